@@ -1,0 +1,1 @@
+"""A sperm analyzer for veterinary semen labs."""

@@ -1,0 +1,1 @@
+"""Errors, warning codes, limits, and the records that the stages exchange."""

@@ -1,0 +1,85 @@
+"""What capture, detection and the pipeline hand on.
+
+Positions are in the input's pixels, with (0, 0) at the top-left corner of the first pixel.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.tracks import Tracks
+
+Pixels = NDArray[Any]
+"""A grey image, uint8 or uint16, as (rows, columns)."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    index: int
+    """Position in the input, from 0. Dropping a repeated frame leaves a hole."""
+    time_s: float
+    pixels: Pixels
+
+
+class CellClass(IntEnum):
+    SPERM = 0
+    PINHEAD = 1
+    CLUSTER = 2
+    DEBRIS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Detections:
+    """The objects found in one frame, one row each."""
+
+    xywh: NDArray[np.float32]
+    """Centre and size."""
+    scores: NDArray[np.float32]
+    classes: NDArray[np.uint8]
+    cells: NDArray[np.float32]
+    """The estimated number of cells in the object: 1, except for a cluster."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Detections":
+        return Detections(self.xywh[rows], self.scores[rows], self.classes[rows], self.cells[rows])
+
+    @property
+    def xyxy(self) -> NDArray[np.float32]:
+        centres, halves = self.xywh[:, :2], self.xywh[:, 2:] / 2
+        return np.concatenate([centres - halves, centres + halves], axis=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """What a field held besides free sperm, as means per frame."""
+
+    pinheads: float
+    debris: float
+    clusters: float
+    clustered_cells: float
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One field, tracked and not yet measured. Tracks read from a file leave the defaults."""
+
+    source: str
+    tracks: Tracks
+    """Free sperm only."""
+    frame_indices: NDArray[np.int32]
+    """Every distinct frame, with or without cells."""
+    times_s: NDArray[np.float64]
+    frames_read: int
+    """Repeated frames included."""
+    fps: float
+    """The input's nominal rate. Measures use `times_s`."""
+    um_per_px: float
+    size_px: tuple[int, int] | None = None
+    """Width and height of the area in which cells were counted."""
+    first_frame: Frame | None = None
+    census: Census | None = None

@@ -1,0 +1,1 @@
+"""The workstation side: train, prune, quantize and evaluate the models."""

@@ -1,0 +1,26 @@
+"""The Cython build. Everything else is in pyproject.toml."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+extensions = [
+    Extension(f"vetcasa_native.{source.stem}", [source.as_posix()], extra_compile_args=["-O3"])
+    for source in sorted(Path("native/vetcasa_native").glob("*.pyx"))
+]
+directives = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        include_path=["native"],
+        compiler_directives=directives,
+    )
+)

@@ -1,0 +1,60 @@
+"""What a species file and a chamber file hold."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Name = Annotated[str, Field(min_length=1, max_length=80)]
+Speed = Annotated[float, Field(ge=0, le=1000)]
+Percentage = Annotated[float, Field(ge=0, le=100)]
+
+
+class Profile(BaseModel):
+    # A misspelt key must not leave a cut-off silently unset.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Gate(Profile):
+    """Minima. A cell passes when it reaches all of them."""
+
+    vcl_um_s: Speed = 0
+    vap_um_s: Speed = 0
+    vsl_um_s: Speed = 0
+    str_pct: Percentage = 0
+    lin_pct: Percentage = 0
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> "Gate":
+        if not any(self.model_dump().values()):
+            raise ValueError("needs at least one minimum above 0")
+        if 0 < self.str_pct <= 1 or 0 < self.lin_pct <= 1:
+            raise ValueError("ratios are in percent, so write 70 for 0.7")
+        return self
+
+
+class Species(Profile):
+    name: Name
+    head_length_um: float = Field(ge=1, le=200)
+    head_width_um: float = Field(ge=0.2, le=200)
+    tail_length_um: float = Field(ge=0, le=500)
+    who_grades: bool = False
+    """Also report the rapid, medium, slow and static shares as WHO grades a to d."""
+    motile: Gate
+    medium: Gate
+    rapid: Gate
+    progressive: Gate
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "Species":
+        if self.head_width_um > self.head_length_um:
+            raise ValueError("head_width_um is larger than head_length_um")
+        if self.who_grades and self.progressive != self.medium:
+            raise ValueError("with who_grades, progressive is a + b, so it must equal [medium]")
+        return self
+
+
+class Chamber(Profile):
+    name: Name
+    depth_um: float = Field(ge=2, le=500)
+    correction_factor: float = Field(ge=0.5, le=2)
+    """Multiplies the concentration."""

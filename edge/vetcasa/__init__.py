@@ -1,1 +1,3 @@
 """A sperm analyzer for veterinary semen labs."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,5 @@
+import sys
+
+from vetcasa.cli import main
+
+sys.exit(main())

@@ -1,0 +1,34 @@
+"""The options that commands share. Their values are checked where they are used."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Species = Annotated[
+    str, Option(metavar="NAME", help="A species, such as bull, boar or human, or a profile file.")
+]
+UmPerPx = Annotated[
+    float, Option(metavar="X", help="Micrometres per pixel, from a stage micrometer.")
+]
+Fps = Annotated[float, Option(metavar="N", help="Frames per second of the recording.")]
+OptionalFps = Annotated[
+    float | None,
+    Option(metavar="N", help="Frames per second, where the input has no rate or a wrong one."),
+]
+Chamber = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A chamber, such as leja-20 or makler-10, or a profile file."),
+]
+Dilution = Annotated[
+    str | None, Option(metavar="A+B", help="Parts semen + parts diluent: 1+9, or 1+0 for neat.")
+]
+Tracker = Annotated[str, Option(metavar="NAME", help="casa, sort, botsort, ocsort or trackevd.")]
+Model = Annotated[
+    Path | None, Option(metavar="BUNDLE", help="A model bundle, in place of the built-in one.")
+]
+Backend = Annotated[
+    str, Option(metavar="NAME", help="What runs the network; auto takes the fastest at hand.")
+]
+OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+OutFile = Annotated[Path, Option(metavar="FILE", help="The file to write.")]

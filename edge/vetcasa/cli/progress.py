@@ -1,0 +1,38 @@
+"""Progress of long work, on standard error."""
+
+import sys
+import time
+from types import TracebackType
+
+QUIET_S = 1.0
+TERMINAL_INTERVAL_S = 0.2
+LOG_INTERVAL_S = 10.0
+
+
+class ProgressLine:
+    """Call it with a label and the frames done. Work that ends quickly shows nothing."""
+
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._due_s = time.monotonic() + (QUIET_S if self._terminal else LOG_INTERVAL_S)
+        self._shown = False
+
+    def __call__(self, label: str, done: int, total: int | None) -> None:
+        now_s = time.monotonic()
+        if now_s < self._due_s:
+            return
+        self._due_s = now_s + (TERMINAL_INTERVAL_S if self._terminal else LOG_INTERVAL_S)
+        share = f" of {total:,} ({done / total:.0%})" if total and done <= total else ""
+        line = f"{label}: frame {done:,}{share}"
+        sys.stderr.write(f"\r{line}\x1b[K" if self._terminal else f"{line}\n")
+        sys.stderr.flush()
+        self._shown = True
+
+    def __enter__(self) -> "ProgressLine":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._terminal and self._shown:
+            sys.stderr.write("\r\x1b[K")

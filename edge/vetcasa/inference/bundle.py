@@ -1,0 +1,97 @@
+"""A model on disk: a folder of ONNX variants, weights and reference frames, with a manifest."""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from vetcasa.core.errors import InputError
+from vetcasa.inference.backend import Images
+from vetcasa.inference.manifest import FORMAT_VERSION, Manifest, VariantName
+
+DEFAULT_BUNDLE = Path(__file__).parent / "models" / "default"
+MANIFEST_FILE = "manifest.json"
+WEIGHTS_FILE = "weights.safetensors"
+REFERENCE_FILE = "reference.npz"
+JUDGE_FOLDER = "judge"
+RESTORE = "copy the bundle again, or export it anew"
+
+
+def onnx_file(variant: VariantName) -> str:
+    return "model.onnx" if variant == "fp32" else f"model.{variant}.onnx"
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    manifest: Manifest
+    judge: "Bundle | None" = None
+    """The crop classifier that tells sperm from debris, if the model has one."""
+
+    def read(self, name: str) -> bytes:
+        """A file's content. It is checked at each reading, since a service outlives its files."""
+        file = self.path / name
+        if name not in self.manifest.checksums or file.parent != self.path:
+            raise InputError(file, "the manifest lists no such file in this bundle", RESTORE)
+        try:
+            content = file.read_bytes()
+        except OSError as error:
+            raise InputError(file, f"cannot be read ({error.strerror})", RESTORE) from error
+        if checksum(content) != self.manifest.checksums[name]:
+            raise InputError(file, "fails its checksum, so it is damaged or was edited", RESTORE)
+        return content
+
+    def onnx(self, variant: VariantName = "fp32") -> bytes:
+        return self.read(onnx_file(variant))
+
+    def reference_frames(self) -> Images:
+        """Typical inputs, on which a back end's output is compared with the ONNX model's."""
+        with np.load(io.BytesIO(self.read(REFERENCE_FILE)), allow_pickle=False) as archive:
+            return archive["frames"]
+
+
+def load_bundle(path: Path | str | None = None) -> Bundle:
+    """Read a bundle, by default the built-in one, and check every file in it."""
+    folder = DEFAULT_BUNDLE if path is None else Path(path)
+    manifest = _read_manifest(folder)
+    judge = load_bundle(folder / JUDGE_FOLDER) if (folder / JUDGE_FOLDER).exists() else None
+    bundle = Bundle(folder, manifest, judge)
+    for name in sorted({*manifest.checksums, *map(onnx_file, manifest.variants)}):
+        bundle.read(name)
+    return bundle
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    file = folder / MANIFEST_FILE
+    try:
+        fields = json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(
+            folder,
+            f"is not a model bundle ({MANIFEST_FILE}: {error.strerror})",
+            "give the folder that vetcasa train or vetcasa export wrote",
+        ) from error
+    except ValueError as error:
+        raise InputError(file, f"is not valid JSON ({error})", RESTORE) from error
+    # Before validation: a newer format may have keys that this version would call unknown.
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            file,
+            f"has format {version}, from a newer vetcasa; this one reads up to {FORMAT_VERSION}",
+            "upgrade vetcasa",
+        )
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "the manifest"
+        raise InputError(file, f"{key}: {first['msg']}", RESTORE) from error

@@ -1,0 +1,65 @@
+"""What a bundle says about itself, in manifest.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+FORMAT_VERSION = 1
+
+VariantName = Literal["fp32", "fp16", "int8-gpu", "int8-cpu"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class InputSpec(Record):
+    channels: Literal[1] = 1
+    multiple_px: PositiveInt = 32
+    """A frame's height and width are padded to multiples of this."""
+    crop_px: PositiveInt | None = None
+    """The side of the square crops that the network takes, if it does not take frames."""
+
+
+class HeadLengths(Record):
+    """The head lengths that the network knows. Frames outside them are resized to `target`."""
+
+    low: PositiveFloat
+    target: PositiveFloat
+    high: PositiveFloat
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "HeadLengths":
+        if not self.low <= self.target <= self.high:
+            raise ValueError("low, target and high must not decrease")
+        return self
+
+
+class Architecture(Record):
+    name: str
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+class Manifest(Record):
+    format_version: int = FORMAT_VERSION
+    name: str
+    task: Literal["detect", "classify", "embed"]
+    decoder: str
+    input: InputSpec = Field(default_factory=InputSpec)
+    classes: tuple[str, ...] = ()
+    head_length_px: HeadLengths | None = None
+    thresholds: dict[str, float] = Field(default_factory=dict)
+    architecture: Architecture
+    training: dict[str, Any] = Field(default_factory=dict)
+    variants: tuple[VariantName, ...] = ("fp32",)
+    """The precisions that kept their accuracy at export, one ONNX file each."""
+    cpu_variant: VariantName = "fp32"
+    """Fixed at export, so that every CPU gives the same result."""
+    checksums: dict[str, str] = Field(default_factory=dict)
+    """SHA-256 by file name."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Manifest":
+        if not {"fp32", self.cpu_variant} <= set(self.variants):
+            raise ValueError("variants must include fp32 and cpu_variant")
+        return self

@@ -1,0 +1,134 @@
+"""Writing a network as a bundle, and reading it back."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import safetensors.torch
+from torch import Tensor, nn
+
+from vetcasa.core.errors import InputError
+from vetcasa.inference import Bundle, Images, Manifest, load_bundle
+from vetcasa.inference.bundle import (
+    JUDGE_FOLDER,
+    MANIFEST_FILE,
+    REFERENCE_FILE,
+    RESTORE,
+    WEIGHTS_FILE,
+    checksum,
+    onnx_file,
+)
+from vetcasa.inference.manifest import VariantName
+from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa_export.architectures import build_network
+from vetcasa_export.onnx_graph import to_onnx
+from vetcasa_export.torch_backend import TorchBackend
+
+TABLE_FILE = "variants.md"
+
+
+def write_bundle(
+    network: nn.Module,
+    manifest: Manifest,
+    out: Path,
+    reference_frames: Images,
+    *,
+    judge: Bundle | None = None,
+) -> Bundle:
+    """Write an FP32 bundle, with a copy of `judge` inside it, in place of any bundle at `out`.
+
+    `reference_frames` travel with the bundle, so they should be simulated.
+    """
+    check_destination(out)
+    model = to_onnx(network, manifest.input).SerializeToString()
+    _check_export(network, model, reference_frames)
+    frames = io.BytesIO()
+    np.savez_compressed(frames, frames=reference_frames)
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    files = {
+        onnx_file("fp32"): model,
+        WEIGHTS_FILE: safetensors.torch.save(weights),
+        REFERENCE_FILE: frames.getvalue(),
+    }
+    plain = manifest.model_copy(update={"variants": ("fp32",), "cpu_variant": "fp32"})
+    return publish(plain, files, out, judge=judge)
+
+
+def check_destination(out: Path) -> None:
+    """Refuse a destination whose replacement would lose anything but a bundle."""
+    if not out.exists():
+        return
+    if out.is_dir():
+        ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, JUDGE_FOLDER, TABLE_FILE}
+        ours.update(map(onnx_file, get_args(VariantName)))
+        if all(entry.name in ours for entry in out.iterdir()):
+            return
+    raise InputError(out, "holds something other than a model bundle", "name a new folder")
+
+
+def publish(
+    manifest: Manifest, files: Mapping[str, bytes], out: Path, *, judge: Bundle | None = None
+) -> Bundle:
+    """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
+    check_destination(out)
+    checksums = {name: checksum(content) for name, content in files.items()}
+    manifest = manifest.model_copy(update={"checksums": checksums})
+    target = out.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
+        staged = Path(scratch) / "new"
+        staged.mkdir()
+        for name, content in files.items():
+            (staged / name).write_bytes(content)
+        (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+        if judge is not None:
+            shutil.copytree(judge.path, staged / JUDGE_FOLDER)
+        load_bundle(staged)
+        if target.exists():
+            target.rename(Path(scratch) / "old")
+        staged.rename(target)
+    return load_bundle(out)
+
+
+def read_network(bundle: Bundle) -> nn.Module:
+    """The bundle's network in evaluation mode, with each layer as wide as it was saved."""
+    architecture = bundle.manifest.architecture
+    network = build_network(architecture.name, **architecture.options)
+    weights = safetensors.torch.load(bundle.read(WEIGHTS_FILE))
+    if weights.keys() != network.state_dict().keys():
+        raise InputError(
+            bundle.path / WEIGHTS_FILE, f"does not fit a {architecture.name} network", RESTORE
+        )
+    for name, value in weights.items():
+        path, _, attribute = name.rpartition(".")
+        _assign(network.get_submodule(path), attribute, value)
+    return network.eval()
+
+
+def _assign(layer: nn.Module, attribute: str, value: Tensor) -> None:
+    getattr(layer, attribute).data = value.clone()
+    if attribute != "weight":
+        return
+    if isinstance(layer, nn.Conv2d):
+        if layer.groups == layer.in_channels == layer.out_channels > 1:
+            layer.groups = len(value)
+        layer.out_channels, layer.in_channels = len(value), value.shape[1] * layer.groups
+    elif isinstance(layer, nn.Linear):
+        layer.out_features, layer.in_features = value.shape
+    elif isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+        layer.num_features = len(value)
+
+
+def _check_export(network: nn.Module, model: bytes, frames: Images) -> None:
+    with TorchBackend(network, "cpu") as source, OnnxRuntimeBackend(model, "fp32") as exported:
+        expected = source.run(frames)
+        if not np.isfinite(expected).all():
+            raise ValueError("the network's output is not finite: training has diverged")
+        tolerance = 1e-3 * max(1.0, float(np.abs(expected).max()))
+        np.testing.assert_allclose(
+            exported.run(frames), expected, atol=tolerance, err_msg="ONNX differs from torch"
+        )

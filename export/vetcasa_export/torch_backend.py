@@ -1,0 +1,30 @@
+"""Runs a network through the analyzer's pipeline without exporting it."""
+
+import copy
+
+import torch
+from torch import nn
+
+from vetcasa.inference import Backend, Images, Outputs
+
+
+class TorchBackend(Backend):
+    """Holds its own copy of the network, so that training can go on with the original."""
+
+    def __init__(
+        self, network: nn.Module, device: torch.device | str | None = None, *, half: bool = False
+    ) -> None:
+        self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self._dtype = torch.float16 if half else torch.float32
+        self._network = copy.deepcopy(network).to(self._device, self._dtype).eval()
+        self.name = f"torch-{self._device.type}"
+        self.variant = "fp16" if half else "fp32"
+        self.batch = 1 if self._device.type == "cpu" else 16
+
+    def run(self, images: Images) -> Outputs:
+        with torch.inference_mode():
+            inputs = torch.tensor(images).to(self._device).to(self._dtype)
+            return self._network(inputs).float().contiguous().cpu().numpy()
+
+    def close(self) -> None:
+        del self._network

@@ -1,0 +1,20 @@
+"""The networks. Each maps grey images, valued 0 to 255, to one tensor."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from torch import nn
+
+from vetcasa.core.errors import InputError
+
+NETWORKS = {
+    "points": "points:PointNet",
+    "judge": "judge:JudgeNet",
+}
+
+
+def build_network(name: str, **options: Any) -> nn.Module:
+    if name not in NETWORKS:
+        raise InputError(name, "no such architecture", f"use one of {', '.join(NETWORKS)}")
+    network: nn.Module = resolve_name(f"{__name__}.{NETWORKS[name]}")(**options)
+    return network

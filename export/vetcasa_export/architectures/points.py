@@ -1,0 +1,47 @@
+"""The shipped detector. It finds heads as points; `vetcasa.detection.points` reads its maps."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vetcasa_export.architectures.blocks import Conv, DWConv, GSConv, Residual
+
+MAPS = 16
+PRIOR_LOGIT = -5.0
+
+
+class PointNet(nn.Module):
+    """Works at strides 8 and 16, where a multiply-add is cheapest, and answers at stride 4.
+
+    Each stride-8 place gives a score and an offset for each of its four quarters, then a head
+    size, a pinhead score and a density of clumped cells.
+    """
+
+    def __init__(self, stem: int = 16, fine: int = 48, coarse: int = 64, depth: int = 2) -> None:
+        super().__init__()
+        self.down = nn.Sequential(
+            Conv(1, stem, 8, 4),
+            Conv(stem, fine, 2, 2),
+            *(Residual(fine) for _ in range(depth)),
+        )
+        self.context = nn.Sequential(
+            DWConv(fine, coarse, stride=2),
+            *(Residual(coarse, 5) for _ in range(depth)),
+            GSConv(coarse, coarse),
+            Conv(coarse, fine),
+        )
+        self.refine = nn.Sequential(*(Residual(fine) for _ in range(depth + 1)))
+        self.maps = nn.Conv2d(fine, MAPS, 1)
+        assert self.maps.bias is not None
+        nn.init.normal_(self.maps.weight, std=0.01)
+        nn.init.zeros_(self.maps.bias)
+        nn.init.constant_(self.maps.bias[:4], PRIOR_LOGIT)
+        nn.init.constant_(self.maps.bias[14:], PRIOR_LOGIT)
+
+    @property
+    def output_layers(self) -> list[nn.Module]:
+        return [self.maps]
+
+    def forward(self, images: Tensor) -> Tensor:
+        fine = self.down((images - 128) / 32)
+        context = functional.interpolate(self.context(fine), scale_factor=2.0)
+        return self.maps(self.refine(fine + context))

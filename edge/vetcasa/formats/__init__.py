@@ -1,0 +1,1 @@
+"""Files that other tools also read and write."""

@@ -1,0 +1,159 @@
+"""MOTChallenge text files: `frame, id, left, top, width, height, confidence, ...`.
+
+Frames count from 1 in a file and from 0 everywhere else. In a file of tracks, confidence 0 marks
+a point that was filled in; MOTChallenge's own labels use it for boxes to ignore.
+"""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.tracks import POINT, Points, Tracks
+
+MAX_COORDINATE_PX = 1e6
+_MAX_WHOLE = 2**31 - 2
+_LAYOUT = "write one box a line as frame,id,left,top,width,height,confidence"
+_LINE = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n"
+_STARTS_WITH_NUMBER = re.compile(r"""[\s"']*[-+]?\d[\d.e+]*["']?\s*[,;\s][\s"']*[-+]?\d""", re.I)
+_HEADINGS = (
+    r"frame.*|f",
+    r".*id|track.*|identity|object|cell",
+    r".*left|x|x_?(1|min|tl)|bb_?x",
+    r".*top|y|y_?(1|min|tl)|bb_?y",
+    r".*width|w|bb_?w",
+    r".*height|h|bb_?h",
+)
+
+
+def read_detections(path: str | PathLike[str]) -> Points:
+    """Every box of a file, in frame order. Ids are ignored, and `time_s` is left at 0."""
+    table = _Table(Path(path))
+    confidence = table.rows[:, 6]
+    if (confidence == -1).all():
+        confidence[:] = 1
+    table.require(
+        (confidence >= 0) & (confidence <= 1),
+        "the confidence is outside 0 to 1",
+        "rescale the detector's scores to probabilities",
+    )
+    points = table.points()
+    return points[np.argsort(points["frame"], kind="stable")]
+
+
+def read_tracks(path: str | PathLike[str], fps: float) -> Tracks:
+    """The tracks of a file. Ids from 0 are moved up by one."""
+    if not 0 < fps < np.inf:
+        raise InputError(path, f"the frame rate is {fps}", "give a positive number of frames/s")
+    table = _Table(Path(path))
+    frames, ids, confidence = table.rows[:, [0, 1, 6]].T
+    table.require(ids >= 0, "the box has no track id", "link detections with `vetcasa track`")
+    table.require(_is_whole(ids), "the id is not a whole number below 2^31", _LAYOUT)
+    order = np.lexsort((ids, frames))
+    first = np.ones(len(ids), bool)
+    first[order[1:]] = (np.diff(frames[order]) != 0) | (np.diff(ids[order]) != 0)
+    table.require(first, "the track is in this frame twice", "give each cell its own id")
+    points = table.points()
+    points["time_s"] = points["frame"] / fps
+    points["track"] = ids + (ids == 0).any()
+    # Some trackers write 0 on every line, which then marks nothing.
+    if confidence.any():
+        points["measured"] = confidence != 0
+    return Tracks(points)
+
+
+def write_tracks(path: str | PathLike[str], tracks: Tracks) -> None:
+    """Write the tracks, a run of frames at a time."""
+    with Path(path).open("w", encoding="ascii", newline="") as file:
+        for points in tracks.chunks():
+            x, y, w, h = (points[name].astype(np.float64) for name in "xywh")
+            confidence = np.where(points["measured"], np.maximum(points["score"], 0.001), 0)
+            columns = points["frame"] + 1, points["track"], x - w / 2, y - h / 2, w, h, confidence
+            file.write(_LINE * len(points) % tuple(np.column_stack(columns).ravel().tolist()))
+
+
+class _Table:
+    """The first seven columns of a file, with the line that each row came from."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+        except OSError as error:
+            raise InputError(path, error.strerror or "unreadable", "check the path") from error
+        except UnicodeDecodeError as error:
+            raise InputError(path, "not UTF-8 text", "save it as CSV UTF-8") from error
+        lines = text.replace('"', "").split("\n")
+        filled = [n for n, line in enumerate(lines) if line.strip(",; \t")[:1] not in ("", "#")]
+        start = next((i for i, n in enumerate(filled) if _STARTS_WITH_NUMBER.match(lines[n])), None)
+        if start is None and filled and not self._is_header(lines[filled[-1]]):
+            raise InputError(path, "no line holds a box", _LAYOUT)
+        if start and not self._is_header(lines[filled[start - 1]]):
+            raise self._error(filled[start - 1], "these are not MOTChallenge's columns", _LAYOUT)
+        self._line_indices = [] if start is None else filled[start:]
+        self.rows = self._parse([lines[n] for n in self._line_indices])
+
+        frames, boxes = self.rows[:, 0], self.rows[:, 2:6]
+        self.require(np.isfinite(self.rows).all(axis=1), "a value is not finite", "remove the line")
+        self.require(_is_whole(frames), "the frame is not a whole number below 2^31", _LAYOUT)
+        self.require(frames >= 1, "the frame is below 1", "count frames from 1")
+        self.require((boxes[:, 2:] >= 0).all(axis=1), "the box has a negative size", _LAYOUT)
+        within = (np.abs(boxes) <= MAX_COORDINATE_PX).all(axis=1)
+        self.require(within, "the box is over a million pixels out", "give positions in pixels")
+
+    def require(self, holds: NDArray[np.bool_], cause: str, remedy: str) -> None:
+        if not holds.all():
+            raise self._error(self._line_indices[int(holds.argmin())], cause, remedy)
+
+    def points(self) -> Points:
+        frames, _, left, top, w, h, confidence = self.rows.T
+        points = np.zeros(len(frames), POINT)
+        points["frame"], points["live_id"], points["measured"] = frames - 1, -1, True
+        points["x"], points["y"], points["w"], points["h"] = left + w / 2, top + h / 2, w, h
+        points["score"] = np.where(confidence < 0, 1, np.minimum(confidence, 1))
+        return points
+
+    def _parse(self, lines: list[str]) -> NDArray[np.float64]:
+        if not lines:
+            return np.empty((0, 7))
+        first = lines[0].strip()
+        separator = next((mark for mark in ";\t" if mark in first), None)
+        if separator is None and re.match(r"[^\s,]+\s*,", first):
+            separator = ","
+        if separator != ",":
+            lines = [line.replace(",", ".") for line in lines]
+        width = len(first.rstrip(",;").split(separator))
+        if width > 10:
+            cause = f"{width} columns where MOTChallenge has at most 10"
+            raise self._error(self._line_indices[0], cause, _LAYOUT + ", with decimal points")
+        columns = range(7 if width > 6 else 6)
+        try:
+            rows = np.loadtxt(lines, delimiter=separator, usecols=columns, ndmin=2)
+        except ValueError as error:
+            for index, line in zip(self._line_indices, lines, strict=True):
+                try:
+                    np.loadtxt([line], delimiter=separator, usecols=columns)
+                except ValueError:
+                    cause = f"{line.strip()[:60]!r} is not {len(columns)} numbers"
+                    raise self._error(index, cause, _LAYOUT) from error
+            raise
+        return rows if width > 6 else np.column_stack([rows, np.ones(len(rows))])
+
+    @staticmethod
+    def _is_header(line: str) -> bool:
+        """Whether the names are in MOTChallenge's order: other tables hold numbers too."""
+        names = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line.strip().lower())
+        return len(names) >= len(_HEADINGS) and all(
+            re.fullmatch(pattern, name.strip(" <>"))
+            for pattern, name in zip(_HEADINGS, names, strict=False)
+        )
+
+    def _error(self, line_index: int, cause: str, remedy: str) -> InputError:
+        return InputError(f"{self.path}, line {line_index + 1}", cause, remedy)
+
+
+def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return (values == np.floor(values)) & (values <= _MAX_WHOLE)

@@ -1,0 +1,98 @@
+"""What every tracker does with a frame. A policy adds `step`, which links the newest points."""
+
+from libc.limits cimport INT_MAX
+from libc.math cimport fabsf
+
+from vetcasa_native.assignment cimport Matcher
+from vetcasa_native.grid cimport Grid
+from vetcasa_native.ledger cimport Frame
+
+cdef float MAX_COORDINATE_PX = 4e6
+
+
+class BadRow(ValueError):
+    """The row, given as the argument, is no box with a score. The tracker is unchanged."""
+
+
+class PileUp(ValueError):
+    """Too many boxes lie on one another to match. Some were left unlinked."""
+
+
+cdef inline bint is_valid(const float* box, float score) noexcept nogil:
+    # Every comparison with NaN is false.
+    return (
+        (box[0] <= box[2]) & (box[1] <= box[3]) & (0 <= score) & (score <= 1)
+        & (max(fabsf(box[0]), fabsf(box[1]), fabsf(box[2]), fabsf(box[3])) <= MAX_COORDINATE_PX)
+    )
+
+
+cdef class Engine:
+    def __cinit__(self):
+        self.grid, self.matcher = Grid(), Matcher()
+
+    def update(
+        self,
+        const float[:, ::1] xyxy not None,
+        const float[::1] scores not None,
+        double time_s,
+        int index,
+        int[::1] ids not None,
+    ):
+        """Write each box's live id to `ids`. Return how many settled points wait to be taken."""
+        cdef int count = scores.shape[0], i
+        cdef Frame* frame
+        if xyxy.shape[0] != count or xyxy.shape[1] != 4 or ids.shape[0] != count:
+            raise ValueError("the arrays do not agree in shape")
+        for i in range(count):
+            if not is_valid(&xyxy[i, 0], scores[i]):
+                raise BadRow(i)
+        self.claim()
+        try:
+            with nogil:
+                self.grid.overrun = False
+                self.ledger.add(&xyxy[0, 0], &scores[0], count, time_s, index)
+                self.step()
+                frame = self.ledger.frame(self.ledger.end_frame - 1)
+                for i in range(count):
+                    ids[i] = self.ledger.point(frame.first + i).live_id
+                self.ledger.settle(self.ledger.end_frame - self.delay_frames)
+        finally:
+            self.busy = False
+        if self.grid.overrun:
+            raise PileUp()
+        return self.ledger.settled.size
+
+    def finish(self):
+        """Settle every point. The tracker takes no more frames."""
+        self.claim()
+        with nogil:
+            self.conclude()
+            self.ledger.settle(self.ledger.end_frame)
+        return self._drain()
+
+    def take(self):
+        """The points settled since the last call, as the bytes of whole frames."""
+        self.claim()
+        self.busy = False
+        return self._drain()
+
+    def _drain(self):
+        size, self.ledger.settled.size = self.ledger.settled.size, 0
+        return self.ledger.settled.rows[: size * self.ledger.settled.row_bytes] if size else b""
+
+    cdef int claim(self) except -1:
+        # The GIL is released during a step, and a second thread would move the tables under it.
+        if self.busy or self.ledger is None:
+            raise RuntimeError("this tracker is finished, or in use by another thread")
+        self.busy = True
+        return 0
+
+    cdef int step(self) except -1 nogil:
+        return 0
+
+    cdef int conclude(self) except -1 nogil:
+        return 0
+
+    cdef int new_id(self) noexcept nogil:
+        self.last_id = self.last_id % INT_MAX + 1
+        return self.last_id

@@ -1,0 +1,46 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from vetcasa_native.table cimport Table
+
+# Points and frames are known by serial numbers, which outlast moves in memory.
+cdef enum:
+    NONE = -1
+
+
+cdef struct Point:
+    float x, y, w, h, score  # centre and size in pixels
+    int live_id  # or NONE
+    int64_t frame, previous, next
+    int track  # 0 until settled; NONE if it belongs to no track that counts
+    short misses  # frames before it in which its track was in plain view and not detected
+    bint sure  # no rival came close to its link with `previous`
+
+
+cdef struct Frame:
+    double time_s
+    int64_t first, end  # its points
+    int index
+    float shift_x, shift_y  # how far the whole field has moved since the start, in pixels
+
+
+@cython.final
+cdef class Ledger:
+    cdef Table points, frames, gaps, settled
+    cdef int64_t first_point, first_frame, end_frame, next_to_settle
+    cdef int tracks, min_points
+    cdef float min_score
+
+    cdef int add(
+        self, const float* xyxy, const float* scores, int count, double time_s, int index
+    ) except -1 nogil
+    cdef void link(self, int64_t earlier, int64_t later) noexcept nogil
+    cdef int settle(self, int64_t end_frame) except -1 nogil
+    cdef int settle_frame(self, int64_t serial) except -1 nogil
+    cdef int judge(self, Point* start) noexcept nogil
+
+    cdef inline Point* point(self, int64_t serial) noexcept nogil:
+        return <Point*>self.points.rows + (serial - self.first_point)
+
+    cdef inline Frame* frame(self, int64_t serial) noexcept nogil:
+        return <Frame*>self.frames.rows + (serial - self.first_frame)

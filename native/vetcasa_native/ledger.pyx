@@ -1,0 +1,137 @@
+"""The last few seconds of detections and the links between them.
+
+A tracker only links points. When a frame is old enough that its links cannot change, the ledger
+settles it: chains that count get a track number, their gaps are filled, and the rest is dropped.
+"""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from vetcasa_native.table cimport Table
+
+
+cdef packed struct Settled:  # vetcasa.core.tracks.POINT
+    double time_s
+    int frame, track, live_id
+    float x, y, w, h, score
+    char measured
+
+
+cdef struct Gap:
+    Settled before
+    int64_t after
+
+
+@cython.final
+cdef class Ledger:
+    """A chain counts if it has a live id, `min_points`, and a mean score of `min_score`."""
+
+    def __cinit__(self, int min_points, float min_score):
+        self.points, self.frames = Table(sizeof(Point)), Table(sizeof(Frame))
+        self.gaps, self.settled = Table(sizeof(Gap)), Table(sizeof(Settled))
+        self.min_points, self.min_score = min_points, min_score
+
+    cdef int add(
+        self, const float* xyxy, const float* scores, int count, double time_s, int index
+    ) except -1 nogil:
+        cdef int64_t first = self.first_point + self.points.size
+        cdef const float* box
+        cdef int i
+        self.points.resize(self.points.size + count)
+        (<Frame*>self.frames.append())[0] = Frame(time_s, first, first + count, index, 0, 0)
+        for i in range(count):
+            box = xyxy + 4 * i
+            self.point(first + i)[0] = Point(
+                (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1],
+                scores[i], NONE, self.end_frame, NONE, NONE, 0, 0, False,
+            )
+        self.end_frame += 1
+        return 0
+
+    cdef void link(self, int64_t earlier, int64_t later) noexcept nogil:
+        """Join two unsettled points, undoing their other links. Either may be NONE."""
+        if earlier != NONE:
+            if self.point(earlier).next != NONE:
+                self.point(self.point(earlier).next).previous = NONE
+            self.point(earlier).next = later
+        if later != NONE:
+            if self.point(later).previous != NONE:
+                self.point(self.point(later).previous).next = NONE
+            self.point(later).previous = earlier
+
+    cdef int settle(self, int64_t end_frame) except -1 nogil:
+        """Settle every frame before this one."""
+        cdef int64_t spent
+        while self.next_to_settle < end_frame:
+            self.settle_frame(self.next_to_settle)
+            self.next_to_settle += 1
+        spent = self.next_to_settle - self.first_frame
+        if spent and 2 * spent >= self.frames.size:
+            self.points.remove_first(self.frame(self.next_to_settle - 1).end - self.first_point)
+            self.first_point = self.frame(self.next_to_settle - 1).end
+            self.frames.remove_first(spent)
+            self.first_frame = self.next_to_settle
+        return 0
+
+    cdef int settle_frame(self, int64_t serial) except -1 nogil:
+        cdef Frame* frame = self.frame(serial)
+        cdef Py_ssize_t size = self.settled.size, i
+        cdef Settled* out = <Settled*>self.settled.resize(
+            size + self.gaps.size + frame.end - frame.first
+        )
+        cdef Settled* before
+        cdef Point* point
+        cdef float share
+        for i in reversed(range(self.gaps.size)):
+            before = &(<Gap*>self.gaps.rows)[i].before
+            point = self.point((<Gap*>self.gaps.rows)[i].after)
+            if point.frame == serial:
+                self.gaps.remove(i)
+                continue
+            share = (frame.time_s - before.time_s) / (self.frame(point.frame).time_s - before.time_s)
+            out[size] = Settled(
+                frame.time_s, frame.index, before.track, NONE,
+                before.x + share * (point.x - before.x), before.y + share * (point.y - before.y),
+                before.w + share * (point.w - before.w), before.h + share * (point.h - before.h),
+                0, False,
+            )
+            size += 1
+        for i in range(frame.end - frame.first):
+            point = self.point(frame.first + i)
+            if point.track == 0:
+                point.track = self.judge(point)
+            if point.track == NONE:
+                continue
+            out[size] = Settled(
+                frame.time_s, frame.index, point.track, point.live_id,
+                point.x, point.y, point.w, point.h, point.score, True,
+            )
+            if point.next != NONE:
+                self.point(point.next).track = point.track
+                if self.point(point.next).frame > serial + 1:
+                    (<Gap*>self.gaps.append())[0] = Gap(out[size], point.next)
+            size += 1
+        self.settled.size = size
+        return 0
+
+    cdef int judge(self, Point* start) noexcept nogil:
+        """A new track number, or NONE for this much of the chain: its rest is judged afresh."""
+        cdef Point* point = start
+        cdef int count = 0
+        cdef float total = 0
+        cdef bint live = False
+        while point != NULL:
+            count += 1
+            total += point.score
+            live |= point.live_id != NONE
+            point = NULL if point.next == NONE else self.point(point.next)
+        # A clip of a frame or two can ask for no more points than it has frames.
+        if live and count >= min(self.min_points, self.end_frame):
+            if total >= self.min_score * count:
+                self.tracks += 1
+                return self.tracks
+        point = start
+        while point.next != NONE:
+            point = self.point(point.next)
+            point.track = NONE
+        return NONE

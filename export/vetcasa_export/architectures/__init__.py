@@ -10,6 +10,11 @@ from vetcasa.core.errors import InputError
 NETWORKS = {
     "points": "points:PointNet",
     "judge": "judge:JudgeNet",
+    "yolov3": "yolo.networks:yolov3",
+    "yolov5": "yolo.networks:yolov5",
+    "yolov8": "yolo.networks:yolov8",
+    "yolo11": "yolo.networks:yolo11",
+    "osnet": "osnet:OSNet",
 }
 
 

@@ -1,0 +1,1 @@
+"""The papers' box detectors, their baselines and their losses."""

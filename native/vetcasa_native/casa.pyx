@@ -19,7 +19,7 @@ GAITS = dict(
     nod_var=[0, 0, 0.05, 0.7],
     swing_var=[0, 0, 0.3, 5],
     dwell_s=3,
-    tail=1 / 14,
+    tail=1.0 / 14,
 )
 P = [0.05, 1, 0.05, 0.3, 2, 1, 0.7, 25, 4, 4, 50, 3, 1, 30, 0.07, 0.3, 0.6, 0.3, 0.93, 3e-5, 1.1, 1e-3, 6, 0.8, 4, 1,
      2, 0.3, 6, 4, 0.4, 0, 0, 0, 0, 0, 0, 0, 0, 0]
@@ -52,11 +52,8 @@ cdef class Casa(Engine):
         self.live.advance()
         for serial in range(frame.first, frame.end):
             point = self.ledger.point(serial)
-            if point.previous != NONE:
-                point.live_id = self.ledger.point(point.previous).live_id
-            if point.live_id == NONE and (point.previous != NONE or point.score >= 0.5):
+            if point.live_id == 0 or point.live_id == NONE and point.score >= 0.5:
                 point.live_id = self.new_id()
-        self.learn_noise(frame)
         if self.live.now > self.lag_frames:
             self.hindsight.advance()
         return 0
@@ -87,17 +84,3 @@ cdef class Casa(Engine):
         field.size_spread = max(spread, 0.01)
         if field.size_noise == 0:
             field.size_noise = field.size_spread
-
-    cdef void learn_noise(self, Frame* frame) noexcept nogil:
-        cdef Field* field = &self.field
-        cdef Point* point
-        cdef Point* before
-        cdef int64_t serial
-        cdef float count = 0, size = 0
-        for serial in range(frame.first, frame.end):
-            point = self.ledger.point(serial)
-            if point.previous != NONE:
-                before = self.ledger.point(point.previous)
-                count += 1
-                size += min(((point.w - before.w) ** 2 + (point.h - before.h) ** 2) / 4, 6 * field.size_noise)
-        field.size_noise = max(field.size_noise + (size - count * field.size_noise) / (count + 50), 0.01)

@@ -11,10 +11,11 @@ cdef enum:
 cdef struct Point:
     float x, y, w, h, score  # centre and size in pixels
     int live_id  # or NONE
-    int64_t frame, previous, next
+    int64_t frame, next
+    int64_t guess  # the next point as first seen, for a tracker that looks again
     int track  # 0 until settled; NONE if it belongs to no track that counts
     short misses  # frames before it in which its track was in plain view and not detected
-    bint sure  # no rival came close to its link with `previous`
+    bint sure  # no rival came close to the guess that leads here
 
 
 cdef struct Frame:
@@ -34,7 +35,6 @@ cdef class Ledger:
     cdef int add(
         self, const float* xyxy, const float* scores, int count, double time_s, int index
     ) except -1 nogil
-    cdef void link(self, int64_t earlier, int64_t later) noexcept nogil
     cdef int settle(self, int64_t end_frame) except -1 nogil
     cdef int settle_frame(self, int64_t serial) except -1 nogil
     cdef int judge(self, Point* start) noexcept nogil

@@ -48,17 +48,6 @@ cdef class Ledger:
         self.end_frame += 1
         return 0
 
-    cdef void link(self, int64_t earlier, int64_t later) noexcept nogil:
-        """Join two unsettled points, undoing their other links. Either may be NONE."""
-        if earlier != NONE:
-            if self.point(earlier).next != NONE:
-                self.point(self.point(earlier).next).previous = NONE
-            self.point(earlier).next = later
-        if later != NONE:
-            if self.point(later).previous != NONE:
-                self.point(self.point(later).previous).next = NONE
-            self.point(later).previous = earlier
-
     cdef int settle(self, int64_t end_frame) except -1 nogil:
         """Settle every frame before this one."""
         cdef int64_t spent

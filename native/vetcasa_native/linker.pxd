@@ -25,8 +25,9 @@ cdef struct Head:
     Motion motion
     Look look
     double time_s
-    int64_t last
-    int count, misses
+    int64_t last, guess, frame
+    int own
+    int count, misses, live_id
     float belief
 
 

@@ -78,32 +78,24 @@ cdef class Linker:
         for row in reversed(range(self.heads.size)):
             head = <Head*>self.heads.rows + row
             column = self.matcher.rows[row].column
-            after = self.ledger.point(head.last).next
-            if after != NONE and self.ledger.point(after).sure:
-                if after < frame.end:
-                    self.extend(head, &forecasts[row], &tails[after - frame.first])
-                continue
+            if head.own != NONE and not tails[head.own].open:
+                column = head.own
             if 0 <= column < count:
                 self.extend(head, &forecasts[row], &tails[column])
                 continue
-            if column >= 0:
-                self.ledger.link(head.last, tails[column].serial)
-            else:
-                self.ledger.link(head.last, NONE)
             head.misses += covered[row] != 1
-            if self.now - self.ledger.point(head.last).frame >= self.field.max_gap_frames or (column < 0 and (
+            if self.now - head.frame >= self.field.max_gap_frames or (column < 0 and (
                 covered[row] == 2 or head.misses > self.field.P[4] + self.field.P[5] * head.count
             )):
-                self.ledger.link(head.last, NONE)
                 self.heads.remove(row)
         for column in range(count):
             tail = &tails[column]
             if tail.open and self.matcher.columns[column].row < 0:
-                self.ledger.link(NONE, tail.serial)
                 head = <Head*>self.heads.append()
                 begin(&head.motion, &self.field.gaits, tail.first.x, tail.first.y, self.field.noise_var)
                 head.look = first_look(self.field, tail.first.point)
                 head.time_s, head.last, head.count, head.misses = frame.time_s, tail.serial, 1, 0
+                head.frame = self.now
                 head.belief = tail.first.point.score * self.field.P[6]
         self.now += 1
         return 0
@@ -116,16 +108,23 @@ cdef class Linker:
         cdef int64_t after
         for i in range(count):
             tails[i].serial = frame.first + i
-        if self.lookahead:
-            for i in range(self.heads.size):
-                after = self.ledger.point((<Head*>self.heads.rows)[i].last).next
-                if after >= frame.end and not self.ledger.point(after).sure:
-                    tails[count].serial = after
-                    count += 1
+            tails[i].open = True
+        cdef Head* head
+        for i in range(self.heads.size):
+            head = <Head*>self.heads.rows + i
+            head.own = NONE
+            after = self.ledger.point(head.last).guess if self.lookahead else NONE
+            if after >= frame.end:
+                head.own = count
+                tails[count].serial = after
+                tails[count].open = True
+                count += 1
+            elif after >= frame.first:
+                head.own = after - frame.first
+            if head.own != NONE and self.ledger.point(after).sure:
+                tails[head.own].open = False
         for i in range(count):
             tails[i].first = self.sight(tails[i].serial)
-            tails[i].open = not (tails[i].first.point.sure and tails[i].first.point.previous != NONE)
-            tails[i].first.point.sure = not tails[i].open
             tails[i].scored = False
             tails[i].best = tails[i].second = 0
             sites[i] = Site(tails[i].first.x, tails[i].first.y, i)
@@ -140,31 +139,24 @@ cdef class Linker:
         cdef Tail* tails = <Tail*>self.tails.rows
         cdef Tail* tail
         cdef char* covered = <char*>self.covered.rows + row
-        cdef int64_t after = self.ledger.point(head.last).next
         cdef float x, y, reach, spread, cover
         cdef int i
         forecast(ahead, &head.motion, &field.gaits, min(frame.time_s - head.time_s, 100), field.noise_var)
-        if after != NONE and self.ledger.point(after).sure:
+        if head.own != NONE and not tails[head.own].open and tails[head.own].serial < frame.end:
             return 0
+        cdef bint waits = head.own != NONE and not tails[head.own].open
         spread = sqrtf(expect(ahead, &x, &y))
         covered[0] = 2 if spread > field.P[7] else 0
         reach = min(field.P[8] * spread + field.P[9], field.P[10])
         for i in range(self.grid.near(x, y, reach, reach)):
             tail = &tails[self.grid.found[i]]
-            if tail.serial == after:
-                continue
-            if tail.open:
+            if tail.open and not waits and self.grid.found[i] != head.own:
                 self.matcher.offer(row, self.grid.found[i], self.gain(head, ahead, tail))
             cover = field.P[11] + field.P[12] * min(spread, field.P[24])
             if tail.serial < frame.end and covered[0] == 0 and head.count > 2:
                 covered[0] = (tail.first.x - x) * (tail.first.x - x) + (tail.first.y - y) * (tail.first.y - y) < cover * cover
-        if after != NONE:
-            i = after - frame.first
-            if after >= frame.end:
-                i = frame.end - frame.first
-                while tails[i].serial != after:
-                    i += 1
-            self.matcher.offer(row, i, self.gain(head, ahead, &tails[i]))
+        if head.own != NONE and not waits:
+            self.matcher.offer(row, head.own, self.gain(head, ahead, &tails[head.own]))
         return 0
 
     cdef float gain(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil:
@@ -175,7 +167,7 @@ cdef class Linker:
         cdef Look look
         cdef float misses = head.misses + min(point.frame - self.now, point.misses), odds, chance
         cdef float step_s = tail.first.time_s - head.time_s
-        cdef bint skipped = point.frame - self.ledger.point(head.last).frame > 1
+        cdef bint skipped = point.frame - head.frame > 1
         if not tail.scored:
             tail.scored = True
             tail.rarity = rarity(field, point)
@@ -213,10 +205,10 @@ cdef class Linker:
         cdef double time_s
         cdef int _
         for _ in range(self.lookahead):
-            if seen.point.next == NONE:
+            if seen.point.guess == NONE:
                 break
             time_s = seen.time_s
-            seen = self.sight(seen.point.next)
+            seen = self.sight(seen.point.guess)
             step_s = min(seen.time_s - time_s, 100)
             forecast(&ahead, motion, &field.gaits, step_s, field.noise_var)
             likelihood *= observe(motion, &ahead, seen.x, seen.y)
@@ -248,7 +240,14 @@ cdef class Linker:
         cdef Point* point = tail.first.point
         observe(&head.motion, ahead, tail.first.x, tail.first.y)
         remember(self.field, &head.look, point, tail.first.time_s - head.time_s)
-        self.ledger.link(head.last, tail.serial)
+        cdef Point* before = self.ledger.point(head.last)
+        if self.lookahead:
+            before.next = tail.serial
+        else:
+            before.guess = tail.serial
+            point.live_id = before.live_id if before.live_id != NONE else 0
+            self.field.size_noise = max(0.01, self.field.size_noise + <float>0.005 * (min(((point.w - before.w) ** 2 + (point.h - before.h) ** 2) / 4, 6 * self.field.size_noise) - self.field.size_noise))
+        head.frame = self.now
         point.misses = head.misses
         head.time_s, head.last, head.misses = tail.first.time_s, tail.serial, 0
         head.count = min(head.count + 1, 1000)

@@ -1,0 +1,22 @@
+"""Files to grey frames with true timestamps. PyAV and tifffile are imported only when needed."""
+
+from vetcasa.capture.borders import Window, find_window
+from vetcasa.capture.clip import Clip, MissingRateError
+from vetcasa.capture.folders import list_images
+from vetcasa.capture.inputs import is_still, open_clip, read_pages, read_still
+from vetcasa.capture.interlacing import deinterlaced
+from vetcasa.capture.repeats import drop_repeats
+
+__all__ = [
+    "Clip",
+    "MissingRateError",
+    "Window",
+    "deinterlaced",
+    "drop_repeats",
+    "find_window",
+    "is_still",
+    "list_images",
+    "open_clip",
+    "read_pages",
+    "read_still",
+]

@@ -1,0 +1,95 @@
+"""Frames woven from two moments, split back into those moments.
+
+The pictures decide, not the file's flag: analogue grabbers weave without saying so, and
+camcorders flag progressive footage as interlaced.
+"""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice, pairwise, takewhile
+
+import cv2
+import numpy as np
+
+from vetcasa.capture.clip import Clip, Frames
+from vetcasa.capture.repeats import drop_repeats
+from vetcasa.core.records import Frame, Pixels
+
+MIN_COMB = 1.05
+MIN_AGREEMENT = 0.4
+MIN_CHANGE = 4.0
+_PROBED_FRAMES = 5
+_BLOCK_PX = 8
+_BUSIEST_BLOCKS = 32
+_MAX_ROWS = 1200  # no interlaced standard is taller
+# A cubic through the two rows above and the two below.
+_BETWEEN_ROWS = np.array([[-1], [9], [9], [-1]], np.float32) / 16
+
+
+def deinterlaced(clip: Clip) -> Clip:
+    """The clip at twice the rate, with a frame for each moment; or as it is, if it is not woven."""
+    with closing(clip.frames()) as frames:
+        parity = _first_parity(frame.pixels for frame in islice(frames, _PROBED_FRAMES))
+    if parity is None:
+        return clip
+    return replace(
+        clip,
+        fps=2 * clip.fps,
+        frame_count=clip.frame_count and 2 * clip.frame_count,
+        # A repeated woven frame would split into a step back in time, so those go first.
+        frames=lambda: _split(drop_repeats(clip.frames()), parity, clip.fps),
+    )
+
+
+def _first_parity(pictures: Iterable[Pixels]) -> int | None:
+    """The parity of the rows that were exposed first, or None if all were exposed together."""
+    adjacent = alternate = top_first = either_first = 0.0
+    for earlier, later in pairwise(
+        picture.astype(np.float32)
+        for picture in takewhile(lambda picture: len(picture) <= _MAX_ROWS, pictures)
+    ):
+        change = later - earlier
+        change -= change.mean(axis=1, keepdims=True)  # flicker is not motion
+        energy = _block_means(change[1:-1] ** 2)
+        busiest = np.argsort(energy)[-_BUSIEST_BLOCKS:]
+        busiest = busiest[energy[busiest] > MIN_CHANGE**2]
+        # Where something moved, a woven row is more like the next row but one than the next.
+        adjacent += _block_means((change[1:-1] - change[:-2]) ** 2)[busiest].sum()
+        alternate += _block_means((change[2:] - change[:-2]) ** 2)[busiest].sum()
+        # The second field of one frame is closest in time to the first field of the next.
+        mismatch = (earlier[1:-1] - (later[:-2] + later[2:]) / 2) ** 2
+        mismatch -= (later[1:-1] - (earlier[:-2] + earlier[2:]) / 2) ** 2
+        mismatch[0::2] *= -1
+        order = _block_means(mismatch)[busiest]
+        top_first += order.sum()
+        either_first += np.abs(order).sum()
+    # Once woven footage has been resized, the order flips down the picture and cannot be undone.
+    if adjacent <= MIN_COMB * alternate or abs(top_first) < MIN_AGREEMENT * either_first:
+        return None
+    return 0 if top_first >= 0 else 1
+
+
+def _split(frames: Iterable[Frame], first_parity: int, fps: float) -> Frames:
+    """Two full-height frames from each woven one. `fps` counts woven frames."""
+    last_s = -np.inf
+    for frame in frames:
+        for order in (0, 1):
+            time_s = max(frame.time_s + order / (2 * fps), last_s + 1 / (8 * fps))
+            yield Frame(2 * frame.index + order, time_s, _field(frame.pixels, first_parity ^ order))
+            last_s = time_s
+
+
+def _field(woven: Pixels, parity: int) -> Pixels:
+    padded = cv2.copyMakeBorder(woven[parity::2], 1, 1, 0, 0, cv2.BORDER_REPLICATE)
+    below = cv2.filter2D(padded, -1, _BETWEEN_ROWS, anchor=(0, 1), borderType=cv2.BORDER_REPLICATE)
+    picture = woven.copy()
+    missing = picture[1 - parity :: 2]
+    missing[:] = below[1 - parity :][: len(missing)]
+    return picture
+
+
+def _block_means(values: Pixels) -> Pixels:
+    rows, columns = (size // _BLOCK_PX for size in values.shape)
+    whole = values[: rows * _BLOCK_PX, : columns * _BLOCK_PX]
+    return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA).ravel()

@@ -1,0 +1,152 @@
+"""Video files, through PyAV."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.stream import VideoStream
+
+from vetcasa.capture.clip import Clip, Frames, check_square_pixels, choose_fps, cut_off
+from vetcasa.capture.containers import is_whole
+from vetcasa.capture.grey import eight_bit_mapping, luma
+from vetcasa.capture.timestamps import Clock, recorded_fps
+from vetcasa.core.errors import InputError
+from vetcasa.core.limits import MAX_FRAME_PIXELS, check_frame_count, check_frame_size
+from vetcasa.core.records import Frame, Pixels
+
+# Left to itself, FFmpeg also opens text files as video, and playlists that name other files.
+_UNTIMED_FORMATS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe")
+_FORMATS = "asf,avi,cine,dv,flv,gif,matroska,mov,mpeg,mpegts,mxf,nut,ogg,ser,yuv4mpegpipe"
+_OPEN_OPTIONS = {
+    "format_whitelist": ",".join([_FORMATS, *_UNTIMED_FORMATS]),
+    "max_pixels": str(2 * MAX_FRAME_PIXELS),  # opening decodes a frame, before any check here
+}
+_PROBED_PACKETS = 120
+_LUMA_FIRST = frozenset(
+    ["gray", "nv12", "nv21"]
+    + [f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (410, 411, 420, 422, 440, 444)]
+)
+
+
+def open_video(path: Path, fps: float | None) -> Clip:
+    if not is_whole(path):
+        raise cut_off(path, "it is shorter than its header says")
+    with _opened(path) as (container, stream):
+        if stream.width and stream.height:
+            check_frame_size(path, stream.width, stream.height)
+        check_square_pixels(path, float(stream.sample_aspect_ratio or 1))
+        recorded = _probe_fps(container, stream)
+        duration_s = (container.duration or 0) / av.time_base
+    chosen = choose_fps(path, fps, recorded)
+    frame_count = round(duration_s * (recorded or 0)) or None
+    check_frame_count(path, frame_count or 0)
+    return Clip(path, chosen, frame_count, lambda: _read(path, recorded, chosen))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    remedy = "give a whole AVI, MP4, MOV, MKV or WMV file, a TIFF stack or a folder of frames"
+    try:
+        container = av.open(str(path.absolute()), options=_OPEN_OPTIONS, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        raise InputError(path, "is not a video, or is cut off", remedy) from error
+    with container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, VideoStream):
+            raise InputError(path, "holds no video", remedy)
+        if stream.codec_context is None:
+            raise InputError(path, "uses an unknown codec", "export it as MJPEG, H.264 or raw")
+        try:
+            yield container, stream
+        except av.FFmpegError as error:
+            raise cut_off(path, str(error.strerror).lower()) from error
+
+
+def _probe_fps(container: InputContainer, stream: VideoStream) -> float | None:
+    if container.format.name in _UNTIMED_FORMATS or stream.time_base is None:
+        return None
+    packets = islice(container.demux(stream), _PROBED_PACKETS)
+    found = (packet.dts if _is_avi(container) else packet.pts for packet in packets if packet.size)
+    stamps = sorted(stamp for stamp in found if stamp is not None)
+    if len(stamps) == _PROBED_PACKETS:
+        del stamps[-16:]  # frames are stored out of order, so the last few have gaps
+    declared = [stream.average_rate, stream.guessed_rate, stream.base_rate]
+    return recorded_fps(stamps, stream.time_base, declared)
+
+
+def _is_avi(container: InputContainer) -> bool:
+    """AVI stores only the order of decoding; FFmpeg's presentation times for it are guesses."""
+    return container.format.name == "avi"
+
+
+def _read(path: Path, recorded: float | None, fps: float) -> Frames:
+    with _opened(path) as (container, stream):
+        clock, grey = Clock(stream.time_base or Fraction(1), recorded), _GreyReader()
+        by_dts, shape = _is_avi(container), None
+        for index, frame in enumerate(_decode(path, container, stream)):
+            if frame.is_corrupt:
+                raise cut_off(path, f"at frame {index}")
+            pixels = grey(frame)
+            if shape is None:
+                shape = pixels.shape
+                check_frame_size(path, shape[1], shape[0])
+            elif pixels.shape != shape:
+                raise InputError(path, f"changes size at frame {index}", "split it there")
+            check_frame_count(path, index + 1)
+            yield Frame(index, clock.periods(frame.dts if by_dts else frame.pts) / fps, pixels)
+
+
+def _decode(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    # The other cores run the network. Without `explode`, a decoder paints over damage.
+    stream.codec_context.thread_count = 1
+    stream.codec_context.options = {
+        "err_detect": "explode",
+        "max_pixels": _OPEN_OPTIONS["max_pixels"],
+    }
+    for packet in container.demux(stream):
+        if packet.is_corrupt:
+            raise cut_off(path, "a frame is incomplete")
+        yield from stream.decode(packet)
+
+
+class _GreyReader:
+    """Full-range grey, the way up that a player shows it."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+        self._to_eight_bits: Callable[[Pixels], Pixels] | None = None
+        self._quarter_turns = 0
+
+    def __call__(self, frame: av.VideoFrame) -> Pixels:
+        grey = self._luma(frame)
+        if self._to_eight_bits is None:
+            self._to_eight_bits = eight_bit_mapping(lambda _: grey)
+            self._quarter_turns = round(frame.rotation / 90) % 4
+        return self._to_eight_bits(
+            np.rot90(grey, self._quarter_turns) if self._quarter_turns else grey
+        )
+
+    def _luma(self, frame: av.VideoFrame) -> Pixels:
+        layout = frame.format
+        if (
+            layout.name in _LUMA_FIRST
+        ):  # three times as fast as FFmpeg's conversion, and equal to it
+            plane = frame.planes[0]
+            stride = abs(plane.line_size)
+            if plane.line_size > 0:
+                rows = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(stride, 1))
+                if layout.name.startswith(("gray", "yuvj")) or frame.color_range == ColorRange.JPEG:
+                    return rows.copy()
+                return cv2.addWeighted(rows, 255 / 219, rows, 0, -16 * 255 / 219)
+        if layout.components[0].bits > 8:
+            target = "gray16le"
+        else:
+            target = "rgb24" if layout.is_rgb or layout.has_palette else "gray"
+        return luma(self._reformatter.reformat(frame, format=target).to_ndarray())

@@ -46,16 +46,21 @@ def write_bundle(
     check_destination(out)
     model = to_onnx(network, manifest.input).SerializeToString()
     _check_export(network, model, reference_frames)
-    frames = io.BytesIO()
-    np.savez_compressed(frames, frames=reference_frames)
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     files = {
         onnx_file("fp32"): model,
         WEIGHTS_FILE: safetensors.torch.save(weights),
-        REFERENCE_FILE: frames.getvalue(),
+        REFERENCE_FILE: pack_frames(reference_frames),
     }
     plain = manifest.model_copy(update={"variants": ("fp32",), "cpu_variant": "fp32"})
     return publish(plain, files, out, judge=judge)
+
+
+def pack_frames(frames: Images) -> bytes:
+    """The content of a bundle's file of reference frames."""
+    archive = io.BytesIO()
+    np.savez_compressed(archive, frames=frames)
+    return archive.getvalue()
 
 
 def check_destination(out: Path) -> None:
@@ -96,6 +101,8 @@ def publish(
 
 def read_network(bundle: Bundle) -> nn.Module:
     """The bundle's network in evaluation mode, with each layer as wide as it was saved."""
+    if WEIGHTS_FILE not in bundle.manifest.checksums:
+        raise InputError(bundle.path, "has no weights to train", "give a bundle from vetcasa train")
     architecture = bundle.manifest.architecture
     network = build_network(architecture.name, **architecture.options)
     weights = safetensors.torch.load(bundle.read(WEIGHTS_FILE))

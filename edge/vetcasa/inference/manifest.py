@@ -46,6 +46,8 @@ class Manifest(Record):
     task: Literal["detect", "classify", "embed"]
     decoder: str
     input: InputSpec = Field(default_factory=InputSpec)
+    strides: tuple[PositiveInt, ...] = ()
+    """For the `boxes` decoder, the stride of each plane of cells. Empty: absolute positions."""
     classes: tuple[str, ...] = ()
     head_length_px: HeadLengths | None = None
     thresholds: dict[str, float] = Field(default_factory=dict)

@@ -24,6 +24,8 @@ class Optics:
     blur_um: float
     halo_um: float
     halo_share: float
+    flare: float
+    """The share of an object's contrast that comes back as a glow around it."""
     absorption: float
     """Opacity that comes with each radian of delay, from light scattered past the objective."""
     defocus_um: tuple[float, ...]
@@ -51,7 +53,9 @@ class Optics:
             light = self._interfere(scattered, defocus_um / um_per_px, um_per_px)
             shade *= np.minimum(light, 1)
             glow += np.maximum(light - 1, 0)
-        return shade + glow
+        light = shade + glow
+        contrast = np.minimum(np.abs(light - 1), 4)
+        return light + self.flare * shade * smooth(contrast, self.halo_um / um_per_px)
 
     def _interfere(self, scattered: Floats, defocus_px: float, um_per_px: float) -> Floats:
         def wave(planes: Floats) -> np.ndarray:
@@ -96,6 +100,7 @@ def draw_optics(rng: np.random.Generator, contrast: str, head_um: float, care: f
         blur_um=head_um * (0.04 + (1 - 0.5 * care) * rng.uniform(0, 0.09)),
         halo_um=head_um * log_uniform(rng, 0.25, 1),
         halo_share=rng.uniform(0.6, 1),
+        flare=rng.uniform(0, 1.6) * (1 if contrast == "positive-phase" else 0.2),
         absorption=rng.uniform(0.15, 0.8) if contrast == "bright-field" else rng.uniform(0, 0.25),
         defocus_um=tuple(blur * rng.choice([-1, 1], LAYERS)),
         ring=rng.uniform(0, 1) * (contrast != "bright-field"),

@@ -1,0 +1,50 @@
+"""Frames in, candidates out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.records import Detections, Pixels
+from vetcasa.detection.points import decode_points
+from vetcasa.imaging import Grey, normalise, pad, rescale
+from vetcasa.inference import Backend, Bundle
+
+MIN_HEAD_PX = 2.5
+
+
+class Detector:
+    """Finds everything that may be a head. It keeps no state, so threads can share it."""
+
+    def __init__(self, bundle: Bundle, backend: Backend, *, head_length_px: float) -> None:
+        self.manifest, self._backend = bundle.manifest, backend
+        if self.manifest.task != "detect" or self.manifest.decoder != "points":
+            raise InputError(bundle.path, "is not a detector", "give a detector's bundle")
+        if head_length_px < MIN_HEAD_PX:
+            raise InputError(
+                "--um-per-px",
+                f"heads would be {head_length_px:.1f} px long, too small to find",
+                "check the scale and the species, or use a stronger objective",
+            )
+        known = self.manifest.head_length_px
+        familiar = known is None or known.low <= head_length_px <= known.high
+        self.factor = 1.0 if known is None or familiar else known.target / head_length_px
+
+    def prepare(self, pixels: Pixels) -> tuple[Grey, NDArray[np.float32]]:
+        """The picture as the networks see it, and its pixels per input pixel in x and y."""
+        image = rescale(normalise(pixels), self.factor)
+        return image, np.divide(image.shape, pixels.shape, dtype=np.float32)[::-1]
+
+    def find(self, frames: Sequence[Pixels]) -> list[Detections]:
+        """Candidates in each of some frames of one size, in the frames' own pixels."""
+        images, factors = zip(*map(self.prepare, frames), strict=True)
+        batch = np.stack([pad(image, self.manifest.input.multiple_px) for image in images])
+        results = []
+        for maps in self._backend.run(batch[:, None]):
+            found = decode_points(maps, self.manifest.thresholds)
+            found = replace(found, xywh=found.xywh / np.tile(factors[0], 2))
+            # Counting by centre, with none in the padding, keeps the counted area exact.
+            results.append(found[(found.xywh[:, :2] < frames[0].shape[::-1]).all(axis=1)])
+        return results

@@ -1,0 +1,59 @@
+"""Bringing a picture to the form that the networks know: contrast, scale, size and crops."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.records import Pixels
+
+Grey = NDArray[np.uint8]
+
+BACKGROUND = 128
+SPREAD = 160
+"""The grey levels that a normalised picture spans, its darkest and brightest 0.1% aside."""
+
+
+def normalise(pixels: Pixels) -> Grey:
+    """Set the median to mid-grey and the spread to a standard one.
+
+    The arithmetic is in integers, so the same picture gives the same result at any bit depth.
+    """
+    # Odd steps take in both fields of an interlaced frame.
+    sample = np.sort(pixels[::3, ::5], axis=None, kind="stable")
+    tail = len(sample) // 1000
+    low, median, high = (int(sample[rank]) for rank in (tail, len(sample) // 2, -1 - tail))
+    # The floor keeps the noise of an empty field from being stretched into objects.
+    eighths = max(8 * (high - low), median, 1)
+    levels = np.arange(np.iinfo(pixels.dtype).max + 1) - median
+    table = ((16 * SPREAD * levels + eighths) // (2 * eighths) + BACKGROUND).clip(0, 255)
+    if pixels.dtype == np.uint8:
+        return np.asarray(cv2.LUT(pixels, table.astype(np.uint8)))
+    return table.astype(np.uint8)[pixels]
+
+
+def rescale(image: Grey, factor: float) -> Grey:
+    """Sides are rounded to whole pixels, so take the exact factors from the result's shape."""
+    size = [max(round(side * factor), 1) for side in image.shape[::-1]]
+    if size == [*image.shape[::-1]]:
+        return image
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(image, size, interpolation=method))
+
+
+def pad(image: Grey, multiple_px: int) -> Grey:
+    """Extend the bottom and right with background, to sides that `multiple_px` divides."""
+    rows, columns = (-side % multiple_px for side in image.shape)
+    if not rows and not columns:
+        return image
+    return np.asarray(
+        cv2.copyMakeBorder(image, 0, rows, 0, columns, cv2.BORDER_CONSTANT, value=(BACKGROUND,))
+    )
+
+
+def crops(image: Grey, centres_px: NDArray[np.float32], side_px: int) -> Grey:
+    """Squares about the centres, as [N, 1, side, side]. The edge repeats past the border."""
+    squares = np.empty((len(centres_px), 1, side_px, side_px), np.uint8)
+    inside = np.clip(centres_px - 0.5, 0, np.array(image.shape[::-1]) - 1)
+    for square, centre in zip(squares, inside.tolist(), strict=True):
+        square[0] = cv2.getRectSubPix(image, (side_px, side_px), centre)
+    return squares

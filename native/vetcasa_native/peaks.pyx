@@ -1,0 +1,107 @@
+"""Merges the votes of a score map into points."""
+
+import numpy as np
+
+from libc.math cimport expf, logf, sqrt
+from libc.stdlib cimport qsort
+
+
+cdef struct Vote:
+    float share, x, y
+    int order  # for a vote, its place in the scan; for a peak, the next peak in its bucket
+
+
+cdef int _strongest_first(const void* left, const void* right) noexcept nogil:
+    cdef const Vote* a = <const Vote*>left
+    cdef const Vote* b = <const Vote*>right
+    if a.share != b.share:
+        return -1 if a.share > b.share else 1
+    return a.order - b.order
+
+
+cdef Py_ssize_t _collect(
+    const float[:, :, ::1] logits,
+    const float[:, :, ::1] offsets,
+    float stride,
+    float floor,
+    Vote* votes,
+) noexcept nogil:
+    cdef Py_ssize_t part, row, column, count = 0, parts = logits.shape[0]
+    cdef int split = <int>sqrt(parts)
+    cdef float pitch = stride / split, x, y, floor_logit = logf(floor / (1 - floor))
+    for part in range(parts):
+        for row in range(logits.shape[1]):
+            for column in range(logits.shape[2]):
+                if not logits[part, row, column] > floor_logit:
+                    continue
+                x, y = column * split + part % split + 0.5, row * split + part // split + 0.5
+                if offsets.shape[0]:
+                    x += offsets[part, row, column]
+                    y += offsets[parts + part, row, column]
+                if 0 <= x < logits.shape[2] * split and 0 <= y < logits.shape[1] * split:
+                    votes[count].share = 1 / (1 + expf(-logits[part, row, column]))
+                    votes[count].x, votes[count].y = x * pitch, y * pitch
+                    votes[count].order = count
+                    count += 1
+    return count
+
+
+cdef Py_ssize_t _merge(
+    Vote* votes, Py_ssize_t count, float radius, float side, int[:, ::1] buckets, float[:, ::1] sums
+) noexcept nogil:
+    """Each vote joins the nearest stronger peak in reach, or founds one at the list's front."""
+    cdef Py_ssize_t i, row, column, home_row, home_column, peaks = 0
+    cdef int peak, nearest
+    cdef float distance2, least2
+    cdef Vote vote
+    for i in range(count):
+        vote = votes[i]
+        home_row, home_column = <int>(vote.y / side) + 1, <int>(vote.x / side) + 1
+        nearest, least2 = -1, radius * radius
+        for row in range(home_row - 1, home_row + 2):
+            for column in range(home_column - 1, home_column + 2):
+                peak = buckets[row, column]
+                while peak >= 0:
+                    distance2 = (votes[peak].x - vote.x) ** 2 + (votes[peak].y - vote.y) ** 2
+                    if distance2 < least2:
+                        nearest, least2 = peak, distance2
+                    peak = votes[peak].order
+        if nearest < 0:
+            nearest = peaks
+            peaks += 1
+            votes[nearest] = vote
+            votes[nearest].order = buckets[home_row, home_column]
+            buckets[home_row, home_column] = nearest
+            sums[nearest, 0] = sums[nearest, 1] = sums[nearest, 2] = 0
+        sums[nearest, 0] += vote.share * vote.x
+        sums[nearest, 1] += vote.share * vote.y
+        sums[nearest, 2] += vote.share
+    return peaks
+
+
+def find_peaks(
+    const float[:, :, ::1] logits,
+    const float[:, :, ::1] offsets,
+    float stride,
+    float floor,
+    float radius,
+    float threshold,
+):
+    cdef Py_ssize_t places = logits.shape[0] * logits.shape[1] * logits.shape[2]
+    cdef Py_ssize_t count, i, kept = 0
+    cdef float side = max(radius, stride), total
+    cdef float[:, ::1] storage = np.empty((places + 1, sizeof(Vote) // sizeof(float)), np.float32)
+    cdef Vote* votes = <Vote*>&storage[0, 0]
+    cdef int[:, ::1] buckets = np.full((logits.shape[1] + 3, logits.shape[2] + 3), -1, np.intc)
+    peaks = np.empty((places, 3), np.float32)
+    cdef float[:, ::1] sums = peaks
+    with nogil:
+        count = _collect(logits, offsets, stride, floor, votes)
+        qsort(votes, count, sizeof(Vote), _strongest_first)
+        for i in range(_merge(votes, count, radius, side, buckets, sums)):
+            total = sums[i, 2]
+            if total >= threshold:
+                sums[kept, 0], sums[kept, 1] = sums[i, 0] / total, sums[i, 1] / total
+                sums[kept, 2] = min(total, 1)
+                kept += 1
+    return peaks[:kept].copy()

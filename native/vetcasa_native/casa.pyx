@@ -21,8 +21,7 @@ GAITS = dict(
     dwell_s=3,
     tail=1.0 / 14,
 )
-P = [0.05, 1, 0.05, 0.3, 2, 1, 0.7, 25, 4, 4, 50, 3, 1, 30, 0.07, 0.3, 0.6, 0.3, 0.93, 3e-5, 1.1, 1e-3, 6, 0.8, 4, 1,
-     2, 0.3, 6, 4, 0.4, 0, 0, 0, 0, 0, 0, 0, 0, 0]
+P = {'size_floor': 0.05, 'size_walk': 2, 'size_rate': 0.04, 'size_pull': 0.5, 'size_jump': 0.3, 'gap_base': 2.5, 'gap_count': 1, 'lost_um': 22, 'reach_k': 3.5, 'reach_0': 3, 'reach_max': 45, 'reach_wide': 15, 'cover_0': 3, 'cover_k': 1, 'cover_max': 4, 'miss': 0.09, 'miss_fall': 0.8, 'regain': 0.05, 'unseen': 0.03, 'death': 0.0005, 'death_edge': 0.1, 'edge_um': 6, 'birth': 2e-06, 'birth_edge': 3e-05, 'clutter': 3e-05, 'jump': 0.01, 'jump_var': 8, 'jump_spread': 1, 'restart': 0.003, 'skip': 0.0001, 'sure': 6, 'temper': 1, 'noise_k': 1, 'gap_s': 2.5, 'lag_s': 0.3, 'look': 6, 'min_points': 4, 'min_score': 0.4}
 
 
 cdef class Casa(Engine):
@@ -33,15 +32,17 @@ cdef class Casa(Engine):
 
     def __init__(self, double fps, double um_per_px):
         self.field.gaits = GAITS
-        self.field.P = P
+        self.field.P = (list(P.values()) + [0] * 50)[:50]
+        self.field.left = self.field.top = 1e9
+        self.field.right = self.field.bottom = -1e9
         self.field.um_per_px, self.field.frame_s = um_per_px, 1 / fps
-        self.field.noise_var = max(0.3, 0.3 * um_per_px) ** 2
-        self.field.max_gap_frames = frames_in(P[26], fps, 3, 600)
-        self.lag_frames = frames_in(P[27], fps, 8, 100)
+        self.field.noise_var = max(0.4, 0.4 * um_per_px) ** 2
+        self.field.max_gap_frames = frames_in(P['gap_s'], fps, 3, 600)
+        self.lag_frames = frames_in(P['lag_s'], fps, 8, 100)
         self.delay_frames = self.lag_frames + self.field.max_gap_frames + 1
-        self.ledger = Ledger(P[29], P[30])
+        self.ledger = Ledger(P['min_points'], P['min_score'])
         self.live = Linker(self.ledger, self.grid, self.matcher, 0)
-        self.hindsight = Linker(self.ledger, self.grid, self.matcher, P[28])
+        self.hindsight = Linker(self.ledger, self.grid, self.matcher, P['look'])
         self.live.field = self.hindsight.field = &self.field
 
     cdef int step(self) except -1 nogil:
@@ -73,6 +74,8 @@ cdef class Casa(Engine):
         for serial in range(frame.first, frame.end):
             point = self.ledger.point(serial)
             w += point.w
+            field.left, field.right = min(field.left, point.x), max(field.right, point.x)
+            field.top, field.bottom = min(field.top, point.y), max(field.bottom, point.y)
             h += point.h
             squares += (point.w - field.width) ** 2 + (point.h - field.height) ** 2
         w, h = w / count - field.width, h / count - field.height

@@ -11,28 +11,33 @@ from vetcasa_native.table cimport Table
 cdef struct Field:
     Gaits gaits
     float um_per_px, frame_s
-    float noise_var  # µm², of a detected position
-    float width, height, size_spread, size_noise  # px and px²: among cells, and within one
+    float noise_var, noise_samples, size_samples
+    float width, height, size_spread, size_noise
+    float left, top, right, bottom
     int max_gap_frames
-    float P[40]
+    float P[50]
 
 
 cdef struct Look:
     float w, h, doubt, noise
 
 
-cdef struct Head:
+cdef struct Cell:
     Motion motion
     Look look
+
+
+cdef struct Head:
+    Cell cell
     double time_s
-    int64_t last, guess, frame
-    int own
-    int count, misses, live_id
-    float belief
+    int64_t last, frame
+    int own, misses, count
+    float odds, exit
+    bint covered, lost
 
 
 cdef struct Sighting:
-    float x, y
+    float x, y, rarity, clutter
     double time_s
     Point* point
 
@@ -40,8 +45,9 @@ cdef struct Sighting:
 cdef struct Tail:
     Sighting first
     int64_t serial
-    float rarity, alone, best, second
-    bint open, scored
+    double alone
+    float birth, rival
+    bint open
 
 
 @cython.final
@@ -50,7 +56,7 @@ cdef class Linker:
     cdef Grid grid
     cdef Matcher matcher
     cdef Field* field
-    cdef Table heads, tails, forecasts, covered
+    cdef Table heads, tails, forecasts
     cdef int lookahead
     cdef int64_t now
 
@@ -58,7 +64,8 @@ cdef class Linker:
     cdef int gather(self) except -1 nogil
     cdef int propose(self, int row) except -1 nogil
     cdef float gain(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil
-    cdef float follow(self, Motion* motion, Look look, Sighting seen) noexcept nogil
+    cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil
     cdef void mark_sure(self) noexcept nogil
     cdef void extend(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil
     cdef Sighting sight(self, int64_t serial) noexcept nogil
+    cdef float birth(self, Sighting* seen) noexcept nogil

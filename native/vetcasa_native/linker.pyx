@@ -1,5 +1,3 @@
-"""One pass of casa over the frames."""
-
 cimport cython
 from libc.math cimport logf, sqrtf
 from libc.stdint cimport int64_t
@@ -16,30 +14,47 @@ cdef inline float size_density(float off2, float var) noexcept nogil:
     return fall * fall * fall / var
 
 
-cdef inline float rarity(Field* field, Point* p) noexcept nogil:
-    cdef float w = p.w - field.width, h = p.h - field.height
-    return <float>1 / size_density(w * w + h * h, field.size_spread)
-
-
-cdef inline Look first_look(Field* field, Point* p) noexcept nogil:
-    return Look(p.w, p.h, 1, field.size_noise)
-
-
-cdef inline float resemblance(Field* field, Look* look, Point* p, float rare) noexcept nogil:
-    cdef float w = p.w - look.w, h = p.h - look.h
+cdef inline float resemblance(Field* field, Look* look, Sighting* s) noexcept nogil:
+    cdef float w = s.point.w - look.w, h = s.point.h - look.h
     cdef float var = min(look.noise * (<float>1 + look.doubt), field.size_spread)
-    return field.P[0] + size_density(w * w + h * h, var) * rare
+    return field.P[0] + (<float>1 - field.P[0]) * size_density(w * w + h * h, var) * s.rarity
 
 
 cdef inline void remember(Field* field, Look* look, Point* p, float step_s) noexcept nogil:
-    cdef float w = p.w - look.w, h = p.h - look.h
-    cdef float doubt = look.doubt + field.P[1] * step_s
+    cdef float w = p.w - look.w, h = p.h - look.h, off = (w * w + h * h) * <float>0.5
+    cdef float doubt = look.doubt + field.P[1] * step_s + field.P[4] * max(off / look.noise - <float>3, <float>0)
     cdef float gain = doubt / (doubt + <float>1)
-    cdef float noise = (w * w + h * h) * <float>0.5 * (<float>1 - gain)
     look.w += gain * w
     look.h += gain * h
+    look.noise += field.P[2] * (min(off / (<float>1 + look.doubt), <float>6 * look.noise) - look.noise + field.P[3] * (field.size_noise - look.noise))
     look.doubt = gain
-    look.noise += field.P[2] * (min(noise, <float>6 * look.noise) + field.P[3] * field.size_noise - (<float>1 + field.P[3]) * look.noise)
+
+
+cdef inline void start(Field* field, Cell* cell, Sighting* s) noexcept nogil:
+    begin(&cell.motion, &field.gaits, s.x, s.y, field.noise_var)
+    cell.look = Look(s.point.w, s.point.h, 1, field.size_noise)
+
+
+cdef inline float leap(Field* field, Motion* m, Sighting* s, float step_s) noexcept nogil:
+    cdef float var = field.P[26] + field.P[27] * m.speed2 * step_s * step_s
+    cdef float fall = var / (var + (s.x - m.x) * (s.x - m.x) + (s.y - m.y) * (s.y - m.y))
+    return fall * fall / var * <float>0.318
+
+
+cdef inline float absorb(Field* field, Cell* cell, Forecast* ahead, Sighting* s, float step_s) noexcept nogil:
+    cdef float jump = field.P[25] * leap(field, &cell.motion, s, step_s)
+    cdef float smooth = observe(&cell.motion, ahead, s.x, s.y)
+    cdef float alike = resemblance(field, &cell.look, s)
+    if jump > smooth:
+        begin(&cell.motion, &field.gaits, s.x, s.y, field.noise_var)
+    remember(field, &cell.look, s.point, step_s)
+    return (smooth + jump) * alike / s.clutter
+
+
+cdef inline float edge(Field* field, float x, float y, float scale) noexcept nogil:
+    cdef float inside = max(min(x - field.left, field.right - x, y - field.top, field.bottom - y), <float>0) * field.um_per_px / scale
+    inside *= inside
+    return <float>1 / (<float>1 + inside * inside)
 
 
 @cython.final
@@ -47,26 +62,34 @@ cdef class Linker:
     def __cinit__(self, Ledger ledger, Grid grid, Matcher matcher, int lookahead):
         self.ledger, self.grid, self.matcher, self.lookahead = ledger, grid, matcher, lookahead
         self.heads, self.tails = Table(sizeof(Head)), Table(sizeof(Tail))
-        self.forecasts, self.covered = Table(sizeof(Forecast)), Table(sizeof(char))
+        self.forecasts = Table(sizeof(Forecast))
 
     cdef Sighting sight(self, int64_t serial) noexcept nogil:
+        cdef Field* field = self.field
         cdef Point* point = self.ledger.point(serial)
         cdef Frame* frame = self.ledger.frame(point.frame)
+        cdef float w = point.w - field.width, h = point.h - field.height
         return Sighting(
-            (point.x - frame.shift_x) * self.field.um_per_px,
-            (point.y - frame.shift_y) * self.field.um_per_px,
+            (point.x - frame.shift_x) * field.um_per_px,
+            (point.y - frame.shift_y) * field.um_per_px,
+            <float>1 / size_density(w * w + h * h, field.size_spread),
+            field.P[24] * (<float>1.1 - point.score) / (point.score + <float>0.01),
             frame.time_s,
             point,
         )
 
+    cdef float birth(self, Sighting* seen) noexcept nogil:
+        cdef Field* field = self.field
+        cdef float early = 1 + seen.point.frame
+        return (field.P[22] + field.P[23] * edge(field, seen.point.x, seen.point.y, field.P[21]) + <float>1e-3 / (early * early * early * early)) / seen.clutter
+
     cdef int advance(self) except -1 nogil:
+        cdef Field* field = self.field
         cdef Frame* frame = self.ledger.frame(self.now)
         cdef int count = frame.end - frame.first, row, column
         cdef Head* head
         cdef Tail* tail
-        cdef int64_t after
         cdef Forecast* forecasts = <Forecast*>self.forecasts.resize(self.heads.size)
-        cdef char* covered = <char*>self.covered.resize(self.heads.size)
         self.gather()
         self.matcher.reset(self.heads.size, self.tails.size)
         for row in range(self.heads.size):
@@ -83,20 +106,19 @@ cdef class Linker:
             if 0 <= column < count:
                 self.extend(head, &forecasts[row], &tails[column])
                 continue
-            head.misses += covered[row] != 1
-            if self.now - head.frame >= self.field.max_gap_frames or (column < 0 and (
-                covered[row] == 2 or head.misses > self.field.P[4] + self.field.P[5] * head.count
+            head.misses += not head.covered
+            if self.now - head.frame >= field.max_gap_frames or (column < 0 and (
+                head.lost or head.misses > field.P[5] + field.P[6] * (head.count - 1)
             )):
                 self.heads.remove(row)
         for column in range(count):
             tail = &tails[column]
             if tail.open and self.matcher.columns[column].row < 0:
                 head = <Head*>self.heads.append()
-                begin(&head.motion, &self.field.gaits, tail.first.x, tail.first.y, self.field.noise_var)
-                head.look = first_look(self.field, tail.first.point)
+                start(field, &head.cell, &tail.first)
                 head.time_s, head.last, head.count, head.misses = frame.time_s, tail.serial, 1, 0
                 head.frame = self.now
-                head.belief = tail.first.point.score * self.field.P[6]
+                head.odds = self.birth(&tail.first)
         self.now += 1
         return 0
 
@@ -106,10 +128,10 @@ cdef class Linker:
         cdef Site* sites = self.grid.reset(self.tails.size)
         cdef int count = frame.end - frame.first, i
         cdef int64_t after
+        cdef Head* head
         for i in range(count):
             tails[i].serial = frame.first + i
             tails[i].open = True
-        cdef Head* head
         for i in range(self.heads.size):
             head = <Head*>self.heads.rows + i
             head.own = NONE
@@ -125,8 +147,9 @@ cdef class Linker:
                 tails[head.own].open = False
         for i in range(count):
             tails[i].first = self.sight(tails[i].serial)
-            tails[i].scored = False
-            tails[i].best = tails[i].second = 0
+            tails[i].alone = tails[i].rival = 0
+            if tails[i].open:
+                tails[i].birth = self.birth(&tails[i].first)
             sites[i] = Site(tails[i].first.x, tails[i].first.y, i)
         self.tails.size = count
         return self.grid.build(count)
@@ -138,71 +161,68 @@ cdef class Linker:
         cdef Frame* frame = self.ledger.frame(self.now)
         cdef Tail* tails = <Tail*>self.tails.rows
         cdef Tail* tail
-        cdef char* covered = <char*>self.covered.rows + row
         cdef float x, y, reach, spread, cover
         cdef int i
-        forecast(ahead, &head.motion, &field.gaits, min(frame.time_s - head.time_s, 100), field.noise_var)
-        if head.own != NONE and not tails[head.own].open and tails[head.own].serial < frame.end:
-            return 0
         cdef bint waits = head.own != NONE and not tails[head.own].open
+        forecast(ahead, &head.cell.motion, &field.gaits, min(frame.time_s - head.time_s, 100), field.noise_var)
+        if waits and tails[head.own].serial < frame.end:
+            return 0
         spread = sqrtf(expect(ahead, &x, &y))
-        covered[0] = 2 if spread > field.P[7] else 0
-        reach = min(field.P[8] * spread + field.P[9], field.P[10])
+        head.lost, head.covered = spread > field.P[7], False
+        if head.frame == self.now - 1:
+            head.exit = field.P[19] + field.P[20] * edge(field, x / field.um_per_px + frame.shift_x, y / field.um_per_px + frame.shift_y, field.P[21])
+        reach = min(field.P[8] * spread + (field.P[11] if self.lookahead and head.count > 2 else field.P[9]), field.P[10])
+        cover = field.P[12] + field.P[13] * min(spread, field.P[14])
         for i in range(self.grid.near(x, y, reach, reach)):
             tail = &tails[self.grid.found[i]]
             if tail.open and not waits and self.grid.found[i] != head.own:
                 self.matcher.offer(row, self.grid.found[i], self.gain(head, ahead, tail))
-            cover = field.P[11] + field.P[12] * min(spread, field.P[24])
-            if tail.serial < frame.end and covered[0] == 0 and head.count > 2:
-                covered[0] = (tail.first.x - x) * (tail.first.x - x) + (tail.first.y - y) * (tail.first.y - y) < cover * cover
+            if tail.serial < frame.end and head.count > 2:
+                head.covered |= (tail.first.x - x) * (tail.first.x - x) + (tail.first.y - y) * (tail.first.y - y) < cover * cover
         if head.own != NONE and not waits:
             self.matcher.offer(row, head.own, self.gain(head, ahead, &tails[head.own]))
         return 0
 
     cdef float gain(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil:
         cdef Field* field = self.field
-        cdef Point* point = tail.first.point
+        cdef Sighting* seen = &tail.first
+        cdef Point* point = seen.point
         cdef Forecast later
-        cdef Motion motion
-        cdef Look look
-        cdef float misses = head.misses + min(point.frame - self.now, point.misses), odds, chance
-        cdef float step_s = tail.first.time_s - head.time_s
-        cdef bint skipped = point.frame - head.frame > 1
-        if not tail.scored:
-            tail.scored = True
-            tail.rarity = rarity(field, point)
-            tail.alone = 0
-            if self.lookahead:
-                begin(&motion, &field.gaits, tail.first.x, tail.first.y, field.noise_var)
-                tail.alone = self.follow(&motion, first_look(field, point), tail.first)
-        if self.lookahead:
-            odds = field.P[13] * head.belief * head.belief
-            if skipped:
-                odds *= field.P[14] / (<float>1 + field.P[15] * misses * misses)
+        cdef Cell cell
+        cdef float misses = head.misses + min(point.frame - self.now, point.misses), odds, chance, jump, fit
+        cdef float step_s = min(seen.time_s - head.time_s, 100)
+        cdef float longer = field.P[15] / (<float>1 + field.P[16] * misses)
+        if point.frame == head.frame + 1:
+            chance = <float>1 - field.P[15]
+        elif misses == 0:
+            chance = field.P[17]
         else:
-            chance = head.belief * (field.P[16] / (<float>1 + field.P[17] * misses) if skipped else field.P[18])
-            odds = chance / (<float>1 - chance)
+            chance = field.P[15] / (<float>1 + field.P[16] * (misses - <float>1)) - longer
+        if self.lookahead:
+            longer *= field.P[18]
+        odds = head.odds * chance / (head.odds * (head.exit + longer) + <float>1)
         if point.frame != self.now:
-            forecast(&later, &head.motion, &field.gaits, min(step_s, 100), field.noise_var)
+            forecast(&later, &head.cell.motion, &field.gaits, step_s, field.noise_var)
             ahead = &later
-        odds *= total(densities(ahead, tail.first.x, tail.first.y))
-        odds *= resemblance(field, &head.look, point, tail.rarity)
-        odds *= point.score / (field.P[19] * (field.P[20] - point.score))
+        jump = leap(field, &head.cell.motion, seen, step_s) / seen.clutter
+        fit = (total(densities(ahead, seen.x, seen.y)) / seen.clutter + field.P[25] * jump) * resemblance(field, &head.cell.look, seen)
         if not self.lookahead:
+            odds *= fit / (<float>1 + tail.birth)
             return logf(odds) if odds > 1 else 0
-        if odds < field.P[21]:
+        if odds * (fit + field.P[28] * jump) < field.P[29] * tail.birth:
             return 0
-        observe(&motion, ahead, tail.first.x, tail.first.y)
-        look = head.look
-        remember(field, &look, point, step_s)
-        return logf(odds) + field.P[25] * (self.follow(&motion, look, tail.first) - tail.alone)
+        if tail.alone == 0:
+            start(field, &cell, seen)
+            tail.alone = self.follow(&cell, seen[0])
+        cell = head.cell
+        absorb(field, &cell, ahead, seen, step_s)
+        return logf(min(odds * (fit * self.follow(&cell, seen[0]) + field.P[28] * jump * tail.alone) / (1 + tail.birth * tail.alone), 1e30) + 1e-30)
 
-    cdef float follow(self, Motion* motion, Look look, Sighting seen) noexcept nogil:
+    cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil:
         cdef Field* field = self.field
         cdef Forecast ahead
-        cdef double likelihood = 1
-        cdef float step_s, total = 0
-        cdef double time_s
+        cdef double likelihood = 1, time_s
+        cdef float step_s
         cdef int _
         for _ in range(self.lookahead):
             if seen.point.guess == NONE:
@@ -210,45 +230,49 @@ cdef class Linker:
             time_s = seen.time_s
             seen = self.sight(seen.point.guess)
             step_s = min(seen.time_s - time_s, 100)
-            forecast(&ahead, motion, &field.gaits, step_s, field.noise_var)
-            likelihood *= observe(motion, &ahead, seen.x, seen.y)
-            likelihood *= resemblance(field, &look, seen.point, rarity(field, seen.point))
-            remember(field, &look, seen.point, step_s)
-        return logf(max(likelihood, 1e-37))
+            forecast(&ahead, &cell.motion, &field.gaits, step_s, field.noise_var)
+            likelihood *= absorb(field, cell, &ahead, &seen, step_s)
+        return likelihood
 
     cdef void mark_sure(self) noexcept nogil:
+        cdef Field* field = self.field
         cdef Pair* pairs = <Pair*>self.matcher.pairs.rows
         cdef Tail* tails = <Tail*>self.tails.rows
         cdef Tail* tail
         cdef Row* row
         cdef int p, r
-        cdef float rival
         for p in range(self.matcher.pairs.size):
             row = &self.matcher.rows[pairs[p].row]
             if row.pair != p:
                 tail = &tails[pairs[p].column]
-                tail.second = max(tail.second, pairs[p].gain)
+                tail.rival = max(tail.rival, pairs[p].gain)
                 if row.column >= 0:
-                    tails[row.column].second = max(tails[row.column].second, pairs[p].gain)
+                    tails[row.column].rival = max(tails[row.column].rival, pairs[p].gain)
         for r in range(self.heads.size):
             row = &self.matcher.rows[r]
             if row.column >= 0:
                 tail = &tails[row.column]
-                tail.first.point.sure = pairs[row.pair].gain > tail.second + self.field.P[22]
+                tail.first.point.sure = pairs[row.pair].gain > tail.rival + field.P[30]
 
     cdef void extend(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil:
+        cdef Field* field = self.field
         cdef Point* point = tail.first.point
-        observe(&head.motion, ahead, tail.first.x, tail.first.y)
-        remember(self.field, &head.look, point, tail.first.time_s - head.time_s)
         cdef Point* before = self.ledger.point(head.last)
+        cdef float calm, off
+        cdef Motion* m = &ahead.motion
         if self.lookahead:
             before.next = tail.serial
         else:
             before.guess = tail.serial
+            point.misses = min(head.misses, 1000)
             point.live_id = before.live_id if before.live_id != NONE else 0
-            self.field.size_noise = max(0.01, self.field.size_noise + <float>0.005 * (min(((point.w - before.w) ** 2 + (point.h - before.h) ** 2) / 4, 6 * self.field.size_noise) - self.field.size_noise))
-        head.frame = self.now
-        point.misses = head.misses
-        head.time_s, head.last, head.misses = tail.first.time_s, tail.serial, 0
+            field.size_samples = min(field.size_samples + 1, 500)
+            field.size_noise = max(0.01, field.size_noise + (min(((point.w - before.w) ** 2 + (point.h - before.h) ** 2) / 4, 6 * field.size_noise) - field.size_noise) / (field.size_samples + 10))
+            if m.weight[0] > 0.5 and head.count > 2:
+                off = ((tail.first.x - m.x) ** 2 + (tail.first.y - m.y) ** 2) / 2 / (m.along.value_var[0] + field.noise_var)
+                field.noise_samples = min(field.noise_samples + 1, 500)
+                field.noise_var = max(0.01, field.noise_var * (1 + (min(off * field.P[32], 4) - 1) / (field.noise_samples + 30)))
+        head.odds = min(head.odds * absorb(field, &head.cell, ahead, &tail.first, min(tail.first.time_s - head.time_s, 100)) * (<float>1 if head.frame == self.now - 1 else field.P[17]), <float>1e6)
+        head.odds = max(head.odds, <float>1e-3)
+        head.time_s, head.last, head.misses, head.frame = tail.first.time_s, tail.serial, 0, self.now
         head.count = min(head.count + 1, 1000)
-        head.belief += (<float>1 - head.belief) * point.score * self.field.P[23]

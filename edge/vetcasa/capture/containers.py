@@ -13,10 +13,14 @@ _ASF_HEADER, _ASF_DATA = bytes.fromhex("3026b2758e66cf11"), bytes.fromhex("3626b
 
 
 def is_whole(path: Path) -> bool:
-    """False for an AVI, MP4, MOV, Matroska or ASF file that ends inside one of its parts."""
+    """False for an AVI, MP4, MOV, Matroska, ASF or TS file that ends inside one of its parts."""
     size, offset = path.stat().st_size, 0
     with path.open("rb") as file:
-        part_size = _part_reader(file.read(8))
+        start = file.read(3 * 192)
+        for packet, sync_at in ((188, 0), (192, 4)):  # transport streams: packets of one size
+            if start[sync_at::packet][:3] == b"GGG":
+                return size % packet == 0
+        part_size = _part_reader(start[:8])
         while part_size and offset < size:
             file.seek(offset)
             step = part_size(file.read(_HEADER_BYTES).ljust(_HEADER_BYTES, b"\0"))

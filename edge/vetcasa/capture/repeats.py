@@ -8,7 +8,8 @@ both before and after it.
 import statistics
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from operator import attrgetter
 
 import cv2
@@ -27,6 +28,7 @@ PAUSE_RATIO = 3
 LONE_PAUSE_RATIO = 10
 NOISY_SHARE = 0.2
 LIVELY_BLOCKS = 30
+MAX_FROZEN_START = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +41,52 @@ class _Change:
     """Changed all over, as a fresh exposure does."""
 
 
+_Step = tuple[Frame, _Change]
+
+
 def drop_repeats(frames: Iterable[Frame]) -> Frames:
     """The distinct frames, with their own indices and times."""
-    behind: deque[_Change] = deque(maxlen=REACH)
-    kept: deque[_Change] = deque(maxlen=REACH + 1)
-    for frame, change, ahead in _looking_ahead(frames):
-        if change is None:
-            yield frame
-            continue
+    frames = iter(frames)
+    first = next(frames, None)
+    if first is None:
+        return
+    yield first
+    steps = _steps(first.pixels, frames)
+    waiting, kept = _opening(steps)
+    behind: deque[_Change] = deque(maxlen=2 * REACH)
+    while True:
+        waiting.extend(islice(steps, max(0, 2 * REACH + 1 - len(waiting))))
+        if not waiting:
+            return
+        frame, change = waiting.popleft()
+        ahead = [later for _, later in islice(waiting, 2 * REACH)]
         if not (_is_pause(change, behind, ahead) or _is_freeze(change, kept)):
             kept.append(change)
             yield frame
-        behind.append(change)
+        behind.appendleft(change)
+
+
+def _opening(steps: Iterator[_Step]) -> tuple[deque[_Step], deque[_Change]]:
+    """The steps up to the first few real changes, which tell if a frozen start was lively."""
+    waiting: deque[_Step] = deque()
+    changes: deque[_Change] = deque(maxlen=REACH + 1)
+    for frame, change in islice(steps, MAX_FROZEN_START):
+        if waiting and not change.peak and np.array_equal(frame.pixels, waiting[-1][0].pixels):
+            frame = replace(frame, pixels=waiting[-1][0].pixels)  # so waiting costs no memory
+        elif waiting or change.peak:
+            changes.append(change)
+        waiting.append((frame, change))
+        if len(changes) > REACH:
+            break
+    return waiting, changes
 
 
 def _is_pause(change: _Change, behind: Sequence[_Change], ahead: Sequence[_Change]) -> bool:
     """A short run of copies."""
-    if change.peak == 0 and _around(behind, ahead, attrgetter("noisy")):
-        return True
+    if change.peak == 0:  # among fresh exposures, even of dead cells, no two are equal
+        exposures = [other for other in (*behind, *ahead) if other.peak]
+        if len(exposures) >= REACH and all(other.noisy for other in exposures):
+            return True
     movement = _around(behind, ahead, attrgetter("peak"))
     if movement < max(MIN_MOVEMENT_LEVELS, PAUSE_RATIO * change.peak):
         return False
@@ -72,8 +102,8 @@ def _around(
 ) -> int:
     """The most that is reached on both sides; at an end of the clip, twice on either."""
     before, after = [*map(value, behind)], [*map(value, ahead)]
-    if len(before) == len(after) == REACH:
-        return min(max(before), max(after))
+    if min(len(before), len(after)) >= REACH:
+        return min(max(before[:REACH]), max(after[:REACH]))
     return sorted([0, 0, *before, *after])[-2]
 
 
@@ -86,25 +116,12 @@ def _is_freeze(change: _Change, kept: Sequence[_Change]) -> bool:
     return lively and movement >= PAUSE_RATIO * change.peak
 
 
-def _looking_ahead(
-    frames: Iterable[Frame],
-) -> Iterator[tuple[Frame, _Change | None, list[_Change]]]:
-    """Each frame, its change (None for the first), and the changes of the next few."""
-    waiting: deque[Frame] = deque()
-    changes: deque[_Change] = deque()
-    previous = None
+def _steps(first: Pixels, frames: Iterable[Frame]) -> Iterator[_Step]:
+    previous = _block_means(first)
     for frame in frames:
         blocks = _block_means(frame.pixels)
-        if previous is None:
-            yield frame, None, []
-        else:
-            waiting.append(frame)
-            changes.append(_compare(previous, blocks))
+        yield frame, _compare(previous, blocks)
         previous = blocks
-        if len(waiting) > REACH:
-            yield waiting.popleft(), changes.popleft(), list(changes)
-    while waiting:
-        yield waiting.popleft(), changes.popleft(), list(changes)
 
 
 def _block_means(pixels: Pixels) -> Pixels:

@@ -28,6 +28,7 @@ _OPEN_OPTIONS = {
     "format_whitelist": ",".join([_FORMATS, *_UNTIMED_FORMATS]),
     "max_pixels": str(2 * MAX_FRAME_PIXELS),  # opening decodes a frame, before any check here
 }
+_TIMED_HEADERS = ("asf", "avi", "matroska,webm")
 _PROBED_PACKETS = 120
 _LUMA_FIRST = frozenset(
     ["gray", "nv12", "nv21"]
@@ -110,10 +111,22 @@ def _decode(path: Path, container: InputContainer, stream: VideoStream) -> Itera
         "err_detect": "explode",
         "max_pixels": _OPEN_OPTIONS["max_pixels"],
     }
+    end, count = 0, 0
     for packet in container.demux(stream):
         if packet.is_corrupt:
             raise cut_off(path, "a frame is incomplete")
+        if packet.size:
+            count += 1
+            end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
         yield from stream.decode(packet)
+    # These readers pass in silence over a damaged end. Sound may rightly outlast the picture.
+    if container.format.name in _TIMED_HEADERS and len(container.streams) == 1 and count:
+        end_s, declared_s = (
+            float(end * (stream.time_base or 0)),
+            (container.duration or 0) / av.time_base,
+        )
+        if declared_s > end_s * (1 + max(0.05, 4 / count)):
+            raise cut_off(path, f"it ends after {end_s:.1f} of {declared_s:.1f} s")
 
 
 class _GreyReader:

@@ -1,7 +1,6 @@
 """What every tracker does with a frame. A policy adds `step`, which links the newest points."""
 
 from libc.limits cimport INT_MAX
-from libc.math cimport fabsf
 
 from vetcasa_native.assignment cimport Matcher
 from vetcasa_native.grid cimport Grid
@@ -21,9 +20,20 @@ class PileUp(ValueError):
 cdef inline bint is_valid(const float* box, float score) noexcept nogil:
     # Every comparison with NaN is false.
     return (
-        (box[0] <= box[2]) & (box[1] <= box[3]) & (0 <= score) & (score <= 1)
-        & (max(fabsf(box[0]), fabsf(box[1]), fabsf(box[2]), fabsf(box[3])) <= MAX_COORDINATE_PX)
+        -MAX_COORDINATE_PX <= box[0] <= box[2] <= MAX_COORDINATE_PX
+        and -MAX_COORDINATE_PX <= box[1] <= box[3] <= MAX_COORDINATE_PX
+        and 0 <= score <= 1
     )
+
+
+cpdef int check_rows(const float[:, ::1] xyxy, const float[::1] scores) except -1:
+    cdef Py_ssize_t i
+    if xyxy.shape[0] != scores.shape[0] or xyxy.shape[1] != 4:
+        raise ValueError("one score is needed for each box")
+    for i in range(scores.shape[0]):
+        if not is_valid(&xyxy[i, 0], scores[i]):
+            raise BadRow(i)
+    return 0
 
 
 cdef class Engine:
@@ -41,23 +51,20 @@ cdef class Engine:
         """Write each box's live id to `ids`. Return how many settled points wait to be taken."""
         cdef int count = scores.shape[0], i
         cdef Frame* frame
-        if xyxy.shape[0] != count or xyxy.shape[1] != 4 or ids.shape[0] != count:
-            raise ValueError("the arrays do not agree in shape")
-        for i in range(count):
-            if not is_valid(&xyxy[i, 0], scores[i]):
-                raise BadRow(i)
+        check_rows(xyxy, scores)
+        if ids.shape[0] != count:
+            raise ValueError("one id is needed for each box")
         self.claim()
-        try:
-            with nogil:
-                self.grid.overrun = False
-                self.ledger.add(&xyxy[0, 0], &scores[0], count, time_s, index)
-                self.step()
-                frame = self.ledger.frame(self.ledger.end_frame - 1)
-                for i in range(count):
-                    ids[i] = self.ledger.point(frame.first + i).live_id
-                self.ledger.settle(self.ledger.end_frame - self.delay_frames)
-        finally:
-            self.busy = False
+        with nogil:
+            self.grid.overrun = False
+            self.ledger.add(&xyxy[0, 0], &scores[0], count, time_s, index)
+            self.step()
+            frame = self.ledger.frame(self.ledger.end_frame - 1)
+            for i in range(count):
+                ids[i] = self.ledger.point(frame.first + i).live_id
+            self.ledger.settle(self.ledger.end_frame - self.delay_frames)
+        # Not reached after a step that failed half-way, which so leaves the tracker unusable.
+        self.busy = False
         if self.grid.overrun:
             raise PileUp()
         return self.ledger.settled.size
@@ -83,7 +90,7 @@ cdef class Engine:
     cdef int claim(self) except -1:
         # The GIL is released during a step, and a second thread would move the tables under it.
         if self.busy or self.ledger is None:
-            raise RuntimeError("this tracker is finished, or in use by another thread")
+            raise RuntimeError("this tracker is finished, has failed, or is in use by another thread")
         self.busy = True
         return 0
 

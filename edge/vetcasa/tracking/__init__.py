@@ -1,5 +1,6 @@
 """Links each frame's detections into tracks."""
 
-from vetcasa.tracking.tracker import TRACKERS, Tracker, create_tracker
+from vetcasa.tracking.policies import TRACKERS, create_tracker
+from vetcasa.tracking.tracker import Tracker
 
 __all__ = ["TRACKERS", "Tracker", "create_tracker"]

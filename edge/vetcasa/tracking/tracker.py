@@ -1,24 +1,39 @@
 """The tracker that callers hold: it checks their input and stores what the native core settles."""
 
 import math
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vetcasa.core.errors import InputError
+from vetcasa.core.limits import MAX_CELLS_PER_FRAME, check_cell_count
 from vetcasa.core.records import Pixels
 from vetcasa.core.tracks import CHUNK_POINTS, POINT, Tracks
-from vetcasa_native.casa import Casa
-from vetcasa_native.engine import Engine
+from vetcasa_native.engine import BadRow, Engine, PileUp, check_rows
 
-TRACKERS = ("casa",)
+Floats = NDArray[np.float32]
+
+_MAX_INDEX = 2**31 - 2
+
+
+class Cue(Protocol):
+    """Something that a tracker reads from the picture before it matches a frame."""
+
+    def __call__(self, pixels: Pixels, xyxy: Floats, scores: Floats) -> None: ...
 
 
 class Tracker:
-    def __init__(self, engine: Engine, fps: float) -> None:
-        self._engine, self._fps = engine, fps
+    """Follows the cells of one field. Make one with `create_tracker`."""
+
+    def __init__(
+        self, engine: Engine, fps: float, cues: Sequence[Cue] = (), *, needs_frames: bool = False
+    ) -> None:
+        self._engine, self._fps, self._cues, self._needs_frames = engine, fps, cues, needs_frames
         self._tracks = Tracks()
         self._index, self._time_s = -1, -math.inf
+        self._finished = False
 
     def update(
         self,
@@ -29,21 +44,73 @@ class Tracker:
         frame: Pixels | None = None,
         index: int | None = None,
     ) -> NDArray[np.int32]:
-        boxes = np.ascontiguousarray(xyxy, np.float32).reshape(-1, 4)
-        self._index = self._index + 1 if index is None else index
-        self._time_s = self._index / self._fps if time_s is None else time_s
-        ids = np.empty(len(boxes), np.int32)
-        scores = np.ascontiguousarray(scores, np.float32)
-        if self._engine.update(boxes, scores, self._time_s, self._index, ids) >= CHUNK_POINTS:
+        """Take one frame's boxes, and return the id of each as known now, or -1.
+
+        `index` is the frame's place in the input, by default one after the last. `time_s` is by
+        default that many frames after the last, and `frame` is the grey picture.
+        """
+        if self._finished:
+            raise RuntimeError("this tracker is finished; create one for each field")
+        index = self._index + 1 if index is None else index
+        if not self._index < index <= _MAX_INDEX:
+            cause = f"cannot follow frame {self._index}"
+            raise InputError(f"frame {index}", cause, "give frames in order, from 0")
+        if time_s is None:
+            first = self._index < 0
+            time_s = index / self._fps if first else self._time_s + (index - self._index) / self._fps
+        if not self._time_s < time_s < math.inf:
+            cause = f"its time, {time_s} s, is not a number after the last frame's"
+            raise InputError(f"frame {index}", cause, "give times that increase")
+        boxes, scores = _as_rows(xyxy, scores, index)
+        ids = np.empty(len(scores), np.int32)
+        try:
+            if self._cues:
+                self._read_picture(frame, boxes, scores, index)
+            waiting = self._engine.update(boxes, scores, time_s, index, ids)
+        except BadRow as error:
+            row = error.args[0]
+            cause = f"{boxes[row].tolist()} with score {scores[row]:g} is no detection"
+            remedy = "give left <= right and top <= bottom in pixels, and a score from 0 to 1"
+            raise InputError(f"frame {index}, row {row}", cause, remedy) from None
+        except PileUp:
+            self._index, self._time_s = index, time_s
+            cause = "hundreds of boxes lie within reach of one another"
+            remedy = "remove duplicate boxes, and check the scale"
+            raise InputError(f"frame {index}", cause, remedy) from None
+        self._index, self._time_s = index, time_s
+        if waiting >= CHUNK_POINTS:
             self._tracks.append(np.frombuffer(self._engine.take(), POINT))
         return ids
 
     def finish(self) -> Tracks:
-        self._tracks.append(np.frombuffer(self._engine.finish(), POINT))
+        """The tracks in hindsight: gaps filled, false tracks dropped, numbered afresh from 1."""
+        if not self._finished:
+            self._tracks.append(np.frombuffer(self._engine.finish(), POINT))
+            self._finished, self._cues = True, ()
         return self._tracks
 
+    def _read_picture(self, frame: Pixels | None, xyxy: Floats, scores: Floats, index: int) -> None:
+        if frame is None:
+            if self._needs_frames:
+                cause = "this tracker compares how cells look, and was given no picture"
+                raise InputError(f"frame {index}", cause, "give the video, or use ocsort")
+            return
+        if frame.ndim != 2 or frame.dtype not in (np.uint8, np.uint16) or not frame.size:
+            cause = f"the picture is {frame.dtype} of shape {frame.shape}"
+            raise InputError(f"frame {index}", cause, "give grey uint8 or uint16 rows")
+        check_rows(xyxy, scores)
+        for cue in self._cues:
+            cue(frame, xyxy, scores)
 
-def create_tracker(name: str = "casa", *, fps: float, um_per_px: float) -> Tracker:
-    if name not in TRACKERS:
-        raise InputError(name, "no such tracker", f"choose from {', '.join(TRACKERS)}")
-    return Tracker(Casa(fps, um_per_px), fps)
+
+def _as_rows(xyxy: ArrayLike, scores: ArrayLike, index: int) -> tuple[Floats, Floats]:
+    boxes, scores = np.ascontiguousarray(xyxy, np.float32), np.ascontiguousarray(scores, np.float32)
+    count = len(scores)
+    if boxes.shape != (count, 4) or scores.ndim != 1:
+        if boxes.size or scores.size:
+            cause = f"boxes of shape {boxes.shape} come with scores of shape {scores.shape}"
+            raise InputError(f"frame {index}", cause, "give N x 4 boxes and N scores")
+        return boxes.reshape(0, 4), scores.reshape(0)
+    if count > MAX_CELLS_PER_FRAME:
+        check_cell_count(f"frame {index}", count)
+    return boxes, scores

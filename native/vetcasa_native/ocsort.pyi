@@ -1,0 +1,3 @@
+from vetcasa_native.sort import Sort
+
+class OcSort(Sort): ...

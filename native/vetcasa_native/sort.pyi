@@ -1,0 +1,3 @@
+from vetcasa_native.overlap import OverlapTracker
+
+class Sort(OverlapTracker): ...

@@ -1,5 +1,6 @@
 """What every back end offers."""
 
+import time
 from abc import ABC, abstractmethod
 from typing import TypeVar
 
@@ -35,3 +36,21 @@ class Backend(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def time_per_image_ms(backend: Backend, images: Images, *, seconds: float = 0.5) -> float:
+    """The median over repeated calls, copies included."""
+    for _ in range(3):  # buffers are sized, and a GPU's graph is captured, in the first calls
+        backend.run(images)
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < seconds:
+        start = time.perf_counter()
+        backend.run(images)
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times)) / len(images)
+
+
+def tiled(images: Images, shape: tuple[int, int, int, int]) -> Images:
+    """Images repeated or cut to a shape."""
+    extra = [(0, max(0, wanted - size)) for wanted, size in zip(shape, images.shape, strict=True)]
+    return np.ascontiguousarray(np.pad(images, extra, "wrap")[tuple(map(slice, shape))])

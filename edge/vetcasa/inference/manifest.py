@@ -1,12 +1,24 @@
 """What a bundle says about itself, in manifest.json."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 FORMAT_VERSION = 1
 
 VariantName = Literal["fp32", "fp16", "int8-gpu", "int8-cpu"]
+GPU_VARIANTS: tuple[VariantName, ...] = ("fp32", "fp16", "int8-gpu")
+CPU_VARIANTS: tuple[VariantName, ...] = ("fp32", "int8-cpu")
+
+
+def fastest(times: Mapping[VariantName, float]) -> VariantName:
+    """The variant to run. A coarser one must be 10% faster, so that timing noise cannot pick it."""
+    best, *coarser = (name for name in get_args(VariantName) if name in times)
+    for name in coarser:
+        if times[name] < 0.9 * times[best]:
+            best = name
+    return best
 
 
 class Record(BaseModel):

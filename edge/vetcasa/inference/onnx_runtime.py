@@ -1,11 +1,15 @@
-"""The ONNX Runtime back end."""
+"""The ONNX Runtime back ends: the CPU, and CUDA on a desktop."""
 
 import os
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from vetcasa.core.errors import InputError
 from vetcasa.inference.backend import Backend, Images, Outputs
+
+CUDA_PROVIDER = "CUDAExecutionProvider"
 
 
 def import_onnxruntime() -> ModuleType:
@@ -19,6 +23,7 @@ def import_onnxruntime() -> ModuleType:
 
 class OnnxRuntimeBackend(Backend):
     name = "cpu"
+    _provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
 
     def __init__(self, model: bytes, variant: str, *, threads: int = 1) -> None:
         runtime = import_onnxruntime()
@@ -28,7 +33,8 @@ class OnnxRuntimeBackend(Backend):
         # An idle pool that spins takes its cores from the decoder and the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self.variant = variant
-        self._session = runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session: Any = runtime.InferenceSession(model, options, [self._provider])
+        self._session.disable_fallback()
         self._input = self._session.get_inputs()[0].name
 
     def run(self, images: Images) -> Outputs:
@@ -36,3 +42,21 @@ class OnnxRuntimeBackend(Backend):
 
     def close(self) -> None:
         self._session = None
+
+
+class CudaBackend(OnnxRuntimeBackend):
+    name = "cuda"
+    batch = 8
+    # The default search times cuDNN's algorithms at each start, so its pick can vary.
+    _provider = (CUDA_PROVIDER, {"cudnn_conv_algo_search": "HEURISTIC"})
+
+    def __init__(self, model: bytes, variant: str) -> None:
+        import_onnxruntime().preload_dlls()  # CUDA and cuDNN, where pip installed them
+        super().__init__(model, variant)
+        # A provider that fails to start is only logged, and the session runs on the CPU.
+        if CUDA_PROVIDER not in self._session.get_providers():
+            raise InputError(
+                "onnxruntime-gpu",
+                "could not start CUDA",
+                "install the CUDA and cuDNN that it needs, or use --backend cpu",
+            )

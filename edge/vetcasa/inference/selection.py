@@ -1,16 +1,85 @@
-"""Which back end runs a bundle."""
+"""Which back end runs a bundle, and why the others cannot."""
+
+import ctypes
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference.backend import Backend
 from vetcasa.inference.bundle import Bundle
-from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa.inference.onnx_runtime import (
+    CUDA_PROVIDER,
+    CudaBackend,
+    OnnxRuntimeBackend,
+    import_onnxruntime,
+)
 
-BACKENDS = ("auto", "cpu")
+if TYPE_CHECKING:
+    from vetcasa.inference.engines.build import TensorRT
+    from vetcasa.inference.engines.cuda import Gpu
+
+BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
+BACKENDS = ("auto", *BY_PREFERENCE)
+TENSORRT_MODULES = ("tensorrt", "tensorrt_rtx")
 
 
 def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> Backend:
     """Open a back end by name. `threads` is the number of CPU threads inside each call."""
-    if backend not in BACKENDS:
-        raise InputError(backend, "is not a back end", f"choose from {', '.join(BACKENDS)}")
+    name = choose_backend(backend)
+    if name == "tensorrt":
+        from vetcasa.inference.engines.tensorrt_backend import TensorRTBackend
+
+        return TensorRTBackend(bundle, *start_tensorrt())
+    if name == "cuda":
+        return CudaBackend(bundle.onnx("fp32"), "fp32")
     variant = bundle.manifest.cpu_variant
     return OnnxRuntimeBackend(bundle.onnx(variant), variant, threads=threads)
+
+
+def choose_backend(requested: str) -> str:
+    """`auto` is the first back end that the machine has. No other name ever gets a substitute."""
+    name = requested.strip().lower()
+    if name == "auto":
+        return next(name for name in BY_PREFERENCE if obstacle(name) is None)
+    if name not in BY_PREFERENCE:
+        raise InputError(requested, "is not a back end", f"choose from {', '.join(BACKENDS)}")
+    if cause := obstacle(name):
+        raise InputError(f"--backend {name}", cause, "see docs/install.md, or use --backend cpu")
+    return name
+
+
+def obstacle(backend: str) -> str | None:
+    """What a back end lacks on this machine, if anything."""
+    if backend == "tensorrt":
+        if _tensorrt_module() is None:
+            return "TensorRT is not installed"
+        if not (find_spec("cuda") and find_spec("cuda.bindings")):
+            return "cuda-bindings is not installed"
+    if backend == "cuda" and CUDA_PROVIDER not in import_onnxruntime().get_available_providers():
+        return "onnxruntime-gpu is not installed, or onnxruntime hides it"
+    return None if backend == "cpu" else gpu_obstacle()
+
+
+def gpu_obstacle() -> str | None:
+    """Asks the driver itself, since TensorRT crashes the process where there is none."""
+    try:
+        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError:
+        return "no NVIDIA driver is installed"
+    return f"the NVIDIA driver finds no GPU open to this user (error {status})" if status else None
+
+
+def start_tensorrt() -> tuple["TensorRT", "Gpu"]:
+    from vetcasa.inference.engines.build import EngineError, TensorRT
+    from vetcasa.inference.engines.cuda import Gpu
+
+    try:
+        module = import_module(_tensorrt_module() or TENSORRT_MODULES[0])
+    except ImportError as error:
+        raise EngineError(f"is installed but does not load ({error})") from error
+    return TensorRT(module), Gpu()
+
+
+def _tensorrt_module() -> str | None:
+    return next(filter(find_spec, TENSORRT_MODULES), None)

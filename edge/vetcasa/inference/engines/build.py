@@ -1,0 +1,114 @@
+"""From an ONNX file to an engine plan, by the calls that TensorRT 10.3, 11 and RTX share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from vetcasa.core.errors import InputError
+from vetcasa.inference.manifest import InputSpec
+
+Shape = tuple[int, int, int, int]
+
+OLDEST_VERSION = (10, 3)
+_SIDE_PX = 1024
+_FRAMES = 8
+_CROPS = 256
+
+
+class EngineError(InputError):
+    """One engine cannot be built or used. Another variant's may be."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("TensorRT", cause, "run vetcasa doctor, or use --backend cpu")
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """The inputs that one engine takes."""
+
+    smallest: Shape
+    usual: Shape
+    largest: Shape
+
+    @classmethod
+    def covering(cls, spec: InputSpec, height: int = 1, width: int = 1) -> "Shapes":
+        """One engine serves all frames up to 1024 pixels a side; each doubling needs another.
+
+        An engine reserves memory for its largest input, so its batch shrinks as frames grow.
+        """
+        if spec.crop_px:
+            crop = (1, spec.crop_px, spec.crop_px)
+            return cls((1, *crop), (_CROPS // 4, *crop), (_CROPS, *crop))
+        rows, columns = (max(_SIDE_PX, power_of_two_from(side)) for side in (height, width))
+        batch = max(1, _FRAMES * _SIDE_PX**2 // (rows * columns))
+        step = spec.multiple_px
+
+        def padded(side: int) -> int:
+            return -(-side // step) * step
+
+        return cls(
+            (1, 1, step, step),
+            (batch, 1, padded(rows * 15 // 32), padded(columns * 5 // 8)),  # 640 x 480 in 1024
+            (batch, 1, padded(rows), padded(columns)),
+        )
+
+
+def power_of_two_from(count: int) -> int:
+    return 1 << (count - 1).bit_length()
+
+
+class TensorRT:
+    """The library, as `tensorrt` or `tensorrt_rtx`, with the logger that must outlive its work."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        self.is_rtx = module.__name__ == "tensorrt_rtx"
+        self.version = f"{module.__name__} {module.__version__}"
+        numbers = tuple(int(part) for part in module.__version__.split(".")[:2])
+        if not self.is_rtx and numbers < OLDEST_VERSION:
+            raise InputError(
+                self.version,
+                "is older than 10.3",
+                "upgrade it (on a Jetson, to JetPack 6.1 or later), or use --backend cpu",
+            )
+        self._logger = module.Logger(module.Logger.ERROR)
+        self._runtime: Any = None
+
+    def build(self, model: bytes, shapes: Shapes) -> bytes:
+        """A plain plan. It is strongly typed: every layer's precision is the ONNX file's."""
+        trt = self.module
+        builder = trt.Builder(self._logger)
+        network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+        parser = trt.OnnxParser(network, self._logger)
+        if not parser.parse(model):
+            faults = "; ".join(parser.get_error(i).desc() for i in range(parser.num_errors))
+            raise EngineError(f"cannot read the model ({faults})")
+        profile = builder.create_optimization_profile()
+        profile.set_shape(network.get_input(0).name, shapes.smallest, shapes.usual, shapes.largest)
+        config = builder.create_builder_config()
+        config.add_optimization_profile(profile)
+        plan = builder.build_serialized_network(network, config)
+        if plan is None:
+            raise EngineError("cannot build an engine from the model")
+        return bytes(plan)
+
+    def load(self, plan: bytes) -> Any:
+        if self._runtime is None:
+            self._runtime = self.module.Runtime(self._logger)
+        engine = self._runtime.deserialize_cuda_engine(plan)
+        if engine is None:
+            raise EngineError("cannot load an engine on this GPU")
+        return engine
+
+    def create_context(self, engine: Any) -> Any:
+        if self.is_rtx:
+            # By default RTX swaps in faster kernels as it compiles them, so that a frame's
+            # result would depend on when it came.
+            config = engine.create_runtime_config()
+            strategies = self.module.DynamicShapesKernelSpecializationStrategy
+            config.dynamic_shapes_kernel_specialization_strategy = strategies.EAGER
+            context = engine.create_execution_context(config)
+        else:
+            context = engine.create_execution_context()
+        if context is None:
+            raise EngineError("cannot start an engine on this GPU, whose memory may be full")
+        return context

@@ -40,6 +40,8 @@ class Species(Profile):
     who_grades: bool = False
     """Also report the rapid, medium, slow and static shares as WHO grades a to d."""
     motile: Gate
+    motile_in_place: Gate
+    """A second way to be motile, for a cell that beats or spins hard and gets nowhere."""
     medium: Gate
     rapid: Gate
     progressive: Gate

@@ -1,0 +1,104 @@
+"""One measured field: what motility and quality hand on to the sample and the reports."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.notices import Notice
+from vetcasa.core.records import Observation
+
+
+class Grade(IntEnum):
+    STATIC = 0
+    SLOW = 1
+    MEDIUM = 2
+    RAPID = 3
+    UNGRADED = 4
+    """Seen too briefly to tell a swimmer from noise. It still counts as a cell."""
+
+
+KINEMATICS = (
+    "vcl_um_s",
+    "vsl_um_s",
+    "vap_um_s",
+    "lin_pct",
+    "str_pct",
+    "wob_pct",
+    "alh_um",
+    "bcf_hz",
+    "mad_deg",
+)
+MIN_KINEMATIC_S = 0.3
+"""Shorter windows are graded, but stay out of the mean kinematics."""
+
+WINDOW = np.dtype(
+    [
+        ("track", np.int32),
+        ("first_frame", np.int32),  # the input's index of the first frame that it stands for
+        ("last_frame", np.int32),
+        ("frames", np.int32),  # how many analysed frames it stands for: its weight
+        ("duration_s", np.float32),
+        ("x", np.float32),  # where it starts, in the input's pixels
+        ("y", np.float32),
+        ("grade", np.uint8),
+        ("progressive", np.bool_),
+        *((name, np.float32) for name in KINEMATICS),  # NaN where there is no value
+    ]
+)
+Windows = NDArray[Any]
+"""An array of `WINDOW`: up to one second of one track each."""
+
+
+def is_motile(windows: Windows) -> NDArray[np.bool_]:
+    return (windows["grade"] != Grade.STATIC) & (windows["grade"] != Grade.UNGRADED)
+
+
+def kinematic_weights(windows: Windows) -> NDArray[np.int32]:
+    """Each window's weight in the mean kinematics."""
+    return windows["frames"] * (is_motile(windows) & (windows["duration_s"] >= MIN_KINEMATIC_S))
+
+
+@dataclass(frozen=True, slots=True)
+class Motility:
+    """A field's motion, before anything is withheld."""
+
+    windows: Windows
+    """In order of track, then of time."""
+    frames: int
+    duration_s: float
+    frame_rate_hz: float
+    """Of distinct frames, which may be below the input's nominal rate."""
+    noise_um: float
+    """Position noise per axis."""
+    noise_speed_um_s: float
+    """The VCL that this noise gives a still cell."""
+    drift_um_s: float
+    """The mean speed of the flow that was taken out of every path."""
+    one_way_um_s: float
+    """Above 0 when the moving cells glide one way with no beat, as a flow might carry them."""
+
+    @property
+    def cells_per_frame(self) -> float:
+        return int(self.windows["frames"].sum()) / max(self.frames, 1)
+
+    def cells_by_grade(self) -> NDArray[np.float64]:
+        """Mean cells per frame, indexed by `Grade`."""
+        totals = np.bincount(self.windows["grade"], self.windows["frames"], len(Grade))
+        return totals / max(self.frames, 1)
+
+    def mean(self, name: str) -> tuple[float, float]:
+        """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""
+        values = self.windows[name].astype(np.float64)
+        weights = kinematic_weights(self.windows) * np.isfinite(values)
+        total = int(weights.sum())
+        return float(np.nansum(values * weights)) / max(total, 1), total / max(self.frames, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredField:
+    observation: Observation
+    motility: Motility
+    notices: tuple[Notice, ...]

@@ -1,0 +1,82 @@
+"""A sample's result. The attributes are the keys of result.json, and None is a withheld value."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from vetcasa.core.notices import Notice
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    variant: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Method:
+    """What made the tracks. Tracks read from a file leave the defaults."""
+
+    model: ModelInfo | None = None
+    backend: str | None = None
+    tracker: str | None = None
+
+
+@dataclass(frozen=True)
+class Values:
+    """What is measured, for one field or for a whole sample."""
+
+    frames: int
+    cells_per_frame: float | None
+    total_motility_pct: float | None
+    progressive_motility_pct: float | None
+    concentration_m_per_ml: float | None
+    intervals_95: dict[str, tuple[float, float] | None]
+    cells_graded: float
+    speed_classes_pct: dict[str, float | None]
+    who_grades_pct: dict[str, float | None] | None
+    kinematics: dict[str, float | None]
+    agglutination_pct: float | None
+    clustered_cells_per_frame: float | None
+    pinheads_per_frame: float | None
+    debris_per_frame: float | None
+
+
+@dataclass(frozen=True)
+class FieldResult(Values):
+    field: int
+    source: str
+    distinct_frames: int
+    duration_s: float
+    fps: float
+    measured_fps: float
+    um_per_px: float
+    size_px: tuple[int, int] | None
+    drift_um_s: float
+    position_noise_um: float | None
+
+
+@dataclass(frozen=True)
+class SampleResult(Values):
+    warnings: tuple[Notice, ...]
+    um_per_px: float | None
+    fps: float | None
+    species: dict[str, Any]
+    chamber: dict[str, Any] | None
+    dilution: str | None
+    model: ModelInfo | None
+    backend: str | None
+    tracker: str | None
+    vetcasa_version: str
+    fields: tuple[FieldResult, ...]
+
+    def to_json(self) -> str:
+        content = {"schema_version": SCHEMA_VERSION, **asdict(self)}
+        return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Exactly what result.json holds."""
+        return dict(json.loads(self.to_json()))

@@ -1,0 +1,160 @@
+"""Flow in the chamber, or movement of the stage, seen in the cells that it carries.
+
+A flow gives a group of cells one and the same path. Swimmers that merely head the same way
+differ in speed or beat, so they move against each other.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.motility.kinematics import measure_kinematics
+from vetcasa.motility.paths import Indices, Paths, Positions, runs
+from vetcasa.motility.stillness import DIFFUSION_UM2_S, Screening, screen
+
+MIN_CARRIED = 3
+MAX_COMPARED = 200
+GROUPS_TRIED = 3
+
+# In video a swimmer always shows its beat. Tracks from a file may have been smoothed, and then
+# only their speed tells identical swimmers from a flow.
+MAX_FLOW_IN_VIDEO_UM_S = 200
+MAX_FLOW_IN_TRACKS_UM_S = 45
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    shift_um: Positions
+    """How far it has carried things at each frame of the block, from 0."""
+    speed_um_s: float
+    carried: int
+
+
+def find_flow(
+    paths: Paths, screening: Screening, times_s: NDArray[np.float64], start: int, *, in_video: bool
+) -> Flow | None:
+    """The flow in a block of frames, whose `times_s` begin at the clock's entry `start`.
+
+    None means that no group of cells tells; a field at rest has a flow of 0.
+    """
+    durations_s = screening.duration_s[screening.is_long]
+    if len(durations_s) < MIN_CARRIED:
+        return None
+    usual_s = np.sort(durations_s)[3 * len(durations_s) // 4]
+    usable = screening.is_long & (screening.duration_s >= 0.6 * usual_s)
+    velocity = screening.velocity_um_s
+    resting = usable & ~screening.moves
+    limit_um_s = MAX_FLOW_IN_VIDEO_UM_S if in_video else MAX_FLOW_IN_TRACKS_UM_S
+    tolerance_um_s = _tolerance_um_s(paths, screening, usable)
+    at_rest = None
+
+    left = np.flatnonzero(usable & (np.abs(velocity) < limit_um_s))
+    for _ in range(GROUPS_TRIED):
+        group = _largest_group(velocity, left, tolerance_um_s)
+        if len(group) < MIN_CARRIED:
+            break
+        left = left[~np.isin(left, group)]
+        centre = velocity[group].mean()
+        if resting[group].mean() > 0.9 and abs(centre) < 0.5:
+            at_rest = Flow(np.zeros(len(times_s), np.complex128), 0, len(group))
+            continue
+        # Cells can stick to the glass in a flow, but still cells make a fast one less likely.
+        if resting.sum() >= max(MIN_CARRIED, len(group) / 10) and abs(centre) > limit_um_s / 2.5:
+            continue
+        shift_um = _common_path(paths, group, times_s, start)
+        if not in_video and _swims(shift_um, times_s):
+            continue
+        against = screen(
+            paths.times_s,
+            paths.positions_um - shift_um[paths.ranks - start],
+            paths.first,
+            paths.last,
+        )
+        carried = group[~against.moves[group]]
+        gliding = velocity[usable & against.moves & screening.moves & ~against.wobbles]
+        if _stands_out(len(carried), centre, gliding, tolerance_um_s):
+            return _steady_if_possible(paths, carried, against, times_s, start)
+    return at_rest
+
+
+def _tolerance_um_s(paths: Paths, screening: Screening, usable: NDArray[np.bool_]) -> float:
+    """Three standard deviations of a dead cell's fitted velocity."""
+    noise_um = np.sort(screening.surge_um[usable])[usable.sum() // 4]
+    duration_s = screening.duration_s[usable].mean()
+    points = (paths.last - paths.first + 1)[usable].mean()
+    variance = 12 * noise_um**2 / (points * duration_s**2) + 2.4 * DIFFUSION_UM2_S / duration_s
+    return 3 * math.sqrt(variance)
+
+
+def _largest_group(velocity: Positions, among: Indices, tolerance_um_s: float) -> Indices:
+    if not len(among):
+        return among
+    some = velocity[among[:: -(-len(among) // MAX_COMPARED)]]
+    near = np.abs(some[:, None] - some) < tolerance_um_s
+    centre = some[near[near.sum(axis=1).argmax()]].mean()
+    return among[np.abs(velocity[among] - centre) < tolerance_um_s]
+
+
+def _common_path(
+    paths: Paths, group: Indices, times_s: NDArray[np.float64], start: int
+) -> Positions:
+    """The group's mean step in each frame, summed. Unlike a median's, its noise cancels."""
+    points = runs(paths.first[group], paths.last[group] - 1)
+    moves = paths.positions_um[points + 1] - paths.positions_um[points]
+    velocities = moves / (paths.times_s[points + 1] - paths.times_s[points])
+    # A step over a gap lends its velocity to every frame that it spans.
+    opens, closes = paths.ranks[points] - start, paths.ranks[points + 1] - start
+
+    def per_frame(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        changes = np.bincount(opens, values, len(times_s))
+        return np.cumsum(changes - np.bincount(closes, values, len(times_s)))[:-1]
+
+    counts = per_frame(np.ones(len(points)))
+    totals = per_frame(velocities.real) + 1j * per_frame(velocities.imag)
+    velocity = np.where(counts > 0, totals / np.maximum(counts, 1), velocities.mean())
+    return np.append(0, np.cumsum(velocity * np.diff(times_s)))
+
+
+def _swims(path_um: Positions, times_s: NDArray[np.float64]) -> bool:
+    """Whether a common path beats or circles, as copies of one swimmer's track would."""
+    values = measure_kinematics(
+        times_s,
+        path_um,
+        np.array([0]),
+        np.array([len(times_s) - 1]),
+        beating=np.array([True]),
+        frame_s=float(np.diff(times_s).mean()),
+        noise_um=0,
+    )
+    beats = values["bcf_hz"][0] > 0 and values["alh_um"][0] > 1
+    return bool(beats or values["vap_um_s"][0] > values["vsl_um_s"][0] + 10)
+
+
+def _stands_out(carried: int, centre: complex, gliding: Positions, tolerance_um_s: float) -> bool:
+    """Whether the group is more than a slice of the cells that swim with no visible beat."""
+    if carried < MIN_CARRIED:
+        return False
+    if (np.abs(gliding - centre) < 3 * tolerance_um_s).sum() > carried / 2:
+        return False
+    same_way = (np.abs(np.angle(gliding * np.conj(centre))) < math.radians(10)).sum()
+    if same_way > max(carried, len(gliding) / 2):
+        return False
+    # Of the cells with this speed, could so many head this way by chance?
+    peers = carried + int((np.abs(np.abs(gliding) - abs(centre)) < tolerance_um_s).sum())
+    arc = tolerance_um_s / max(math.pi * abs(centre), tolerance_um_s)
+    log_ways = math.lgamma(peers + 1) - math.lgamma(carried) - math.lgamma(peers - carried + 1)
+    return carried >= 0.75 * peers or log_ways + (carried - 1) * math.log(arc) < math.log(0.002)
+
+
+def _steady_if_possible(
+    paths: Paths, carried: Indices, against: Screening, times_s: NDArray[np.float64], start: int
+) -> Flow:
+    """A straight line adds no noise to the swimmers' paths, so it is preferred where it fits."""
+    shift_um = _common_path(paths, carried, times_s, start)
+    line = screen(times_s, shift_um, np.array([0]), np.array([len(times_s) - 1]))
+    own_scatter_um = math.sqrt(np.mean(against.scatter_um[carried] ** 2) / (len(carried) - 1))
+    if line.scatter_um[0] <= 3 * own_scatter_um:
+        shift_um = line.velocity_um_s[0] * (times_s - times_s[0])
+    return Flow(shift_um, abs(line.velocity_um_s[0]), len(carried))

@@ -1,0 +1,37 @@
+"""The speeds, ratios and beat of stretches of path."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.motility.paths import Indices, Positions
+from vetcasa_native import kinematics
+
+
+def measure_kinematics(
+    times_s: NDArray[np.float64],
+    positions_um: Positions,
+    first: Indices,
+    last: Indices,
+    *,
+    beating: NDArray[np.bool_],
+    frame_s: float,
+    noise_um: float,
+) -> dict[str, NDArray[np.float64]]:
+    """Each of `KINEMATICS`, NaN where it has no value. ALH, BCF and MAD need `beating`."""
+    table = np.empty((len(first), 6))
+    kinematics.measure(
+        times_s, positions_um, first, last, beating.view(np.uint8), frame_s, noise_um, table
+    )
+    vcl, vsl, vap, alh, bcf, mad = table.T
+    with np.errstate(invalid="ignore"):
+        return {
+            "vcl_um_s": vcl,
+            "vsl_um_s": vsl,
+            "vap_um_s": vap,
+            "lin_pct": 100 * vsl / vcl,
+            "str_pct": 100 * vsl / vap,
+            "wob_pct": 100 * vap / vcl,
+            "alh_um": alh,
+            "bcf_hz": bcf,
+            "mad_deg": mad,
+        }

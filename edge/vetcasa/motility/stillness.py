@@ -1,0 +1,85 @@
+"""Telling movement from position noise and Brownian motion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.motility.paths import Indices, Positions
+from vetcasa_native import stillness
+
+DIFFUSION_UM2_S = 0.5
+"""The most Brownian motion allowed for: several times that of a bare head in warm water."""
+
+MIN_SCREENED_S = 0.25
+MIN_SCREENED_POINTS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Screening:
+    """One entry per stretch of path."""
+
+    duration_s: NDArray[np.float64]
+    is_long: NDArray[np.bool_]
+    """Long enough for `moves` and `wobbles` to mean something."""
+    velocity_um_s: Positions
+    """Of the straight line that fits best."""
+    scatter_um: NDArray[np.float64]
+    """About that line."""
+    jitter_um: NDArray[np.float64]
+    """Roughness from frame to frame, per axis: the position noise of a still cell."""
+    surge_um: NDArray[np.float64]
+    """The same in the direction where a swimmer's beat adds least to it."""
+    moves: NDArray[np.bool_]
+    wobbles: NDArray[np.bool_]
+    """It still moves with that line taken away: it beats or it turns."""
+
+
+def screen(
+    times_s: NDArray[np.float64],
+    positions_um: Positions,
+    first: Indices,
+    last: Indices,
+    max_noise_um: float = np.inf,
+) -> Screening:
+    velocity_um_s = np.empty(len(first), np.complex128)
+    spreads_um, verdicts = np.empty((len(first), 3)), np.empty((len(first), 2), np.uint8)
+    stillness.screen(
+        times_s,
+        positions_um,
+        first,
+        last,
+        DIFFUSION_UM2_S,
+        max_noise_um,
+        velocity_um_s,
+        spreads_um,
+        verdicts,
+    )
+    duration_s = times_s[last] - times_s[first]
+    is_long = (duration_s >= MIN_SCREENED_S) & (last - first + 1 >= MIN_SCREENED_POINTS)
+    return Screening(duration_s, is_long, velocity_um_s, *spreads_um.T, *verdicts.T.astype(bool))
+
+
+def still_reach_um(noise_um: float, duration_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The distance from first to last point that one dead cell in 3,000 exceeds."""
+    return 4 * np.sqrt(2 * noise_um**2 + 2 * DIFFUSION_UM2_S * duration_s)
+
+
+class NoiseGauge:
+    """A field's position noise per axis, from the best evidence that it offers."""
+
+    def __init__(self) -> None:
+        # Sums of medians and their weights: still cells, then swimmers, then scraps of track.
+        self._sums = np.zeros((3, 2))
+
+    def add(self, screening: Screening) -> None:
+        still = screening.is_long & ~screening.moves
+        scraps = screening.jitter_um[~screening.is_long]
+        samples = screening.jitter_um[still], screening.surge_um[screening.is_long], scraps
+        for sums, values in zip(self._sums, samples, strict=True):
+            if len(values := np.sort(values[np.isfinite(values)])):
+                sums += values[(len(values) - 1) // 2] * len(values), len(values)
+
+    @property
+    def noise_um(self) -> float | None:
+        return next((float(total / weight) for total, weight in self._sums if weight), None)

@@ -1,0 +1,102 @@
+"""Faults that the tracks reveal: too short, too slow a camera, noise and flow."""
+
+import math
+from collections.abc import Iterator
+
+from vetcasa.core.measures import MIN_KINEMATIC_S, Grade, Motility
+from vetcasa.core.notices import (
+    BEAT_VALUES,
+    MOTION,
+    PATH_VALUES,
+    PROGRESSIVE_MOTILITY,
+    Code,
+    Notice,
+)
+from vetcasa.core.records import Observation
+
+ADVISED_DURATION_S = 0.45
+# Each lies just under a common rate, so that 10, 25 and 50 fps pass on a camera that runs slow.
+MIN_MOTILITY_FPS = 9
+MIN_BEAT_FPS = 23
+ADVISED_FPS = 47
+MAX_CROSSINGS_PER_FRAME = 0.85
+
+NOTED_UNGRADED_SHARE = 0.05
+MAX_UNGRADED_SHARE = 0.25
+NOTED_VCL_INFLATION = 1.1
+
+NOTED_DRIFT_UM_S = 3
+MAX_DRIFT_UM_S = 50
+
+
+def check_recording(observation: Observation, motility: Motility) -> Iterator[Notice]:
+    advice = f"The clip lasts {motility.duration_s:.2f} s. Record for 0.5 s or more."
+    if motility.duration_s < MIN_KINEMATIC_S + 1 / motility.frame_rate_hz:
+        if motility.frames:
+            yield Notice(Code.TOO_SHORT, advice, MOTION)
+        return
+    if motility.duration_s < ADVISED_DURATION_S:
+        yield Notice(Code.TOO_SHORT, advice)
+    if motility.cells_per_frame:
+        yield from _frame_rate(motility)
+        yield from _track_quality(motility)
+        yield from _flow(motility, in_video=observation.first_frame is not None)
+
+
+def _frame_rate(motility: Motility) -> Iterator[Notice]:
+    fps, bcf_hz = motility.frame_rate_hz, motility.mean("bcf_hz")[0]
+    withheld: tuple[str, ...] = ()
+    if fps < MIN_MOTILITY_FPS:
+        effect, withheld = "cells cannot be followed", MOTION
+    elif fps < MIN_BEAT_FPS:
+        effect, withheld = "the beat cannot be seen", BEAT_VALUES
+    elif bcf_hz > MAX_CROSSINGS_PER_FRAME * fps:
+        effect, withheld = "the beat is too fast to measure", ("alh_um", "bcf_hz")
+    elif fps < ADVISED_FPS:
+        effect = f"VCL reads low, and so does BCF for a beat above {fps / 2:.0f} Hz"
+    else:
+        return
+    better = max(60, 10 * math.ceil(fps / 5)) if fps >= ADVISED_FPS else 60
+    message = f"At {fps:.0f} distinct frames a second {effect}. Record at {better} fps or more."
+    yield Notice(Code.LOW_FRAME_RATE, message, withheld)
+
+
+def _track_quality(motility: Motility) -> Iterator[Notice]:
+    share = motility.cells_by_grade()[Grade.UNGRADED] / motility.cells_per_frame
+    if share > NOTED_UNGRADED_SHARE:
+        yield Notice(
+            Code.SHORT_TRACKS,
+            f"{share:.0%} of the cells were followed too briefly to be graded. "
+            "Check the focus, or dilute further.",
+            MOTION if share > MAX_UNGRADED_SHARE else (),
+        )
+    vcl_um_s, noise_um_s = motility.mean("vcl_um_s")[0], motility.noise_speed_um_s
+    # Only the noise across a step lengthens it, which is 2/π of a still cell's VCL squared.
+    if vcl_um_s and vcl_um_s**2 > NOTED_VCL_INFLATION**2 * (
+        vcl_um_s**2 - 2 / math.pi * noise_um_s**2
+    ):
+        yield Notice(
+            Code.NOISY_POSITIONS,
+            f"Position noise would give a still cell a VCL of {noise_um_s:.0f} µm/s, so VCL and "
+            "MAD read high, and LIN and WOB low. Use more light or a higher magnification.",
+        )
+
+
+def _flow(motility: Motility, *, in_video: bool) -> Iterator[Notice]:
+    remedy = "Let the chamber settle, or refill it."
+    if motility.drift_um_s > NOTED_DRIFT_UM_S:
+        # Swimmers leave the depth at which the dead cells lie, and meet another speed of flow.
+        static = motility.cells_by_grade()[Grade.STATIC] / motility.cells_per_frame
+        spoils = motility.drift_um_s > MAX_DRIFT_UM_S and static < 0.95
+        yield Notice(
+            Code.DRIFTING,
+            f"The field drifts at {motility.drift_um_s:.0f} µm/s, which was subtracted. {remedy}",
+            (PROGRESSIVE_MOTILITY, *PATH_VALUES, *BEAT_VALUES) if spoils else (),
+        )
+    if motility.one_way_um_s:
+        yield Notice(
+            Code.DRIFTING,
+            f"Cells glide one way at about {motility.one_way_um_s:.0f} µm/s with no beat, so a "
+            f"flow may be passing for swimming. {remedy}",
+            MOTION if in_video and motility.one_way_um_s < MAX_DRIFT_UM_S else (),
+        )

@@ -1,0 +1,58 @@
+"""cells.csv: one row per track."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.measures import KINEMATICS, Grade, MeasuredField, is_motile
+from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, withheld_by
+
+COLUMNS = (
+    *("field", "track", "first_frame", "last_frame", "frames", "x", "y"),
+    *("grade", "motile_pct", "progressive_pct", *KINEMATICS),
+)
+
+
+def write_cells(path: Path, fields: Sequence[MeasuredField]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        for number, field in enumerate(fields, 1):
+            if len(field.motility.windows):
+                writer.writerows((number, *row) for row in _rows(field))
+
+
+def _rows(field: MeasuredField) -> Iterator[tuple[Any, ...]]:
+    windows, withheld = field.motility.windows, withheld_by(field.notices)
+    first = np.flatnonzero(np.diff(windows["track"], prepend=-1))
+    last = np.append(first[1:], len(windows)) - 1
+    frames = windows["frames"]
+    graded_frames = frames * (windows["grade"] != Grade.UNGRADED)
+
+    def mean(name: str, values: NDArray[Any]) -> list[float | None]:
+        weights = graded_frames * np.isfinite(values) * (name not in withheld)
+        with np.errstate(invalid="ignore"):
+            totals = np.add.reduceat(np.nan_to_num(values) * weights, first)
+            means = (totals / np.add.reduceat(weights, first)).round(2)
+        return [value if value == value else None for value in means.tolist()]
+
+    held = np.add.reduceat(graded_frames[:, None] * (windows["grade"][:, None] == [*Grade]), first)
+    grades = np.where(held.any(axis=1), held.argmax(axis=1), Grade.UNGRADED)
+    if PROGRESSIVE_MOTILITY in withheld:
+        grades[:] = Grade.UNGRADED
+    return zip(
+        windows["track"][first].tolist(),
+        windows["first_frame"][first].tolist(),
+        windows["last_frame"][last].tolist(),
+        np.add.reduceat(frames, first).tolist(),
+        *(windows[axis][first].astype(np.float64).round(1).tolist() for axis in "xy"),
+        np.array([grade.name.lower() for grade in Grade])[grades].tolist(),
+        mean(TOTAL_MOTILITY, 100.0 * is_motile(windows)),
+        mean(PROGRESSIVE_MOTILITY, 100.0 * windows["progressive"]),
+        *(mean(name, windows[name].astype(np.float64)) for name in KINEMATICS),
+        strict=True,
+    )

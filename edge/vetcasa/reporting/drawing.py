@@ -1,0 +1,124 @@
+"""The picture of a field's tracks. Rings go round the heads, and no line is drawn over one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.measures import Grade, MeasuredField, is_motile
+from vetcasa.core.notices import TOTAL_MOTILITY, withheld_by
+from vetcasa.core.records import Pixels
+from vetcasa.core.spans import SpanReader
+from vetcasa.core.tracks import Points
+from vetcasa.imaging import normalise
+
+Image = NDArray[np.uint8]
+
+# Blue, green, red. They stay apart for the colour-blind.
+COLOURS = {
+    "progressive": (255, 200, 0),
+    "other motile": (0, 230, 255),
+    "static": (60, 60, 255),
+    "not graded": (235, 235, 235),
+}
+PICTURE_S = 1.0
+"""Any more, and the tracks of a crowded field cover it."""
+SIDE_PX = (1280, 2560)
+LEGEND_PX = 32
+SHIFT = 4
+"""OpenCV's bits of sub-pixel position."""
+
+
+class Painter:
+    """Draws one field's points on its frames."""
+
+    def __init__(self, field: MeasuredField, side_px: tuple[int, int]) -> None:
+        """The picture's longer side is kept within `side_px`."""
+        assert field.observation.first_frame is not None
+        shape = field.observation.first_frame.pixels.shape
+        self._zoom = float(np.clip(max(shape), *side_px)) / max(shape)
+        self._size = [max(2 * round(side * self._zoom / 2), 2) for side in shape[::-1]]
+        self.size_px = self._size[0], self._size[1] + LEGEND_PX
+        windows = field.motility.windows
+        self._keys = _keys(windows["track"], windows["first_frame"])
+        graded = windows["grade"] != Grade.UNGRADED
+        graded &= TOTAL_MOTILITY not in withheld_by(field.notices)
+        self._kinds = np.select([~graded, windows["progressive"], is_motile(windows)], [3, 0, 1], 2)
+        self._legend = _legend(self._size[0], self._zoom / field.observation.um_per_px)
+
+    def paint(self, pixels: Pixels, heads: Points, trails: Points) -> Image:
+        """The frame with a ring round each of `heads`, the `trails`, and a legend below."""
+        grey = cv2.resize(normalise(pixels), self._size, interpolation=self._interpolation())
+        clean = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+        image, colours = clean.copy(), list(COLOURS.values())
+        for colour, lines in zip(colours, self._lines(trails), strict=True):
+            cv2.polylines(image, lines, False, colour, 1, cv2.LINE_AA, SHIFT)
+        if len(heads):
+            head_px = float(np.median(np.maximum(heads["w"], heads["h"]))) * self._zoom
+            radius = round((0.7 * head_px + 3) * 2**SHIFT)
+            centres, covered = self._places(heads).tolist(), np.zeros_like(grey)
+            for centre, kind in zip(centres, self._kind(heads).tolist(), strict=True):
+                cv2.circle(image, centre, radius, colours[kind], 1, cv2.LINE_AA, SHIFT)
+                cv2.circle(covered, centre, round(0.55 * head_px * 2**SHIFT), (1,), -1, shift=SHIFT)
+            cv2.copyTo(clean, covered, image)
+        return np.concatenate([image, self._legend])
+
+    def _interpolation(self) -> int:
+        return cv2.INTER_AREA if self._zoom < 1 else cv2.INTER_LINEAR
+
+    def _kind(self, points: Points) -> NDArray[np.integer]:
+        keys = _keys(points["track"], points["frame"])
+        return self._kinds[np.searchsorted(self._keys, keys, side="right") - 1]
+
+    def _places(self, points: Points) -> NDArray[np.int32]:
+        places = np.column_stack([points["x"], points["y"]]) * self._zoom - 0.5
+        return np.round(places * 2**SHIFT).astype(np.int32)
+
+    def _lines(self, trails: Points) -> Iterator[list[NDArray[np.int32]]]:
+        """For each colour, the paths of the tracks that begin in it."""
+        trails = trails.take(np.argsort(trails["track"], kind="stable"))
+        starts = np.flatnonzero(np.diff(trails["track"], prepend=-1))
+        lines = np.split(self._places(trails), starts)[1:]
+        kinds = self._kind(trails[starts]).tolist()
+        for wanted in range(len(COLOURS)):
+            yield [line for line, kind in zip(lines, kinds, strict=True) if kind == wanted]
+
+
+def write_picture(path: Path, field: MeasuredField) -> None:
+    """The first frame, and where its cells went in the next second."""
+    seen = field.observation
+    frame = seen.first_frame
+    assert frame is not None
+    end = seen.frame_indices[np.searchsorted(seen.times_s, seen.times_s[0] + PICTURE_S) - 1]
+    trails = SpanReader(seen.tracks).read(frame.index, end)
+    image = Painter(field, SIDE_PX).paint(
+        frame.pixels, trails[trails["frame"] == frame.index], trails
+    )
+    sharp_colour = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90, *sharp_colour])[1]
+    path.write_bytes(encoded.tobytes())
+
+
+def _keys(tracks: NDArray[np.int32], frames: NDArray[np.int32]) -> NDArray[np.int64]:
+    return (tracks.astype(np.int64) << 32) + frames
+
+
+def _legend(width_px: int, px_per_um: float) -> Image:
+    strip = np.full((LEGEND_PX, width_px, 3), 24, np.uint8)
+    font, white, middle, left = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255), LEGEND_PX // 2, 16
+
+    def label(text: str, at: int) -> int:
+        cv2.putText(strip, text, (at, middle + 5), font, 0.5, white, 1, cv2.LINE_AA)
+        return at + int(cv2.getTextSize(text, font, 0.5, 1)[0][0])
+
+    for name, colour in COLOURS.items():
+        cv2.circle(strip, (left, middle), 6, colour, 2, cv2.LINE_AA)
+        left = label(name, left + 13) + 24
+    lengths_um = (500, 200, 100, 50, 20, 10, 5, 2, 1)
+    bar_um = next((um for um in lengths_um if um * px_per_um <= width_px / 6), 1)
+    right = left + round(bar_um * px_per_um)
+    cv2.line(strip, (left, middle), (right, middle), white, 2)
+    label(f"{bar_um} um", right + 8)
+    return strip

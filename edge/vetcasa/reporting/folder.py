@@ -1,0 +1,83 @@
+"""The folder of results. While result.json is there, the files beside it belong to it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.files import check_not_input, replacing
+from vetcasa.core.measures import MeasuredField
+from vetcasa.core.records import Frame
+from vetcasa.core.results import SampleResult
+from vetcasa.formats.mot import write_tracks
+from vetcasa.reporting.cells import write_cells
+
+RESULT = "result.json"
+CELLS = "cells.csv"
+_FIELD_FILE = re.compile(r"field-\d+\.(tracks\.txt|tracks\.jpg|overlay\.mp4)")
+
+
+def begin_results(out: Path) -> None:
+    """Withdraw an earlier result, so that a run which fails leaves none looking current."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(out, "is not a folder that can be written to", "choose another --out")
+    earlier = out / RESULT
+    if earlier.exists():
+        if _is_foreign(earlier):
+            raise InputError(earlier, "was not written by vetcasa", "choose another --out")
+        earlier.unlink()
+
+
+def write_results(
+    out: Path,
+    result: SampleResult,
+    fields: Sequence[MeasuredField],
+    *,
+    overlay_frames: Sequence[Iterable[Frame]] | None = None,
+) -> None:
+    """Write every file whole, and result.json last. `overlay_frames` has each field's frames."""
+    sources = [Path(field.observation.source) for field in fields]
+    check_not_input(out / CELLS, sources)
+    begin_results(out)
+    filmed = [(n, field) for n, field in enumerate(fields, 1) if field.observation.first_frame]
+    if filmed:  # tracks that are measured again keep the files of the run that made them
+        _remove_field_files(out, sources)
+    for number, field in filmed:
+        from vetcasa.reporting import drawing  # tracks alone need neither OpenCV nor PyAV
+
+        with replacing(out / f"field-{number}.tracks.txt") as scratch:
+            write_tracks(scratch, field.observation.tracks)
+        with replacing(out / f"field-{number}.tracks.jpg") as scratch:
+            drawing.write_picture(scratch, field)
+        if overlay_frames:
+            from vetcasa.reporting.overlay import write_overlay
+
+            path = out / f"field-{number}.overlay.mp4"
+            check_not_input(path, sources)
+            with replacing(path) as scratch:
+                write_overlay(scratch, field, overlay_frames[number - 1])
+    with replacing(out / CELLS) as scratch:
+        write_cells(scratch, fields)
+    with replacing(out / RESULT) as scratch:
+        scratch.write_text(result.to_json(), encoding="utf-8")
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether it is another program's JSON. Text that does not parse is a damaged result."""
+    if path.is_dir():
+        return True
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return not isinstance(content, dict) or "schema_version" not in content
+
+
+def _remove_field_files(out: Path, sources: Sequence[Path]) -> None:
+    inputs = {source.resolve() for source in sources}
+    for path in out.glob("field-*"):
+        if _FIELD_FILE.fullmatch(path.name) and path.resolve() not in inputs:
+            path.unlink()

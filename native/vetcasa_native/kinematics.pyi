@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def measure(
+    times_s: NDArray[np.float64],
+    positions_um: NDArray[np.complex128],
+    first: NDArray[np.intp],
+    last: NDArray[np.intp],
+    beating: NDArray[np.uint8],
+    frame_s: float,
+    noise_um: float,
+    out: NDArray[np.float64],
+) -> None: ...

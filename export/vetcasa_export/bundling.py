@@ -12,7 +12,8 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from vetcasa.core.errors import InputError
-from vetcasa.inference import Bundle, Images, Manifest, load_bundle
+from vetcasa.inference import Bundle, Images, InputSpec, Manifest, load_bundle
+from vetcasa.inference.backend import tiled
 from vetcasa.inference.bundle import (
     JUDGE_FOLDER,
     MANIFEST_FILE,
@@ -45,7 +46,7 @@ def write_bundle(
     """
     check_destination(out)
     model = to_onnx(network, manifest.input).SerializeToString()
-    _check_export(network, model, reference_frames)
+    _check_export(network, model, reference_frames, manifest.input)
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     files = {
         onnx_file("fp32"): model,
@@ -76,7 +77,12 @@ def check_destination(out: Path) -> None:
 
 
 def publish(
-    manifest: Manifest, files: Mapping[str, bytes], out: Path, *, judge: Bundle | None = None
+    manifest: Manifest,
+    files: Mapping[str, bytes],
+    out: Path,
+    *,
+    judge: Bundle | None = None,
+    table: str = "",
 ) -> Bundle:
     """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
     check_destination(out)
@@ -90,6 +96,8 @@ def publish(
         for name, content in files.items():
             (staged / name).write_bytes(content)
         (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+        if table:  # for people to read, so it has no checksum
+            (staged / TABLE_FILE).write_text(table, "utf-8")
         if judge is not None:
             shutil.copytree(judge.path, staged / JUDGE_FOLDER)
         load_bundle(staged)
@@ -130,7 +138,11 @@ def _assign(layer: nn.Module, attribute: str, value: Tensor) -> None:
         layer.num_features = len(value)
 
 
-def _check_export(network: nn.Module, model: bytes, frames: Images) -> None:
+def _check_export(network: nn.Module, model: bytes, frames: Images, spec: InputSpec) -> None:
+    # At a shape other than the traced one, which a careless forward() would have frozen.
+    step = spec.multiple_px
+    rows, columns = (step * -(-side // step) for side in (frames.shape[2], frames.shape[3] + step))
+    frames = tiled(frames, (3, 1, spec.crop_px or rows, spec.crop_px or columns))
     with TorchBackend(network, "cpu") as source, OnnxRuntimeBackend(model, "fp32") as exported:
         expected = source.run(frames)
         if not np.isfinite(expected).all():

@@ -96,6 +96,9 @@ def _taylor_saliency(network: nn.Module, losses: Iterable[Loss]) -> dict[str, Te
     """Per layer and input channel, the squared first-order change in the loss without it."""
     layers = {name: layer for name, layer in network.named_modules() if _mixes_channels(layer)}
     saliency: dict[str, Tensor] = {}
+    # A head may give what its loss needs only in training mode. The statistics must not move.
+    for module in network.modules():
+        module.training = not isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d)
     for loss in losses:
         loss(network).backward()
         for name, layer in layers.items():
@@ -104,6 +107,7 @@ def _taylor_saliency(network: nn.Module, losses: Iterable[Loss]) -> dict[str, Te
                 change = _per_input(weight.detach() * weight.grad).cpu()
                 saliency[name] = saliency.get(name, 0) + change.square()
         network.zero_grad()
+    network.eval()
     return saliency
 
 

@@ -89,6 +89,8 @@ cdef void measure_one(
         )
     if beating and find_sway(path, width, sway):
         beat_hz = dominant_frequency(sway, frame_s)
+        if beat_hz * frame_s > 0.25:  # so coarse a polyline needs more beats to average out
+            width = max(width, 4 * frame_s)
         if beat_hz > 0:
             width = min(ceil(0.99 * width * beat_hz) / beat_hz, path.duration / 2)
         out[BCF] = 2 * beat_hz

@@ -39,7 +39,8 @@ WINDOW = np.dtype(
         ("track", np.int32),
         ("first_frame", np.int32),  # the input's index of the first frame that it stands for
         ("last_frame", np.int32),
-        ("frames", np.int32),  # how many analysed frames it stands for: its weight
+        ("frames", np.int32),  # how many analysed frames it stands for
+        ("weight", np.float32),  # in the shares: `frames`, plus those of ungraded windows like it
         ("duration_s", np.float32),
         ("x", np.float32),  # where it starts, in the input's pixels
         ("y", np.float32),
@@ -86,8 +87,12 @@ class Motility:
 
     def cells_by_grade(self) -> NDArray[np.float64]:
         """Mean cells per frame, indexed by `Grade`."""
-        totals = np.bincount(self.windows["grade"], self.windows["frames"], len(Grade))
+        totals = np.bincount(self.windows["grade"], self.windows["weight"], len(Grade))
         return totals / max(self.frames, 1)
+
+    def progressive_cells(self) -> float:
+        weights = self.windows["weight"][self.windows["progressive"]]
+        return float(weights.sum(dtype=np.float64)) / max(self.frames, 1)
 
     def mean(self, name: str) -> tuple[float, float]:
         """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""

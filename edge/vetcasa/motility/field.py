@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from vetcasa.core.measures import WINDOW, Motility, Windows
 from vetcasa.core.records import Observation
 from vetcasa.motility.clock import Clock, read_clock
-from vetcasa.motility.grading import grade, unmark_too_brief
+from vetcasa.motility.grading import grade, weigh
 from vetcasa.motility.kinematics import measure_kinematics
 from vetcasa.motility.paths import Positions
 from vetcasa.motility.stillness import screen, still_reach_um
@@ -32,7 +32,7 @@ def measure_motility(observation: Observation, species: Species) -> Motility:
         parts.append(windows)
         long_parts.append(is_long)
     windows = np.concatenate(parts)
-    unmark_too_brief(windows, np.concatenate(long_parts), wary_noise_um)
+    weigh(windows, np.concatenate(long_parts), wary_noise_um)
     frames = len(clock.times_s)
     return Motility(
         windows=windows[np.argsort(windows["track"], kind="stable")],

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from vetcasa.motility.kinematics import measure_kinematics
 from vetcasa.motility.paths import Indices, Paths, Positions, runs
-from vetcasa.motility.stillness import DIFFUSION_UM2_S, Screening, screen
+from vetcasa.motility.stillness import Screening, progress_sd_um, screen
 
 MIN_CARRIED = 3
 MAX_COMPARED = 200
 GROUPS_TRIED = 3
+MIN_SWAY_UM = 0.25
 
 # In video a swimmer always shows its beat. Tracks from a file may have been smoothed, and then
 # only their speed tells identical swimmers from a flow.
@@ -64,8 +65,6 @@ def find_flow(
         if resting.sum() >= max(MIN_CARRIED, len(group) / 10) and abs(centre) > limit_um_s / 2.5:
             continue
         shift_um = _common_path(paths, group, times_s, start)
-        if not in_video and _swims(shift_um, times_s):
-            continue
         against = screen(
             paths.times_s,
             paths.positions_um - shift_um[paths.ranks - start],
@@ -73,6 +72,15 @@ def find_flow(
             paths.last,
         )
         carried = group[~against.moves[group]]
+        jitter_um, surge_um = against.jitter_um[group].mean(), against.surge_um[group].mean()
+        # A beat too fast for the camera passes for noise, but it lies along one axis.
+        if jitter_um > 2 * surge_um + MIN_SWAY_UM:
+            continue
+        if not in_video and (
+            _swims(shift_um, times_s, 2 * jitter_um / math.sqrt(len(group) - 1))
+            or _differ_in_speed(velocity[group], tolerance_um_s)
+        ):
+            continue
         gliding = velocity[usable & against.moves & screening.moves & ~against.wobbles]
         if _stands_out(len(carried), centre, gliding, tolerance_um_s):
             return _steady_if_possible(paths, carried, against, times_s, start)
@@ -80,12 +88,11 @@ def find_flow(
 
 
 def _tolerance_um_s(paths: Paths, screening: Screening, usable: NDArray[np.bool_]) -> float:
-    """Three standard deviations of a dead cell's fitted velocity."""
+    """How far a dead cell's fitted velocity strays from the flow's."""
     noise_um = np.sort(screening.surge_um[usable])[usable.sum() // 4]
     duration_s = screening.duration_s[usable].mean()
     points = (paths.last - paths.first + 1)[usable].mean()
-    variance = 12 * noise_um**2 / (points * duration_s**2) + 2.4 * DIFFUSION_UM2_S / duration_s
-    return 3 * math.sqrt(variance)
+    return float(3.5 * progress_sd_um(noise_um, points, duration_s) / duration_s)
 
 
 def _largest_group(velocity: Positions, among: Indices, tolerance_um_s: float) -> Indices:
@@ -117,7 +124,7 @@ def _common_path(
     return np.append(0, np.cumsum(velocity * np.diff(times_s)))
 
 
-def _swims(path_um: Positions, times_s: NDArray[np.float64]) -> bool:
+def _swims(path_um: Positions, times_s: NDArray[np.float64], noise_um: float) -> bool:
     """Whether a common path beats or circles, as copies of one swimmer's track would."""
     values = measure_kinematics(
         times_s,
@@ -128,8 +135,15 @@ def _swims(path_um: Positions, times_s: NDArray[np.float64]) -> bool:
         frame_s=float(np.diff(times_s).mean()),
         noise_um=0,
     )
-    beats = values["bcf_hz"][0] > 0 and values["alh_um"][0] > 1
-    return bool(beats or values["vap_um_s"][0] > values["vsl_um_s"][0] + 10)
+    beats = values["bcf_hz"][0] > 0 and values["alh_um"][0] > 8**0.5 * (noise_um + MIN_SWAY_UM)
+    return bool(beats or values["vap_um_s"][0] > values["vsl_um_s"][0] + 10 + 10 * noise_um)
+
+
+def _differ_in_speed(velocity: Positions, tolerance_um_s: float) -> bool:
+    """Brownian motion scatters velocities every way, not just along their heading."""
+    turned = velocity * np.exp(-1j * np.angle(velocity.mean()))
+    least_um_s = max(3 * turned.imag.std(), 0.35 * tolerance_um_s)
+    return bool(len(velocity) > MIN_CARRIED and turned.real.std() > least_um_s)
 
 
 def _stands_out(carried: int, centre: complex, gliding: Positions, tolerance_um_s: float) -> bool:

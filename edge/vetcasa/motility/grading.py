@@ -31,8 +31,8 @@ def grade(
     windows["progressive"] = motile & passes(species.progressive)
 
 
-def unmark_too_brief(windows: Windows, is_long: NDArray[np.bool_], noise_um: float) -> None:
-    """Ungrade the windows in which this field's usual swimmer would not have left the noise.
+def weigh(windows: Windows, is_long: NDArray[np.bool_], noise_um: float) -> None:
+    """Set `weight`, and ungrade the windows too brief for a usual swimmer to leave the noise.
 
     The rule looks at a window's length and not at what it shows, or it would keep the brief
     swimmers and drop the brief dead cells.
@@ -43,3 +43,14 @@ def unmark_too_brief(windows: Windows, is_long: NDArray[np.bool_], noise_um: flo
     brief = ~is_long & (usual_um_s * duration_s <= 1.2 * still_reach_um(noise_um, duration_s))
     windows["grade"][brief] = Grade.UNGRADED
     windows["progressive"][brief] = False
+
+    # Brief tracks are mostly swimmers', so leaving them out would lower motility. The briefest
+    # graded windows stand in for them, each for at most its own frames again.
+    frames = windows["frames"]
+    peers = np.flatnonzero(~is_long & ~brief)
+    lengths = np.unique(duration_s[peers].round(4), return_inverse=True)[1]
+    available, wanted = np.bincount(lengths, frames[peers]), frames[brief].sum()
+    lent = np.diff(np.minimum(np.cumsum(available), wanted), prepend=0)
+    windows["weight"] = frames
+    windows["weight"][peers] *= 1 + (lent / available)[lengths]
+    windows["weight"][brief] *= 1 - lent.sum() / max(wanted, 1)

@@ -1,16 +1,19 @@
 """Telling movement from position noise and Brownian motion."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vetcasa.motility.paths import Indices, Positions
 from vetcasa_native import stillness
 
-DIFFUSION_UM2_S = 0.5
+DIFFUSION_UM2_S = 0.4
 """The most Brownian motion allowed for: several times that of a bare head in warm water."""
 
+STILL_SDS = 4
+"""One dead cell in 3,000 goes further than this many standard deviations."""
 MIN_SCREENED_S = 0.25
 MIN_SCREENED_POINTS = 5
 
@@ -56,13 +59,28 @@ def screen(
         verdicts,
     )
     duration_s = times_s[last] - times_s[first]
-    is_long = (duration_s >= MIN_SCREENED_S) & (last - first + 1 >= MIN_SCREENED_POINTS)
-    return Screening(duration_s, is_long, velocity_um_s, *spreads_um.T, *verdicts.T.astype(bool))
+    points = last - first + 1
+    is_long = (duration_s >= MIN_SCREENED_S) & (points >= MIN_SCREENED_POINTS)
+    scatter_um, jitter_um, surge_um = spreads_um.T
+    spreads, wobbles = verdicts.T.astype(bool)
+    # Slow steady progress shows sooner in the fitted line. Few points understate the scatter.
+    noise_um = scatter_um * np.sqrt(0.5 + 8 / points)
+    progress_um = np.abs(velocity_um_s) * duration_s
+    moves = spreads | (progress_um > STILL_SDS * progress_sd_um(noise_um, points, duration_s))
+    return Screening(
+        duration_s, is_long, velocity_um_s, scatter_um, jitter_um, surge_um, moves, wobbles
+    )
+
+
+def progress_sd_um(noise_um: ArrayLike, points: ArrayLike, duration_s: ArrayLike) -> Any:
+    """How far the line fitted to a dead cell's path runs along one axis, by chance."""
+    noise_um2 = 12 * np.square(noise_um) / points
+    return np.sqrt(noise_um2 + 2.4 * np.multiply(DIFFUSION_UM2_S, duration_s))
 
 
 def still_reach_um(noise_um: float, duration_s: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The distance from first to last point that one dead cell in 3,000 exceeds."""
-    return 4 * np.sqrt(2 * noise_um**2 + 2 * DIFFUSION_UM2_S * duration_s)
+    """The distance from first to last point within which a dead cell stays."""
+    return STILL_SDS * np.sqrt(2 * noise_um**2 + 2 * DIFFUSION_UM2_S * duration_s)
 
 
 class NoiseGauge:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from vetcasa.core.measures import MIN_KINEMATIC_S, Grade, Motility
 from vetcasa.core.notices import (
     BEAT_VALUES,
@@ -22,7 +24,7 @@ ADVISED_FPS = 47
 MAX_CROSSINGS_PER_FRAME = 0.85
 
 NOTED_UNGRADED_SHARE = 0.05
-MAX_UNGRADED_SHARE = 0.25
+MAX_UNGRADED_SHARE = 0.4
 NOTED_VCL_INFLATION = 1.1
 
 NOTED_DRIFT_UM_S = 3
@@ -62,7 +64,8 @@ def _frame_rate(motility: Motility) -> Iterator[Notice]:
 
 
 def _track_quality(motility: Motility) -> Iterator[Notice]:
-    share = motility.cells_by_grade()[Grade.UNGRADED] / motility.cells_per_frame
+    windows = motility.windows
+    share = np.average(windows["grade"] == Grade.UNGRADED, weights=windows["frames"])
     if share > NOTED_UNGRADED_SHARE:
         yield Notice(
             Code.SHORT_TRACKS,

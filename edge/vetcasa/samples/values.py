@@ -102,11 +102,7 @@ def _mean(values: Sequence[float]) -> float | None:
 
 def _progressive_tally(fields: Sequence[MeasuredField]) -> Tally:
     fields = _giving(fields, PROGRESSIVE_MOTILITY)
-    counts = [
-        int(motility.windows["frames"][motility.windows["progressive"]].sum()) / motility.frames
-        for motility in (field.motility for field in fields)
-    ]
-    return counts, motile_tally(fields)[1]
+    return [field.motility.progressive_cells() for field in fields], motile_tally(fields)[1]
 
 
 def _percentage(tally: Tally) -> Estimate:

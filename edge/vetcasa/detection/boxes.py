@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.records import CellClass, Detections
+from vetcasa.inference import Manifest
 from vetcasa_native import boxes as native
 
 
@@ -33,3 +35,30 @@ def decode_boxes(
     found = native.decode(np.ascontiguousarray(output), np.array(planes, np.intc), threshold)
     found = found[np.argsort(-found[:, 4], kind="stable")]
     return found[native.suppress(found, overlap)]
+
+
+def cell_classes(manifest: Manifest) -> NDArray[np.uint8]:
+    """What each of the model's classes is to the analyzer."""
+    named = {"pinhead": CellClass.PINHEAD, "cluster": CellClass.CLUSTER}
+    named |= dict.fromkeys(manifest.counted, CellClass.SPERM)
+    return np.array([named.get(name, CellClass.DEBRIS) for name in manifest.classes], np.uint8)
+
+
+def find_boxes(
+    output: NDArray[np.float32], size_px: tuple[int, int], manifest: Manifest, head_px: float
+) -> Detections:
+    """The candidates in the network's pixels, in which a head is `head_px` long."""
+    rows = decode_boxes(
+        output,
+        size_px,
+        manifest.strides,
+        threshold=manifest.thresholds["candidate"],
+        overlap=manifest.thresholds["overlap"],
+    )
+    classes = cell_classes(manifest)[rows[:, 5].astype(np.intp)]
+    # The judge weighs the sperm candidates. Nothing looks again at the others.
+    kept = (classes == CellClass.SPERM) | (rows[:, 4] >= manifest.thresholds["sperm"])
+    # A box does not say how many cells a cluster holds: allow each a square of a head's length.
+    room = np.maximum(rows[:, 2] * rows[:, 3] / head_px**2, 2)
+    cells = np.where(classes == CellClass.CLUSTER, room, 1).astype(np.float32)
+    return Detections(rows[:, :4], rows[:, 4], classes, cells)[kept]

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.records import Detections, Pixels
+from vetcasa.detection.boxes import find_boxes
+from vetcasa.detection.letterbox import Letterbox
 from vetcasa.detection.points import decode_points
 from vetcasa.imaging import Grey, normalise, pad, rescale
 from vetcasa.inference import Backend, Bundle
@@ -20,7 +22,7 @@ class Detector:
 
     def __init__(self, bundle: Bundle, backend: Backend, *, head_length_px: float) -> None:
         self.manifest, self._backend = bundle.manifest, backend
-        if self.manifest.task != "detect" or self.manifest.decoder != "points":
+        if self.manifest.task != "detect" or self.manifest.decoder not in ("points", "boxes"):
             raise InputError(bundle.path, "is not a detector", "give a detector's bundle")
         if head_length_px < MIN_HEAD_PX:
             raise InputError(
@@ -29,8 +31,8 @@ class Detector:
                 "check the scale and the species, or use a stronger objective",
             )
         known = self.manifest.head_length_px
-        familiar = known is None or known.low <= head_length_px <= known.high
-        self.factor = 1.0 if known is None or familiar else known.target / head_length_px
+        self.factor = known.factor(head_length_px) if known else 1.0
+        self._head_length_px = head_length_px
 
     def prepare(self, pixels: Pixels) -> tuple[Grey, NDArray[np.float32]]:
         """The picture as the networks see it, and its pixels per input pixel in x and y."""
@@ -39,12 +41,23 @@ class Detector:
 
     def find(self, frames: Sequence[Pixels]) -> list[Detections]:
         """Candidates in each of some frames of one size, in the frames' own pixels."""
+        if size_px := self.manifest.input.letterbox_px:
+            box = Letterbox(frames[0].shape, size_px, self.manifest.input.multiple_px)
+            shown = np.stack([box.show(frame) for frame in frames])
+            return [box.restore(found) for found in self._run(shown, box.factor)]
         images, factors = zip(*map(self.prepare, frames), strict=True)
         batch = np.stack([pad(image, self.manifest.input.multiple_px) for image in images])
         results = []
-        for maps in self._backend.run(batch[:, None]):
-            found = decode_points(maps, self.manifest.thresholds)
+        for found in self._run(batch, self.factor):
             found = replace(found, xywh=found.xywh / np.tile(factors[0], 2))
             # Counting by centre, with none in the padding, keeps the counted area exact.
-            results.append(found[(found.xywh[:, :2] < frames[0].shape[::-1]).all(axis=1)])
+            centres = found.xywh[:, :2]
+            results.append(found[((centres >= 0) & (centres < frames[0].shape[::-1])).all(axis=1)])
         return results
+
+    def _run(self, images: Grey, factor: float) -> list[Detections]:
+        outputs = self._backend.run(images[:, None])
+        if self.manifest.decoder == "points":
+            return [decode_points(maps, self.manifest.thresholds) for maps in outputs]
+        size_px, head_px = (images.shape[1], images.shape[2]), self._head_length_px * factor
+        return [find_boxes(output, size_px, self.manifest, head_px) for output in outputs]

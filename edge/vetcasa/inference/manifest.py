@@ -31,6 +31,8 @@ class InputSpec(Record):
     """A frame's height and width are padded to multiples of this."""
     crop_px: PositiveInt | None = None
     """The side of the square crops that the network takes, if it does not take frames."""
+    letterbox_px: tuple[PositiveInt, PositiveInt] | None = None
+    """For a wrapped model: the rows and columns into which every frame is fitted."""
 
 
 class HeadLengths(Record):
@@ -45,6 +47,10 @@ class HeadLengths(Record):
         if not self.low <= self.target <= self.high:
             raise ValueError("low, target and high must not decrease")
         return self
+
+    def factor(self, head_length_px: float) -> float:
+        """By how much to resize a frame whose heads are that long."""
+        return 1.0 if self.low <= head_length_px <= self.high else self.target / head_length_px
 
 
 class Architecture(Record):
@@ -61,6 +67,8 @@ class Manifest(Record):
     strides: tuple[PositiveInt, ...] = ()
     """For the `boxes` decoder, the stride of each plane of cells. Empty: absolute positions."""
     classes: tuple[str, ...] = ()
+    counted: tuple[str, ...] = ("sperm",)
+    """For the `boxes` decoder, the classes that are counted and tracked as cells."""
     head_length_px: HeadLengths | None = None
     thresholds: dict[str, float] = Field(default_factory=dict)
     architecture: Architecture

@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 from typing import Any
 
+from pydantic import ValidationError
 from torch import nn
 
 from vetcasa.core.errors import InputError
@@ -21,5 +22,10 @@ NETWORKS = {
 def build_network(name: str, **options: Any) -> nn.Module:
     if name not in NETWORKS:
         raise InputError(name, "no such architecture", f"use one of {', '.join(NETWORKS)}")
-    network: nn.Module = resolve_name(f"{__name__}.{NETWORKS[name]}")(**options)
+    try:
+        network: nn.Module = resolve_name(f"{__name__}.{NETWORKS[name]}")(**options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"option {fault['loc'][0]}: {fault['msg']}"
+        raise InputError(name, cause, "compare it with the built-in recipe") from error
     return network

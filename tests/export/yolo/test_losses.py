@@ -99,12 +99,12 @@ def test_the_least_loss_decodes_to_the_labels(build, options):
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 150)
     for _ in range(150):
         optimiser.zero_grad()
-        loss(free.head([], for_loss=True), boxes, classes, (64, 96)).backward()
+        loss(free.head([]), boxes, classes, (64, 96)).backward()
         optimiser.step()
         schedule.step()
     full, empty = (
         decode_boxes(output, (64, 96), free.head.strides, threshold=0.5, overlap=0.4)
-        for output in free.head([]).detach().numpy()
+        for output in free.head.eval()([]).detach().numpy()
     )
     full = full[np.argsort(full[:, 0])]
     np.testing.assert_allclose(full[:, :4], labels, atol=0.5)

@@ -1,4 +1,4 @@
-"""From an ONNX file to an engine plan, by the calls that TensorRT 10.3, 11 and RTX share."""
+"""From an ONNX file to an engine plan, by the calls that TensorRT 10.3 to 11 share."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,6 @@ from vetcasa.inference.manifest import InputSpec
 
 Shape = tuple[int, int, int, int]
 
-OLDEST_VERSION = (10, 3)
 _SIDE_PX = 1024
 _FRAMES = 8
 _CROPS = 256
@@ -38,6 +37,10 @@ class Shapes:
         if spec.crop_px:
             crop = (1, spec.crop_px, spec.crop_px)
             return cls((1, *crop), (_CROPS // 4, *crop), (_CROPS, *crop))
+        if spec.letterbox_px:
+            rows, columns = spec.letterbox_px
+            least = min(rows, spec.multiple_px), min(columns, spec.multiple_px)
+            return cls((1, 1, *least), (_FRAMES, 1, rows, columns), (_FRAMES, 1, rows, columns))
         rows, columns = (max(_SIDE_PX, power_of_two_from(side)) for side in (height, width))
         batch = max(1, _FRAMES * _SIDE_PX**2 // (rows * columns))
         step = spec.multiple_px
@@ -57,19 +60,11 @@ def power_of_two_from(count: int) -> int:
 
 
 class TensorRT:
-    """The library, as `tensorrt` or `tensorrt_rtx`, with the logger that must outlive its work."""
+    """The library, with the logger and the runtime that must outlive its engines."""
 
     def __init__(self, module: Any) -> None:
         self.module = module
-        self.is_rtx = module.__name__ == "tensorrt_rtx"
-        self.version = f"{module.__name__} {module.__version__}"
-        numbers = tuple(int(part) for part in module.__version__.split(".")[:2])
-        if not self.is_rtx and numbers < OLDEST_VERSION:
-            raise InputError(
-                self.version,
-                "is older than 10.3",
-                "upgrade it (on a Jetson, to JetPack 6.1 or later), or use --backend cpu",
-            )
+        self.version = module.__version__
         self._logger = module.Logger(module.Logger.ERROR)
         self._runtime: Any = None
 
@@ -100,15 +95,7 @@ class TensorRT:
         return engine
 
     def create_context(self, engine: Any) -> Any:
-        if self.is_rtx:
-            # By default RTX swaps in faster kernels as it compiles them, so that a frame's
-            # result would depend on when it came.
-            config = engine.create_runtime_config()
-            strategies = self.module.DynamicShapesKernelSpecializationStrategy
-            config.dynamic_shapes_kernel_specialization_strategy = strategies.EAGER
-            context = engine.create_execution_context(config)
-        else:
-            context = engine.create_execution_context()
+        context = engine.create_execution_context()
         if context is None:
             raise EngineError("cannot start an engine on this GPU, whose memory may be full")
         return context

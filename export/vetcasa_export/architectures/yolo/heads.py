@@ -42,11 +42,11 @@ class Head(nn.Module):
     def last_layers(self) -> list[nn.Module]:
         raise NotImplementedError
 
-    def forward(self, levels: list[Tensor], *, for_loss: bool = False) -> Tensor:
-        """Boxes and then scores or, for the loss, boxes and then the raw values."""
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        """Boxes and then scores or, in training, boxes and then the raw values."""
         planes = []
         for plane, raw in enumerate(map(precise, self.raw(levels))):
-            rest = raw if for_loss else self.scores(raw)
+            rest = raw if self.training else self.scores(raw)
             planes.append(torch.cat([self.boxes(raw, plane), rest], dim=1))
         return torch.cat(planes, dim=2)
 

@@ -5,8 +5,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Annotated
 
 import torch
+from pydantic import Field, PositiveInt, validate_call
 from torch import Tensor, nn
 
 from vetcasa_export.architectures import blocks
@@ -28,6 +30,7 @@ from vetcasa_export.architectures.yolo.stages import (
 )
 
 STRIDES = (4, 8, 16, 32)
+Width = Annotated[float, Field(gt=0, le=4)]
 
 
 class Yolo(nn.Module):
@@ -46,11 +49,11 @@ class Yolo(nn.Module):
         self.strides = head.strides
         self.output_layers = [*head.last_layers, *whole]
 
-    def forward(self, images: Tensor, *, for_loss: bool = False) -> Tensor:
+    def forward(self, images: Tensor) -> Tensor:
         levels = [(images - 128) / 32]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
-        return self.head(self.neck(levels[-len(set(self.strides)) :]), for_loss=for_loss)
+        return self.head(self.neck(levels[-len(set(self.strides)) :]))
 
 
 def scaled(width: float, *channels: int) -> list[int]:
@@ -61,8 +64,13 @@ def merge_of(stage: nn.Module) -> nn.Module:
     return stage.get_submodule("merge")
 
 
+@validate_call
 def yolov5(
-    *, classes: int = 1, width: float = 1, dwconv: bool = False, shuffle_attention: bool = False
+    *,
+    classes: PositiveInt = 1,
+    width: Width = 1,
+    dwconv: bool = False,
+    shuffle_attention: bool = False,
 ) -> Yolo:
     """YOLOv5s; with both switches, YOLOv5s-SA."""
     c = scaled(width, 32, 64, 128, 256, 512)
@@ -96,10 +104,11 @@ def yolov5(
     return Yolo(stages, [neck, gates], head, [gates, *feeders])
 
 
+@validate_call
 def yolov8(
     *,
-    classes: int = 1,
-    width: float = 1,
+    classes: PositiveInt = 1,
+    width: Width = 1,
     spdconv: bool = False,
     msca: bool = False,
     stride_4: bool = False,
@@ -146,7 +155,10 @@ def yolov8(
     return Yolo(stages, necks, head, whole)
 
 
-def yolo11(*, classes: int = 1, width: float = 1, iema: bool = False, gsconv: bool = False) -> Yolo:
+@validate_call
+def yolo11(
+    *, classes: PositiveInt = 1, width: Width = 1, iema: bool = False, gsconv: bool = False
+) -> Yolo:
     """YOLO11n; with both switches, IEGS-YOLO."""
     c = scaled(width, 16, 32, 64, 128, 256)
 
@@ -211,7 +223,8 @@ class DarknetNeck(nn.Module):
         return self.widen(fused)
 
 
-def yolov3(*, classes: int = 1, width: float = 1, stride_4: bool = False) -> Yolo:
+@validate_call
+def yolov3(*, classes: PositiveInt = 1, width: Width = 1, stride_4: bool = False) -> Yolo:
     """YOLOv3; with the switch, it has the added high-resolution head."""
     unit = scaled(width, 128)[0]
     c = [max(unit // 4, 8), max(unit // 2, 8), unit, 2 * unit, 4 * unit, 8 * unit]

@@ -53,7 +53,10 @@ def neighbours(
     seen = x - (column + 0.5) * stride, y - (row + 0.5) * stride, width, height
     labels = torch.stack(torch.broadcast_tensors(*seen), dim=-1)
     labels = torch.where(valid[..., None], labels, 1.0)
-    return Neighbours((starts + row * columns + column) * valid, stride, labels, valid)
+    # Padding is spread over the cells, so that on a GPU its zeros do not queue for one address.
+    idle = torch.arange(valid[0].numel(), device=boxes.device).view_as(valid[0])
+    cells = torch.where(valid, starts + row * columns + column, idle % (rows * columns).sum())
+    return Neighbours(cells, stride, labels, valid)
 
 
 def best_claims(near: Neighbours, claims: Tensor, cells: int) -> Tensor:
@@ -94,7 +97,7 @@ class BoxLoss:
     def __call__(
         self, outputs: Tensor, boxes: Tensor, classes: Tensor, size_px: tuple[int, int]
     ) -> Tensor:
-        """`outputs` are those `for_loss`. `size_px` is rows and columns. Class -1 is padding."""
+        """`outputs` are a training mode's. `size_px` is rows and columns. Class -1 is padding."""
         self._strides = self._strides.to(outputs.device)
         near = neighbours(boxes, classes, size_px, self._strides)
         outputs = outputs.transpose(1, 2)

@@ -1,0 +1,1 @@
+"""Making a bundle of a laboratory's own YOLO model."""

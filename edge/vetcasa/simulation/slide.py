@@ -126,7 +126,7 @@ class Slide:
     def photograph(
         self, time_s: float, carried_um: Floats, drifted_um: Floats, rng: np.random.Generator
     ) -> Pixels:
-        """`carried_um` displaces each cell and `drifted_um` the debris. `time_s` is mid-exposure."""
+        """`carried_um` moves each cell and `drifted_um` the debris. `time_s` is mid-exposure."""
         camera = self.camera
         moved = self._floating.shifted(drifted_um)
         x, y = moved.x % self._arena_um[0], moved.y % self._arena_um[1]

@@ -1,0 +1,62 @@
+"""How well a model finds the labelled sperm in some pictures."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from vetcasa.core.records import CellClass
+from vetcasa.detection import Detector, Judge
+from vetcasa.detection.boxes import cell_classes
+from vetcasa.inference import Bundle, open_backend
+from vetcasa_export.training.scenes import Picture
+
+
+@dataclass(frozen=True)
+class Score:
+    hits: int = 0
+    found: int = 0
+    labelled: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(
+            self.hits + other.hits, self.found + other.found, self.labelled + other.labelled
+        )
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(self.found + self.labelled, 1)
+
+    def __str__(self) -> str:
+        return f"F1 {self.f1:.3f}, {self.found:,} cells found for {self.labelled:,} labelled"
+
+
+def match(
+    found_xy: NDArray[np.floating], labels_xywh: NDArray[np.floating]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows that pair one to one, each within half its label's longer side of the centre."""
+    distance = np.linalg.norm(found_xy[:, None] - labels_xywh[None, :, :2], axis=2)
+    cost = distance / (labels_xywh[:, 2:].max(axis=1) / 2)
+    found, labels = linear_sum_assignment(np.where(cost <= 1, cost, 1e6))
+    near = cost[found, labels] <= 1
+    return found[near], labels[near]
+
+
+def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
+    """Each picture is judged as a still, at the bundle's own thresholds."""
+    total = Score()
+    with ExitStack() as stack:
+        backend = stack.enter_context(open_backend(bundle, "cpu"))
+        judging = bundle.judge and stack.enter_context(open_backend(bundle.judge, "cpu"))
+        for picture in pictures:
+            detector = Detector(bundle, backend, head_length_px=picture.head_length_px)
+            objects = Judge(detector, judging).still(
+                picture.image, detector.find([picture.image])[0]
+            )
+            found = objects.xywh[objects.classes == CellClass.SPERM, :2]
+            labels = picture.xywh[cell_classes(bundle.manifest)[picture.classes] == CellClass.SPERM]
+            total += Score(len(match(found, labels)[0]), len(found), len(labels))
+    return total

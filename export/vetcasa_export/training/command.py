@@ -1,0 +1,76 @@
+"""`vetcasa train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+from vetcasa.core.errors import InputError
+
+
+def train(
+    out: Annotated[Path, Option(metavar="BUNDLE", help="The bundle folder to write.")],
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A recipe or its file: default, or fine-tune with --from."),
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="BUNDLE", help="A model to fine-tune; default is the built-in."),
+    ] = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Pictures with YOLO, COCO or Pascal VOC labels. Repeatable."),
+    ] = None,
+    species: Annotated[str | None, Option(metavar="NAME", help="The species in --data.")] = None,
+    um_per_px: Annotated[float | None, Option(metavar="X", help="The scale of --data.")] = None,
+    hold_back: Annotated[
+        float, Option(metavar="SHARE", min=0, max=0.9, help="Recordings kept for scoring.")
+    ] = 0.2,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="In place of the recipe's.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**30)] = 0,
+) -> None:
+    """Train a detector, from the simulator and any labelled pictures. Run it again to resume."""
+    from vetcasa.core.limits import check_scale
+    from vetcasa.inference import load_bundle
+    from vetcasa.profiles import load_species
+    from vetcasa_export.scoring import score_pictures
+    from vetcasa_export.training.pictures import load_pictures
+    from vetcasa_export.training.recipe import load_recipe, recipe_for
+    from vetcasa_export.training.run import Run, train_bundle
+
+    base = None
+    if start is None:
+        plan = load_recipe(recipe or "default")
+    else:
+        base = load_bundle(None if start == "default" else Path(start))
+        plan = recipe_for(base, recipe or "fine-tune")
+    head_length_px = 0.0
+    if data:
+        if species is None or um_per_px is None:
+            raise InputError(
+                data[0], "the size of its heads is unknown", "give --species and --um-per-px"
+            )
+        check_scale(um_per_px)
+        head_length_px = load_species(species).head_length_um / um_per_px
+    taught, held = load_pictures(data or [], plan.classes, head_length_px, hold_back)
+
+    def report(line: str) -> None:
+        echo(line, err=True)
+
+    if data:
+        report(f"learning from {len(taught):,} labelled pictures; {len(held):,} are held back")
+    before = score_pictures(base, held) if base and held else None
+    bundle = train_bundle(Run(plan, taught, steps, seed), out, start=base, report=report)
+    if bundle is None:
+        return
+    if held:
+        after = score_pictures(bundle, held)
+        echo(f"Held back, before: {before}\n" * bool(before) + f"Held back, after:  {after}")
+        if before and after.f1 < before.f1:
+            echo("The new model is worse on the held-back recordings: keep the old one.")
+    elif data:
+        echo("No recording was held back, so the model is not scored.")
+    echo(f"Wrote {out}")

@@ -12,17 +12,21 @@ cdef struct Point:
     float x, y, w, h, score  # centre and size in pixels
     int live_id  # or NONE
     int64_t frame, next
-    int64_t guess  # the next point as first seen, for a tracker that looks again
     int track  # 0 until settled; NONE if it belongs to no track that counts
-    short misses  # frames before it in which its track was in plain view and not detected
-    bint sure  # no rival came close to the guess that leads here
+    # What casa's live pass leaves for its hindsight pass:
+    short misses  # frames before this point in which its cell was in plain view and not detected
+    char sure  # no rival came close to the guess that leads here
+    int64_t guess  # the next point, as it seemed at the time
+    int64_t memo  # the cell's saved state, where that guess was in doubt
 
 
 cdef struct Frame:
     double time_s
     int64_t first, end  # its points
     int index
+    # casa's view of it:
     float shift_x, shift_y  # how far the whole field has moved since the start, in pixels
+    double clock_s  # the time by which the cells seem to have moved
 
 
 @cython.final

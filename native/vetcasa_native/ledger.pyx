@@ -38,12 +38,14 @@ cdef class Ledger:
         cdef const float* box
         cdef int i
         self.points.resize(self.points.size + count)
-        (<Frame*>self.frames.append())[0] = Frame(time_s, first, first + count, index, 0, 0)
+        (<Frame*>self.frames.append())[0] = Frame(
+            time_s, first, first + count, index, 0, 0, time_s
+        )
         for i in range(count):
             box = xyxy + 4 * i
             self.point(first + i)[0] = Point(
                 (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1],
-                scores[i], NONE, self.end_frame, NONE, NONE, 0, 0, False,
+                scores[i], NONE, self.end_frame, NONE, 0, 0, False, NONE, NONE,
             )
         self.end_frame += 1
         return 0

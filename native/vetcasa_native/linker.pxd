@@ -1,71 +1,62 @@
-cimport cython
 from libc.stdint cimport int64_t
 
 from vetcasa_native.assignment cimport Matcher
+from vetcasa_native.cell cimport Cell
 from vetcasa_native.grid cimport Grid
-from vetcasa_native.ledger cimport Ledger, Point
-from vetcasa_native.motion cimport Forecast, Gaits, Motion
+from vetcasa_native.ledger cimport Frame, Ledger
+from vetcasa_native.motion cimport Forecast
+from vetcasa_native.scene cimport Scene, Sighting
 from vetcasa_native.table cimport Table
 
-
-cdef struct Field:
-    Gaits gaits
-    float um_per_px, frame_s
-    float noise_var, noise_samples, size_samples
-    float width, height, size_spread, size_noise
-    float left, top, right, bottom
-    int max_gap_frames
-    float P[50]
+cdef enum:
+    ESTABLISHED = 3  # points, after which a track is worth protecting and learning from
 
 
-cdef struct Look:
-    float w, h, doubt, noise
-
-
-cdef struct Cell:
-    Motion motion
-    Look look
-
-
-cdef struct Head:
+cdef struct Track:
+    int64_t last, frame  # its newest point, and that point's frame
+    int points  # capped
+    int misses  # frames since then in which it was in plain view
+    int guess  # hindsight: the candidate that the live pass chose for it, or NONE
+    int agreed  # hindsight: how many of its latest links the live pass also made
+    float exit  # the chance that it has gone for good
+    char hidden, lost  # in this frame: under another cell; too uncertain to look for
+    char stale  # hindsight: `cell` was not kept up, since the live pass has it
     Cell cell
-    double time_s
-    int64_t last, frame
-    int own, misses, count
-    float odds, exit
-    bint covered, lost
 
 
-cdef struct Sighting:
-    float x, y, rarity, clutter
-    double time_s
-    Point* point
-
-
-cdef struct Tail:
-    Sighting first
+cdef struct Candidate:
+    Sighting seen
     int64_t serial
-    double alone
-    float birth, rival
-    bint open
+    float birth  # the odds that it starts a track
+    float rival  # live: the greatest gain among the pairs that lost to its own
+    double alone  # hindsight: how well its next points agree with a new track; 0 until known
+    bint open  # may be matched
 
 
-@cython.final
 cdef class Linker:
     cdef Ledger ledger
     cdef Grid grid
     cdef Matcher matcher
-    cdef Field* field
-    cdef Table heads, tails, forecasts
-    cdef int lookahead
+    cdef Scene scene
+    cdef Table track_table, candidate_table, forecast_table
+    cdef Track* tracks
+    cdef Candidate* candidates
+    cdef Forecast* forecasts
+    cdef Frame* frame
     cdef int64_t now
+    cdef int count  # of this frame's detections, which are the first candidates
+    cdef int max_gap_frames
+    cdef float margin_um
 
-    cdef int advance(self) except -1 nogil
-    cdef int gather(self) except -1 nogil
-    cdef int propose(self, int row) except -1 nogil
-    cdef float gain(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil
-    cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil
-    cdef void mark_sure(self) noexcept nogil
-    cdef void extend(self, Head* head, Forecast* ahead, Tail* tail) noexcept nogil
-    cdef Sighting sight(self, int64_t serial) noexcept nogil
-    cdef float birth(self, Sighting* seen) noexcept nogil
+    cdef int open_frame(self) except -1 nogil
+    cdef int index(self) except -1 nogil
+    cdef int survey(self, int row) except -1 nogil
+    cdef float link_odds(self, Track* track, int64_t frame, int misses, float unseen) noexcept nogil
+    cdef void extend(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
+    cdef void miss(self, int row, bint awaited) noexcept nogil
+    cdef Track* begin(self, Candidate* candidate) except NULL nogil
+
+
+cdef inline void move_to(Track* track, Candidate* candidate) noexcept nogil:
+    track.last, track.frame, track.misses = candidate.serial, candidate.seen.point.frame, 0
+    track.points = min(track.points + 1, 10_000)

@@ -1,199 +1,33 @@
-# How a sperm head moves, in µm and seconds: an interacting multiple-model filter.
-#
-# Each Kalman lane is one gait. The filter works in the cell's own frame, along and across its
-# heading, because a head swings sideways far more than it surges. Likelihoods are Student's t,
-# which forgives a jump and needs no exponential.
+from vetcasa_native.kalman cimport LANES, Kalman, Lanes
 
-from libc.math cimport sqrtf
-
-from vetcasa_native.kalman cimport LANES, Kalman, Lanes, alike, corrected, predicted, started
-
-cdef enum:
-    STILL = 0  # the gait of a cell that goes only where the fluid goes
-
-
-cdef struct Gaits:
-    float share[LANES]  # among new tracks, and after a change of gait
-    float moves[LANES]  # 0 if the gait has no velocity
-    float speed_var[LANES]  # (µm/s)² per axis, of a new track
-    float push[LANES]  # (µm/s)² gained per second
-    float surge[LANES]  # the same as a share of speed², along the heading
-    float turn[LANES]  # and across it
-    float wander[LANES]  # µm² gained per second
-    float nod_var[LANES]  # µm², the head about its path, along the heading
-    float swing_var[LANES]  # and across it
-    float dwell_s  # mean time between changes of gait
-    float tail
+cdef enum:  # the gaits
+    STILL  # goes only where the fluid goes
+    GLIDING  # slow and smooth
+    DARTING  # changes course quickly; also any swimmer, when frames outrun its beat
+    SWINGING  # fast, with the head beating from side to side between frames
 
 
 cdef struct Motion:
     Kalman along, across  # about the origin
-    float weight[LANES]
+    float weight[LANES]  # the probability of each gait
     float x, y, cos, sin  # the origin, which is the best estimate, and the heading
     float speed2, aim  # `aim` runs from 0 to 1 as the heading becomes known
 
 
 cdef struct Forecast:
     Motion motion
-    Lanes along_var, across_var  # of a measurement about the path
+    Lanes along_var, across_var  # of a detection about the path
     Lanes along_scale, across_scale, height  # of each gait's density
 
 
-cdef inline float total(Lanes v) noexcept nogil:
-    return (v.at[0] + v.at[2]) + (v.at[1] + v.at[3])
+cdef struct Place:
+    float x, y
+    float spread  # standard deviation per axis
+    float peak  # the highest density that a detection could have, per µm²
 
 
-cdef inline float mean(const float* weight, const float* value) noexcept nogil:
-    cdef Lanes terms
-    cdef int i
-    for i in range(LANES):
-        terms.at[i] = weight[i] * value[i]
-    return total(terms)
-
-
-cdef inline void begin(Motion* m, const Gaits* gaits, float x, float y, float noise_var) noexcept nogil:
-    cdef Lanes place_var, speed_var
-    cdef int i
-    for i in range(LANES):
-        place_var.at[i] = noise_var + (gaits.nod_var[i] + gaits.swing_var[i]) * <float>0.5
-        speed_var.at[i] = gaits.speed_var[i]
-        m.weight[i] = gaits.share[i]
-    m.along = m.across = started(alike(0), place_var, speed_var)
-    m.x, m.y, m.cos, m.sin, m.speed2, m.aim = x, y, 1, 0, 0, 0
-
-
-cdef inline Kalman mixed(Kalman k, Lanes weight, Lanes inflow, Lanes moves) noexcept nogil:
-    """Blend into each gait the cells that have just changed to it. The mean place is 0."""
-    cdef float rate = mean(weight.at, k.rate), covar, value_var, rate_var, kept, off, rate_off
-    cdef Lanes value_vars, covars, rate_vars
-    cdef int i
-    for i in range(LANES):
-        rate_off = k.rate[i] - rate
-        value_vars.at[i] = weight.at[i] * (k.value_var[i] + k.value[i] * k.value[i])
-        covars.at[i] = weight.at[i] * (k.covar[i] + k.value[i] * rate_off)
-        rate_vars.at[i] = weight.at[i] * (k.rate_var[i] + rate_off * rate_off)
-    value_var, covar, rate_var = total(value_vars), total(covars), total(rate_vars)
-    for i in range(LANES):
-        kept = <float>1 - inflow.at[i]
-        off, rate_off = k.value[i], k.rate[i] - rate
-        k.value_var[i] = kept * k.value_var[i] + inflow.at[i] * (value_var + kept * off * off)
-        k.covar[i] = moves.at[i] * (
-            kept * k.covar[i] + inflow.at[i] * (covar + kept * off * rate_off)
-        )
-        k.rate_var[i] = moves.at[i] * (
-            kept * k.rate_var[i] + inflow.at[i] * (rate_var + kept * rate_off * rate_off)
-        )
-        k.value[i] = kept * off
-        k.rate[i] = moves.at[i] * (rate + kept * rate_off)
-    return k
-
-
-cdef inline void forecast(
-    Forecast* out, const Motion* last, const Gaits* gaits, float step_s, float noise_var
-) noexcept nogil:
-    cdef Motion m = last[0]
-    cdef Gaits g = gaits[0]
-    cdef float change = step_s / (step_s + g.dwell_s), half = step_s * <float>0.5
-    cdef float third = step_s * step_s * <float>(1.0 / 3), blur = (<float>1 - m.aim) * <float>0.5
-    cdef float lean, along, across
-    cdef Lanes weight, inflow, moves, along_var, across_var, along_scale, across_scale, height
-    cdef Lanes along_value, along_shared, along_rate, across_value, across_shared, across_rate
-    cdef int i
-    for i in range(LANES):
-        weight.at[i], moves.at[i] = m.weight[i], g.moves[i]
-        m.weight[i] += change * (g.share[i] - m.weight[i])
-        inflow.at[i] = change * g.share[i] / m.weight[i]
-        lean = blur * (g.turn[i] - g.surge[i])
-        along_rate.at[i] = step_s * (g.push[i] + (g.surge[i] + lean) * m.speed2)
-        across_rate.at[i] = step_s * (g.push[i] + (g.turn[i] - lean) * m.speed2)
-        along_shared.at[i], across_shared.at[i] = half * along_rate.at[i], half * across_rate.at[i]
-        along_value.at[i] = third * along_rate.at[i] + step_s * g.wander[i]
-        across_value.at[i] = third * across_rate.at[i] + step_s * g.wander[i]
-        lean = blur * (g.swing_var[i] - g.nod_var[i])
-        along_var.at[i] = noise_var + g.nod_var[i] + lean
-        across_var.at[i] = noise_var + g.swing_var[i] - lean
-    m.along = predicted(
-        mixed(m.along, weight, inflow, moves), step_s, along_value, along_shared, along_rate
-    )
-    m.across = predicted(
-        mixed(m.across, weight, inflow, moves), step_s, across_value, across_shared, across_rate
-    )
-    for i in range(LANES):
-        along_scale.at[i] = g.tail / (m.along.value_var[i] + along_var.at[i])
-        across_scale.at[i] = g.tail / (m.across.value_var[i] + across_var.at[i])
-        height.at[i] = along_scale.at[i] * across_scale.at[i]
-    for i in range(LANES):
-        height.at[i] = m.weight[i] * sqrtf(height.at[i]) * <float>(7 / 3.14159265)
-    out.motion, out.along_var, out.across_var = m, along_var, across_var
-    out.along_scale, out.across_scale, out.height = along_scale, across_scale, height
-
-
-cdef inline Lanes densities(const Forecast* f, float x, float y) noexcept nogil:
-    """Per µm², for each gait, weighted."""
-    cdef const Motion* m = &f.motion
-    cdef float along = (x - m.x) * m.cos + (y - m.y) * m.sin
-    cdef float across = (y - m.y) * m.cos - (x - m.x) * m.sin
-    cdef float a, b, fall
-    cdef Lanes result
-    cdef int i
-    for i in range(LANES):
-        a, b = along - m.along.value[i], across - m.across.value[i]
-        fall = <float>1 / (<float>1 + a * a * f.along_scale.at[i] + b * b * f.across_scale.at[i])
-        # The floor keeps products clear of denormal numbers, which are slow.
-        fall = fall * fall + <float>1e-6
-        fall *= fall
-        result.at[i] = f.height.at[i] * fall * fall
-    return result
-
-
-cdef inline float observe(Motion* out, const Forecast* f, float x, float y) noexcept nogil:
-    """Correct a forecast with a detection, and return that detection's density."""
-    cdef Motion m = f.motion
-    cdef Lanes weight = densities(f, x, y)
-    cdef float density = total(weight), scale = <float>1 / density
-    cdef float along = (x - m.x) * m.cos + (y - m.y) * m.sin
-    cdef float across = (y - m.y) * m.cos - (x - m.x) * m.sin
-    cdef float forward, sideways, cos, sin, a, b
-    cdef int i
-    for i in range(LANES):
-        m.weight[i] = weight.at[i] * scale
-    m.along = corrected(m.along, alike(along), f.along_var)
-    m.across = corrected(m.across, alike(across), f.across_var)
-
-    along, across = mean(m.weight, m.along.value), mean(m.weight, m.across.value)
-    forward = mean(m.weight, m.along.rate) + <float>1e-3
-    sideways = mean(m.weight, m.across.rate)
-    m.speed2 = forward * forward + sideways * sideways + <float>1e-12
-    m.aim = m.speed2 / (m.speed2 + mean(m.weight, m.across.rate_var))
-    scale = <float>1 / sqrtf(m.speed2)
-    cos, sin = forward * scale, sideways * scale
-    for i in range(LANES):
-        a, b = m.along.value[i] - along, m.across.value[i] - across
-        m.along.value[i], m.across.value[i] = a * cos + b * sin, b * cos - a * sin
-        a, b = m.along.rate[i], m.across.rate[i]
-        m.along.rate[i], m.across.rate[i] = a * cos + b * sin, b * cos - a * sin
-    m.x += along * m.cos - across * m.sin
-    m.y += along * m.sin + across * m.cos
-    a, b = m.cos * cos - m.sin * sin, m.sin * cos + m.cos * sin
-    # One Newton step stops rounding errors from stretching the heading over a long track.
-    scale = <float>1.5 - <float>0.5 * (a * a + b * b)
-    m.cos, m.sin = a * scale, b * scale
-    out[0] = m
-    return density
-
-
-cdef inline float expect(const Forecast* f, float* x, float* y) noexcept nogil:
-    """Write where the head is expected, and return the variance about there, in µm² per axis."""
-    cdef const Motion* m = &f.motion
-    cdef float along = mean(m.weight, m.along.value), across = mean(m.weight, m.across.value), a, b
-    cdef Lanes spread
-    cdef int i
-    for i in range(LANES):
-        a, b = m.along.value[i] - along, m.across.value[i] - across
-        spread.at[i] = m.weight[i] * (
-            a * a + b * b + m.along.value_var[i] + m.across.value_var[i]
-            + f.along_var.at[i] + f.across_var.at[i]
-        )
-    x[0] = m.x + along * m.cos - across * m.sin
-    y[0] = m.y + along * m.sin + across * m.cos
-    return total(spread) * <float>0.5
+cdef void begin(Motion* m, float x, float y, float noise_var) noexcept nogil
+cdef void forecast(Forecast* out, const Motion* last, float step_s, float noise_var) noexcept nogil
+cdef Place expected(const Forecast* f) noexcept nogil
+cdef float density(const Forecast* f, float x, float y) noexcept nogil
+cdef float observe(Motion* out, const Forecast* f, float x, float y) noexcept nogil

@@ -23,7 +23,9 @@ def cut_crops(pixels: Pixels, centres_xy: Floats, um_per_px: float) -> Grey:
         return crops(small, (centres_xy * factors).astype(np.float32), CROP_PX)
     # Enlarging the crops costs less than enlarging the frame.
     side_px = max(round(CROP_PX / factor), 1)
-    squares = [rescale(square[0], CROP_PX / side_px) for square in crops(image, centres_xy, side_px)]
+    squares = [
+        rescale(square[0], CROP_PX / side_px) for square in crops(image, centres_xy, side_px)
+    ]
     return np.array(squares, np.uint8).reshape(-1, 1, CROP_PX, CROP_PX)
 
 

@@ -38,7 +38,8 @@ def estimate_motion(before: Grey, after: Grey) -> tuple[float, float, float, flo
     moved, followed, _ = cv2.calcOpticalFlowPyrLK(
         before, after, corners, corners.copy(), winSize=(9, 9), maxLevel=2
     )
-    pairs = np.stack([corners, moved]).reshape(2, -1, 2)[:, followed.ravel() == 1] / SHRINK
+    kept = followed.ravel() == 1
+    pairs = np.stack([corners[kept], moved[kept]]).reshape(2, -1, 2) / SHRINK
     if pairs.shape[1] < MIN_AGREEING:
         return at_rest
     matrix, agree = cv2.estimateAffinePartial2D(pairs[0], pairs[1], ransacReprojThreshold=1)

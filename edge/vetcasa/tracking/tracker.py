@@ -30,10 +30,15 @@ class Tracker:
     def __init__(
         self, engine: Engine, fps: float, cues: Sequence[Cue] = (), *, needs_frames: bool = False
     ) -> None:
-        self._engine, self._fps, self._cues, self._needs_frames = engine, fps, cues, needs_frames
+        self._engine, self._fps, self._cues, self.needs_frames = engine, fps, cues, needs_frames
         self._tracks = Tracks()
         self._index, self._time_s = -1, -math.inf
         self._finished = False
+
+    @property
+    def drift_um_s(self) -> tuple[float, float] | None:
+        """The recent flow, if this tracker follows it and has seen enough still objects."""
+        return getattr(self._engine, "drift_um_s", None)
 
     def update(
         self,
@@ -57,7 +62,9 @@ class Tracker:
             raise InputError(f"frame {index}", cause, "give frames in order, from 0")
         if time_s is None:
             first = self._index < 0
-            time_s = index / self._fps if first else self._time_s + (index - self._index) / self._fps
+            time_s = (
+                index / self._fps if first else self._time_s + (index - self._index) / self._fps
+            )
         if not self._time_s < time_s < math.inf:
             cause = f"its time, {time_s} s, is not a number after the last frame's"
             raise InputError(f"frame {index}", cause, "give times that increase")
@@ -91,7 +98,7 @@ class Tracker:
 
     def _read_picture(self, frame: Pixels | None, xyxy: Floats, scores: Floats, index: int) -> None:
         if frame is None:
-            if self._needs_frames:
+            if self.needs_frames:
                 cause = "this tracker compares how cells look, and was given no picture"
                 raise InputError(f"frame {index}", cause, "give the video, or use ocsort")
             return

@@ -1,0 +1,1 @@
+"""Scores detections and tracks against labels, on TrackEval and faster-coco-eval."""

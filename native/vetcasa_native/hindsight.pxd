@@ -1,0 +1,19 @@
+cimport cython
+
+from vetcasa_native.cell cimport Cell
+from vetcasa_native.linker cimport Candidate, Linker, Track
+from vetcasa_native.live cimport LivePass
+from vetcasa_native.motion cimport Forecast
+from vetcasa_native.scene cimport Sighting
+
+
+@cython.final
+cdef class HindsightPass(Linker):
+    cdef LivePass live
+
+    cdef int advance(self) except -1 nogil
+    cdef void add_guesses(self) noexcept nogil
+    cdef int propose(self, int row) except -1 nogil
+    cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
+    cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil
+    cdef int close(self) except -1 nogil

@@ -1,0 +1,135 @@
+"""casa's second pass: decides the doubtful links again, now that what followed is known.
+
+It runs a fraction of a second behind the live pass. A candidate is no longer one detection, but
+that detection and the next few that the live pass joined to it. So two cells that part after a
+crossing are told apart by the courses that they go on to take.
+"""
+
+cimport cython
+from libc.math cimport log
+from libc.stdint cimport int64_t
+
+from vetcasa_native.cell cimport Cell, absorb, fit, leap, start
+from vetcasa_native.ledger cimport NONE, Point
+from vetcasa_native.linker cimport Candidate, Linker, Track, move_to
+from vetcasa_native.live cimport LivePass
+from vetcasa_native.motion cimport Forecast, forecast
+from vetcasa_native.scene cimport Sighting, seconds
+
+cdef int LOOKAHEAD = 6  # points
+cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
+cdef float MARGIN_UM = 9
+cdef float UNSEEN = 0.085  # of a track's later chances, those that are not among the candidates
+cdef float FRESH_START_CHANCE = 0.0029  # that a cell goes on in a way that owes nothing to its past
+cdef float HOPELESS = 1.3e-4  # odds against a birth that no lookahead would turn
+
+
+@cython.final
+cdef class HindsightPass(Linker):
+    def __init__(self, scene, grid, matcher, max_gap_frames, LivePass live):
+        self.margin_um, self.live = MARGIN_UM, live
+
+    cdef int advance(self) except -1 nogil:
+        cdef int row
+        self.open_frame()
+        self.add_guesses()
+        self.index()
+        self.matcher.reset(self.track_table.size, self.candidate_table.size)
+        for row in range(self.track_table.size):
+            self.propose(row)
+        self.matcher.solve()
+        self.close()
+        self.now += 1
+        self.live.forget(self.now)
+        return 0
+
+    cdef void add_guesses(self) noexcept nogil:
+        """A guess beyond this frame competes too, or its track would settle for a worse one now."""
+        cdef Track* track
+        cdef int64_t guess
+        cdef int row
+        for row in range(self.track_table.size):
+            track = &self.tracks[row]
+            guess, track.guess = self.ledger.point(track.last).guess, NONE
+            if guess >= self.frame.end:
+                track.guess = self.candidate_table.size
+                self.candidate_table.size += 1
+                self.candidates[track.guess].serial = guess
+            elif guess >= self.frame.first:
+                track.guess = guess - self.frame.first
+            if track.guess != NONE:
+                self.candidates[track.guess].open = not self.ledger.point(guess).sure
+
+    cdef int propose(self, int row) except -1 nogil:
+        cdef Track* track = &self.tracks[row]
+        cdef Forecast* ahead = &self.forecasts[row]
+        cdef bint sure = track.guess != NONE and not self.candidates[track.guess].open
+        cdef int i, column
+        if sure and track.guess < self.count and track.agreed >= REJOINED:
+            track.stale = True
+            return 0
+        if track.stale:
+            track.cell, track.stale = self.live.recall(self.ledger.point(track.last).memo)[0], False
+        for i in range(self.survey(row)):
+            column = self.grid.found[i]
+            if not sure and self.candidates[column].open and column != track.guess:
+                self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
+        if not sure and track.guess != NONE:
+            column = track.guess
+            self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
+        return 0
+
+    cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
+        cdef Sighting* seen = &candidate.seen
+        cdef Forecast later
+        cdef Cell cell
+        cdef int misses = track.misses + min(seen.point.frame - self.now, seen.point.misses)
+        cdef float prior = self.link_odds(track, seen.point.frame, misses, UNSEEN), step_s
+        if seen.point.frame != self.now:
+            ahead, step_s = &later, seconds(track.cell.clock_s, seen.clock_s)
+            forecast(ahead, &track.cell.motion, step_s, self.scene.noise_var)
+        cdef double smooth = prior * fit(&track.cell, ahead, seen, self.scene)
+        cdef double fresh = prior * FRESH_START_CHANCE * leap(&track.cell, seen)
+        if smooth + fresh < HOPELESS * candidate.birth:
+            return 0
+        if candidate.alone == 0:
+            start(&cell, seen, self.scene)
+            candidate.alone = self.follow(&cell, seen[0])
+        cell = track.cell
+        absorb(&cell, ahead, seen, self.scene)
+        smooth *= self.follow(&cell, seen[0])
+        return log((smooth + fresh * candidate.alone) / (1 + candidate.birth * candidate.alone))
+
+    cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil:
+        """How well the next few points agree with a cell that has taken this one."""
+        cdef Forecast ahead
+        cdef double agreement = 1
+        cdef int _
+        for _ in range(LOOKAHEAD):
+            if seen.point.guess == NONE:
+                break
+            seen = self.scene.sight(seen.point.guess)
+            forecast(&ahead, &cell.motion, seconds(cell.clock_s, seen.clock_s), self.scene.noise_var)
+            agreement *= absorb(cell, &ahead, &seen, self.scene)
+        return agreement
+
+    cdef int close(self) except -1 nogil:
+        cdef Track* track
+        cdef int row, column
+        for row in reversed(range(self.track_table.size)):
+            track, column = &self.tracks[row], self.matcher.rows[row].column
+            if track.guess != NONE and not self.candidates[track.guess].open:
+                column = track.guess
+            if not 0 <= column < self.count:
+                self.miss(row, column != NONE)
+                continue
+            self.ledger.point(track.last).next = self.candidates[column].serial
+            track.agreed = min(track.agreed + 1, REJOINED) if column == track.guess else 0
+            if track.stale:
+                move_to(track, &self.candidates[column])
+            else:
+                self.extend(track, &self.forecasts[row], &self.candidates[column])
+        for column in range(self.count):
+            if self.candidates[column].open and self.matcher.columns[column].row == NONE:
+                self.begin(&self.candidates[column])
+        return 0

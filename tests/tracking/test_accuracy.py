@@ -1,0 +1,78 @@
+"""Accuracy floors. Raise them when a tracker improves; never lower them to pass."""
+
+import json
+import runpy
+
+import numpy as np
+import pytest
+
+from tests.tracking.scenes import detect
+from vetcasa.formats.mot import read_tracks
+from vetcasa.pipeline.linking import link_detections
+from vetcasa.simulation import simulate_field
+from vetcasa.tracking import create_tracker
+from vetcasa_export.evaluate.similarity import nearness
+from vetcasa_export.evaluate.tracks import score_tracks
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def cases(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    maker = runpy.run_path(str(shared / "tools" / "tracking_cases.py"))
+    maker["main"](shared / "data" / "visem" / "tracks", folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "idf1", "switches"),
+    [
+        ("casa", "plain", 0.98, 8),
+        ("casa", "dense", 0.97, 55),
+        ("casa", "fast", 0.95, 140),
+        ("sort", "plain", 0.95, 35),
+        ("botsort", "plain", 0.96, 20),
+        ("ocsort", "plain", 0.97, 20),
+        pytest.param("sort", "dense", 0.855, 560, marks=slow),
+        pytest.param("botsort", "dense", 0.87, 380, marks=slow),
+        pytest.param("ocsort", "dense", 0.855, 450, marks=slow),
+        pytest.param("sort", "fast", 0.795, 1400, marks=slow),
+        pytest.param("botsort", "fast", 0.81, 1250, marks=slow),
+        pytest.param("ocsort", "fast", 0.77, 1330, marks=slow),
+    ],
+)
+def test_real_trajectories(cases, name, case, idf1, switches):
+    settings = json.loads((cases / case / "case.json").read_text())
+    fps, um_per_px = settings["fps"], settings["um_per_px"]
+    found = link_detections(cases / case / "det.txt", name, fps=fps, um_per_px=um_per_px)
+    scores = score_tracks(found.points, read_tracks(cases / case / "gt.txt", fps).points)
+    assert scores["idf1"] >= idf1
+    assert scores["id_switches"] <= switches
+
+
+@pytest.mark.parametrize(
+    ("species", "cells", "speed_um_s", "fps", "duration_s", "um_per_px", "dropped", "idf1"),
+    [
+        ("human", 60, 40, 49, 3, 0.5, 0, 0.96),
+        ("bull", 500, 120, 25, 2, 1, 0.15, 0.92),
+        ("bull", 500, 170, 25, 0.5, 1, 0, 0.92),
+        ("bull", 500, 120, 60, 1, 1, 0, 0.96),
+        ("bull", 500, 170, 200, 0.5, 1, 0, 0.96),
+    ],
+)
+def test_simulated_fields(species, cells, speed_um_s, fps, duration_s, um_per_px, dropped, idf1):
+    scale = {"fps": fps, "um_per_px": um_per_px}
+    field = simulate_field(
+        species, cells=cells, speed_um_s=speed_um_s, duration_s=duration_s, **scale
+    )
+    truth, rng = field.tracks().points, np.random.default_rng(0)
+    kept = np.flatnonzero(rng.random(truth["frame"].max() + 1) >= dropped)
+    tracker, head_um = create_tracker(**scale), {"human": 4.1, "bull": 9}[species]
+    for index in kept.tolist():
+        tracker.update(
+            *detect(truth[truth["frame"] == index], rng, um_per_px, head_um), index=index
+        )
+    found, truth = tracker.finish().points, truth[np.isin(truth["frame"], kept)]
+    assert score_tracks(found, truth, nearness)["idf1"] >= idf1
+    assert len(found) == pytest.approx(len(truth), rel=0.025)

@@ -2,16 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/vetcasa_native/*.pyx native/vetcasa_native/*.pxd)
 
-.PHONY: demo test test-full lint
+.PHONY: demo test test-full test-gpu lint
 
 demo: .venv/.runtime
 	$(BIN)/vetcasa demo --out demo
 
-test: lint
+test: lint .venv/.tensorrt
 	$(BIN)/pytest
 
-test-full: lint
+test-full: lint .venv/.tensorrt
 	$(BIN)/pytest -m "not gpu"
+
+# On the device, in the environment that runs the analyzer: docs/install.md.
+test-gpu:
+	$(BIN)/pip install --quiet pytest hypothesis
+	$(BIN)/pytest -m gpu -rs tests/inference/test_gpu.py
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -29,4 +34,16 @@ $(BIN)/python:
 .venv/.development: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable ".[export,dev]"
+	# Its declared opencv-python would overwrite the headless wheel. Its metrics need only SciPy.
+	$(BIN)/pip install --quiet --no-deps trackeval==1.3.0
 	touch $@ .venv/.runtime
+
+# NVIDIA's parser and builder, which need no GPU, and the bindings of both ends of the range
+# that we support. Their licence keeps them out of the repository, and they are x86-64 only.
+.venv/.tensorrt: | $(BIN)/python
+ifeq ($(shell uname -sm),Linux x86_64)
+	$(BIN)/pip install --quiet tensorrt-rtx==1.7.1.116
+	for version in 10.3.0 11.4.0.106; do $(BIN)/pip install --quiet --no-deps --upgrade \
+		--target .venv/tensorrt/$$version tensorrt-cu12-bindings==$$version || exit; done
+endif
+	touch $@

@@ -1,3 +1,37 @@
-"""A sperm analyzer for veterinary semen labs."""
+"""A sperm analyzer for veterinary semen labs.
+
+Each name is imported at its first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vetcasa.api.analysis import analyze
+    from vetcasa.api.demonstration import demo
+    from vetcasa.api.detection import detect
+    from vetcasa.api.measurement import measure
+    from vetcasa.core.errors import InputError
+    from vetcasa.tracking import create_tracker
 
 __version__ = "0.1.0"
+__all__ = ["InputError", "analyze", "create_tracker", "demo", "detect", "measure"]
+
+_MODULES = {
+    "InputError": "core.errors",
+    "analyze": "api.analysis",
+    "create_tracker": "tracking",
+    "demo": "api.demonstration",
+    "detect": "api.detection",
+    "measure": "api.measurement",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'vetcasa' has no attribute {name!r}")
+    return getattr(import_module(f"vetcasa.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

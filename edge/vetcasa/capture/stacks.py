@@ -94,7 +94,7 @@ class Stack:
         file, first, size = self._file, self._first, self._file.filehandle.size
         count = len(file.pages)
         last = file.pages[-1]
-        file.filehandle.seek(file.pages.next_page_offset)
+        file.filehandle.seek(file.pages.next_page_offset or 0)
         link = file.filehandle.read(file.tiff.offsetsize)
         end = max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=True)))
         if any(link) or len(link) < file.tiff.offsetsize or end > size:

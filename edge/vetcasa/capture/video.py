@@ -148,16 +148,16 @@ class _GreyReader:
 
     def _luma(self, frame: av.VideoFrame) -> Pixels:
         layout = frame.format
-        if (
-            layout.name in _LUMA_FIRST
-        ):  # three times as fast as FFmpeg's conversion, and equal to it
-            plane = frame.planes[0]
-            stride = abs(plane.line_size)
-            if plane.line_size > 0:
-                rows = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(stride, 1))
-                if layout.name.startswith(("gray", "yuvj")) or frame.color_range == ColorRange.JPEG:
-                    return rows.copy()
-                return cv2.addWeighted(rows, 255 / 219, rows, 0, -16 * 255 / 219)
+        plane = frame.planes[0]
+        # The luma plane gives what FFmpeg's conversion would, in a third of the time.
+        if layout.name in _LUMA_FIRST and plane.line_size > 0:
+            buffer = memoryview(plane)
+            rows = np.ndarray(
+                (frame.height, frame.width), np.uint8, buffer, 0, (plane.line_size, 1)
+            )
+            if layout.name.startswith(("gray", "yuvj")) or frame.color_range == ColorRange.JPEG:
+                return rows.copy()
+            return cv2.addWeighted(rows, 255 / 219, rows, 0, -16 * 255 / 219)
         if layout.components[0].bits > 8:
             target = "gray16le"
         else:

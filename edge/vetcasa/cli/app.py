@@ -7,11 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from vetcasa import __version__
+from vetcasa.cli import analysis, track
 from vetcasa.core.errors import InputError
 
 Command = Callable[..., None]
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, Command] = {
+    "analyze": analysis.analyze,
+    "detect": analysis.detect,
+    "track": track.track,
+    "measure": analysis.measure,
+    "demo": analysis.demo,
+}
 ENTRY_POINT_GROUP = "vetcasa.commands"
 
 

@@ -1,0 +1,1 @@
+"""What the commands do, for Python. `vetcasa` offers each call by name, and imports it late."""

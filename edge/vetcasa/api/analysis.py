@@ -1,0 +1,52 @@
+"""From recordings of a sample to its result."""
+
+from vetcasa.api.paths import AnyPath, Inputs, as_paths
+from vetcasa.api.sample import Sample
+from vetcasa.capture import open_clip
+from vetcasa.core.errors import InputError
+from vetcasa.core.results import Method, ModelInfo, SampleResult
+from vetcasa.inference.bundle import onnx_file
+from vetcasa.pipeline.networks import Networks, open_networks
+from vetcasa.pipeline.observing import Observer
+from vetcasa.pipeline.sources import Progress, observe_clip, replay
+
+
+def analyze(
+    inputs: Inputs,
+    *,
+    species: AnyPath,
+    um_per_px: float,
+    out: AnyPath | None = None,
+    fps: float | None = None,
+    chamber: AnyPath | None = None,
+    dilution: str | None = None,
+    overlay: bool = False,
+    tracker: str = "casa",
+    model: AnyPath | None = None,
+    backend: str = "auto",
+    progress: Progress | None = None,
+) -> SampleResult:
+    """Count one sample and measure its motility. Raises `InputError` for bad input.
+
+    Each input is one field: a video, a TIFF stack or a folder of frames. With `out`, the result's
+    files are written to that folder. The other arguments are those of `vetcasa analyze`.
+    """
+    if overlay and out is None:
+        raise InputError("overlay", "has no folder to be written to", "give `out`")
+    sample = Sample(species, um_per_px, chamber, dilution, out)
+    clips = [open_clip(path, fps=fps) for path in as_paths(inputs)]
+    with open_networks(model, backend) as networks:
+        head_length_um = sample.species.head_length_um
+        observer = Observer(
+            networks, head_length_um=head_length_um, um_per_px=um_per_px, tracker=tracker
+        )
+        observations = [observe_clip(observer, clip, progress) for clip in clips]
+        method = _method(networks, tracker)
+    overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None
+    return sample.finish(observations, method, overlay_frames)
+
+
+def _method(networks: Networks, tracker: str) -> Method:
+    manifest, backend = networks.bundle.manifest, networks.detector
+    model = ModelInfo(manifest.name, backend.variant, manifest.checksums[onnx_file("fp32")])
+    return Method(model, backend.name, tracker.lower())

@@ -1,0 +1,76 @@
+"""How fast each stage of the analysis runs on this machine."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+
+from vetcasa.capture import Clip, drop_repeats
+from vetcasa.core.records import CellClass, Observation
+from vetcasa.detection import Detector, Judge
+from vetcasa.pipeline.measuring import measure_field
+from vetcasa.pipeline.networks import Networks
+from vetcasa.pipeline.observing import Observer
+from vetcasa.profiles import Species
+from vetcasa.tracking import create_tracker
+
+MAX_FRAMES = 300
+MAX_PIXELS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Speeds:
+    frames: int
+    size_px: tuple[int, int]
+    candidates_per_frame: float
+    ms_per_frame: dict[str, float]
+    """Each stage alone on one thread, then the whole analysis on every core."""
+
+
+def measure_speeds(networks: Networks, clip: Clip, species: Species, um_per_px: float) -> Speeds:
+    """Times the start of the clip, after a first pass that warms every stage."""
+    observer = Observer(networks, head_length_um=species.head_length_um, um_per_px=um_per_px)
+    with closing(clip.frames()) as stream:
+        rows, columns = next(stream).pixels.shape
+    count = max(2, min(MAX_FRAMES, MAX_PIXELS // (rows * columns)))
+    spent_s: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def timed(stage: str) -> Iterator[None]:
+        start_s = time.perf_counter()
+        yield
+        spent_s[stage] += time.perf_counter() - start_s
+
+    def observe() -> Observation:
+        with closing(clip.frames()) as stream:
+            return observer.clip(islice(stream, count), source=str(clip.path), fps=clip.fps)
+
+    observation = observe()
+    with timed("decoding"), closing(clip.frames()) as stream:
+        frames = list(drop_repeats(islice(stream, count)))
+
+    head_length_px = species.head_length_um / um_per_px
+    detector = Detector(networks.bundle, networks.detector, head_length_px=head_length_px)
+    batch, candidates = networks.detector.batch, []
+    with timed("detecting"):
+        for start in range(0, len(frames), batch):
+            candidates += detector.find([frame.pixels for frame in frames[start : start + batch]])
+
+    tracker = create_tracker(fps=clip.fps, um_per_px=um_per_px)
+    judge = Judge(detector, networks.judge)
+    for frame, found in zip(frames, candidates, strict=True):
+        with timed("tracking"):
+            heads = found[found.classes == CellClass.SPERM]
+            ids = tracker.update(heads.xyxy, heads.scores, time_s=frame.time_s, index=frame.index)
+        with timed("judging"):
+            judge.observe(frame, found, ids)
+    with timed("measuring"):
+        measure_field(observation, species)
+    with timed("whole analysis"):
+        measure_field(observe(), species)
+
+    read = observation.frames_read
+    ms_per_frame = {stage: 1000 * seconds / read for stage, seconds in spent_s.items()}
+    return Speeds(read, (columns, rows), sum(map(len, candidates)) / len(frames), ms_per_frame)

@@ -1,0 +1,132 @@
+"""The commands that count and measure."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import vetcasa
+from vetcasa.cli import options
+from vetcasa.cli.progress import ProgressLine
+
+if TYPE_CHECKING:
+    from vetcasa.core.results import SampleResult
+
+
+def analyze(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="One video, TIFF stack or folder of frames a field."
+        ),
+    ],
+    species: options.Species,
+    um_per_px: options.UmPerPx,
+    out: options.OutFolder,
+    fps: options.OptionalFps = None,
+    chamber: options.Chamber = None,
+    dilution: options.Dilution = None,
+    overlay: Annotated[
+        bool, typer.Option("--overlay", help="Also write each field as a video with its tracks.")
+    ] = False,
+    tracker: options.Tracker = "casa",
+    model: options.Model = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Count one sample and measure its motility."""
+    with ProgressLine() as progress:
+        result = vetcasa.analyze(
+            inputs,
+            species=species,
+            um_per_px=um_per_px,
+            out=out,
+            fps=fps,
+            chamber=chamber,
+            dilution=dilution,
+            overlay=overlay,
+            tracker=tracker,
+            model=model,
+            backend=backend,
+            progress=progress,
+        )
+    _report(result, out)
+
+
+def detect(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Stills, folders of stills, stacks or videos."),
+    ],
+    species: options.Species,
+    um_per_px: options.UmPerPx,
+    out: options.OutFile,
+    fps: options.OptionalFps = None,
+    tracker: options.Tracker = "casa",
+    model: options.Model = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """List the objects in each frame, as CSV."""
+    with ProgressLine() as progress:
+        totals = vetcasa.detect(
+            inputs,
+            species=species,
+            um_per_px=um_per_px,
+            out=out,
+            fps=fps,
+            tracker=tracker,
+            model=model,
+            backend=backend,
+            progress=progress,
+        )
+    frames = totals["frames"]
+    typer.echo(f"Frames: {frames:,}. Sperm per frame: {totals['sperm'] / frames:.1f}.")
+    typer.echo(f"Wrote {typer.format_filename(out)}")
+
+
+def measure(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="TRACKS.txt...", help="One MOTChallenge file a field.")
+    ],
+    species: options.Species,
+    fps: options.Fps,
+    um_per_px: options.UmPerPx,
+    out: options.OutFolder,
+    size_px: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="W H", help="The field's size in pixels, for concentration."),
+    ] = None,
+    chamber: options.Chamber = None,
+    dilution: options.Dilution = None,
+) -> None:
+    """Measure motility from any tracker's tracks."""
+    result = vetcasa.measure(
+        inputs,
+        species=species,
+        fps=fps,
+        um_per_px=um_per_px,
+        out=out,
+        size_px=size_px,
+        chamber=chamber,
+        dilution=dilution,
+    )
+    _report(result, out)
+
+
+def demo(out: options.OutFolder = Path("demo")) -> None:
+    """Simulate a bull sample and analyse it."""
+    with ProgressLine() as progress:
+        result, truth = vetcasa.demo(out, progress=progress)
+    typer.echo(
+        f"A simulated bull sample. Its truth: {truth.total_motility_pct:.1f}% motile, "
+        f"{truth.cells_per_frame:.1f} cells per frame.\n"
+    )
+    _report(result, out)
+
+
+def _report(result: "SampleResult", out: Path) -> None:
+    from vetcasa.reporting import summarise
+
+    typer.echo(summarise(result))
+    typer.echo(
+        f"Wrote {typer.format_filename(out / 'result.json')}, with its other files beside it"
+    )

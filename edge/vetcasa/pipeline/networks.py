@@ -1,0 +1,27 @@
+"""A model, ready to run."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from os import PathLike, fspath
+
+from vetcasa.inference import Backend, Bundle, load_bundle, open_backend
+
+
+@dataclass(frozen=True, slots=True)
+class Networks:
+    bundle: Bundle
+    detector: Backend
+    judge: Backend | None = None
+
+
+@contextmanager
+def open_networks(
+    model: str | PathLike[str] | None = None, backend: str = "auto"
+) -> Iterator[Networks]:
+    """Each call runs on one thread: whole frames share out better, and sum in a fixed order."""
+    bundle = load_bundle(None if model is None else fspath(model))
+    with ExitStack() as stack:
+        detector = stack.enter_context(open_backend(bundle, backend))
+        judge = stack.enter_context(open_backend(bundle.judge, backend)) if bundle.judge else None
+        yield Networks(bundle, detector, judge)

@@ -1,0 +1,157 @@
+"""Frames to tracked and judged cells."""
+
+import math
+from array import array
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from vetcasa.capture import Window, drop_repeats, find_window
+from vetcasa.core.errors import InputError
+from vetcasa.core.limits import MAX_FRAME_PIXELS, check_cell_count, check_scale
+from vetcasa.core.records import CellClass, Detections, Frame, Observation, Pixels
+from vetcasa.core.tracks import Tracks
+from vetcasa.detection import Detector, Judge
+from vetcasa.pipeline.networks import Networks
+from vetcasa.pipeline.objects import ObjectLog
+from vetcasa.pipeline.workers import map_in_order, usable_cores
+from vetcasa.tracking import create_tracker
+
+
+class Observer:
+    """Looks at stills and clips of one species at one scale. `cores` never changes a result."""
+
+    def __init__(
+        self,
+        networks: Networks,
+        *,
+        head_length_um: float,
+        um_per_px: float,
+        tracker: str = "casa",
+        cores: int | None = None,
+    ) -> None:
+        check_scale(um_per_px)
+        self._networks, self._um_per_px, self._tracker = networks, um_per_px, tracker
+        self._cores = cores or usable_cores()
+        head_length_px = head_length_um / um_per_px
+        self._detector = Detector(networks.bundle, networks.detector, head_length_px=head_length_px)
+
+    def stills(self, pictures: Iterable[tuple[str, Pixels]]) -> Generator[Detections, None, None]:
+        """The objects in each named picture, judged on that picture alone."""
+        judge = Judge(self._detector, self._networks.judge)
+
+        def look(named: tuple[str, Pixels]) -> Detections:
+            source, pixels = named
+            window = find_window(pixels)
+            self._network_pixels(source, window)
+            inside = window.crop(pixels)
+            (candidates,) = self._detector.find([inside])
+            check_cell_count(source, len(candidates))
+            found = judge.still(inside, candidates)
+            offset_px = np.array([window.left, window.top, 0, 0], np.float32)
+            return replace(found, xywh=found.xywh + offset_px)
+
+        pictures = iter(pictures)
+        for first in islice(pictures, 1):
+            pixels = self._network_pixels(first[0], find_window(first[1]))
+            named = chain([first], pictures)
+            yield from map_in_order(look, named, cores=self._cores, pixels_per_item=pixels)
+
+    def clip(
+        self,
+        frames: Iterable[Frame],
+        *,
+        source: str,
+        fps: float,
+        progress: Callable[[int], None] | None = None,
+        objects: ObjectLog | None = None,
+    ) -> Observation:
+        """Track one field. `progress` gets the frames done; `objects` keeps all that was found."""
+        tracker = create_tracker(self._tracker, fps=fps, um_per_px=self._um_per_px)
+        judge = Judge(self._detector, self._networks.judge)
+        frames = iter(frames)
+        start = list(islice(frames, 2))
+        if len(start) < 2:
+            raise InputError(source, "holds fewer than two frames", "give a clip of the field")
+        first, window = start[0], find_window(start[0].pixels)
+        frames_read, indices, times_s = 0, array("i"), array("d")
+
+        def inside_window() -> Iterator[Frame]:
+            nonlocal frames_read
+            for frame in chain(start, frames):
+                frames_read = frame.index + 1 - first.index
+                yield Frame(frame.index, frame.time_s, window.crop(frame.pixels))
+
+        with closing(self._detected(source, window, drop_repeats(inside_window()))) as detected:
+            for frame, found in detected:
+                check_cell_count(source, len(found))
+                heads = found[found.classes == CellClass.SPERM]
+                ids = tracker.update(
+                    heads.xyxy,
+                    heads.scores,
+                    time_s=frame.time_s,
+                    frame=frame.pixels,
+                    index=frame.index,
+                )
+                judge.observe(frame, found, ids)
+                indices.append(frame.index)
+                times_s.append(frame.time_s)
+                if objects:
+                    objects.add_untracked(frame.index, found)
+                if progress:
+                    progress(frame.index + 1)
+
+        tracks = tracker.finish()
+        sperm, census = judge.verdict(tracks)
+        frame_indices = np.array(indices, np.int32)
+        if objects:
+            objects.add_tracks(tracks, sperm, window, frame_indices, frames_read)
+        return Observation(
+            source=source,
+            tracks=_placed(sperm, window),
+            frame_indices=frame_indices,
+            times_s=np.array(times_s),
+            frames_read=frames_read,
+            fps=fps,
+            um_per_px=self._um_per_px,
+            size_px=(window.width, window.height),
+            first_frame=first,
+            census=census,
+        )
+
+    def _detected(
+        self, source: str, window: Window, frames: Iterator[Frame]
+    ) -> Generator[tuple[Frame, Detections], None, None]:
+        def detect(batch: list[Frame]) -> Iterable[tuple[Frame, Detections]]:
+            return zip(batch, self._detector.find([frame.pixels for frame in batch]), strict=True)
+
+        pixels = self._network_pixels(source, window)
+        size = max(1, min(self._networks.detector.batch, MAX_FRAME_PIXELS // pixels))
+        batches = iter(lambda: list(islice(frames, size)), [])
+        results = map_in_order(detect, batches, cores=self._cores, pixels_per_item=size * pixels)
+        with closing(results):
+            yield from chain.from_iterable(results)
+
+    def _network_pixels(self, source: str, window: Window) -> int:
+        """The size of a frame or of its enlargement, which must keep to the limit too."""
+        pixels = math.ceil(window.width * window.height * max(1, self._detector.factor) ** 2)
+        if pixels > MAX_FRAME_PIXELS:
+            cause = (
+                f"its small heads need enlarging to {pixels / 1e6:.0f} megapixels, over the limit"
+            )
+            raise InputError(source, cause, "check the scale and the species, or crop it")
+        return pixels
+
+
+def _placed(tracks: Tracks, window: Window) -> Tracks:
+    """The tracks in the whole frame's pixels."""
+    placed = Tracks()
+    for chunk in tracks.chunks():
+        points = chunk.copy()
+        points["x"] += window.left
+        points["y"] += window.top
+        placed.append(points)
+    return placed

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/vetcasa_native/*.pyx native/vetcasa_native/*.pxd)
 
-.PHONY: demo test test-full test-gpu lint
+.PHONY: demo test test-full test-gpu lint benchmark
 
 demo: .venv/.runtime
 	$(BIN)/vetcasa demo --out demo
@@ -47,3 +47,13 @@ ifeq ($(shell uname -sm),Linux x86_64)
 		--target .venv/tensorrt/$$version tensorrt-cu12-bindings==$$version || exit; done
 endif
 	touch $@
+
+# The peers are AGPL, and bring their own torch and OpenCV, so they get their own environment.
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+benchmark: .venv/.runtime .venv-peers/.installed
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/main_job.py

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/vetcasa_native/*.pyx native/vetcasa_native/*.pxd)
 
-.PHONY: demo test test-full test-gpu lint benchmark
+.PHONY: demo test test-full test-gpu test-asan lint benchmark
 
 demo: .venv/.runtime
 	$(BIN)/vetcasa demo --out demo
@@ -17,6 +17,16 @@ test-full: lint .venv/.tensorrt
 test-gpu:
 	$(BIN)/pip install --quiet pytest hypothesis
 	$(BIN)/pytest -m gpu -rs tests/inference/test_gpu.py
+
+# The native modules, built apart with AddressSanitizer. It holds freed memory back, so the test
+# of memory growth is left out.
+test-asan: .venv/.development
+	CFLAGS="-fsanitize=address -g" LDFLAGS=-fsanitize=address \
+		$(BIN)/python setup.py --quiet build_ext --build-lib build/asan --build-temp build/asan-temp
+	cp native/vetcasa_native/__init__.py build/asan/vetcasa_native
+	LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/asan \
+		$(BIN)/pytest tests/native tests/tracking tests/detection -k "not grow_memory"
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -54,6 +64,7 @@ endif
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
-benchmark: .venv/.runtime .venv-peers/.installed
+benchmark: .venv/.development .venv-peers/.installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/main_job.py
+	$(BIN)/python benchmarks/trackers.py

@@ -29,6 +29,7 @@ _POLICIES: dict[str, Callable[[float, float], Tracker]] = {
     "sort": lambda fps, _: Tracker(Sort(fps), fps),
     "botsort": _botsort,
     "ocsort": lambda fps, _: Tracker(OcSort(fps), fps),
+    "trackevd": _trackevd,
 }
 TRACKERS = tuple(_POLICIES)
 

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from vetcasa.inference import InputSpec
-from vetcasa.inference.engines.build import EngineError, Shapes
+from vetcasa.inference.backend import BackendError
+from vetcasa.inference.engines.build import Shapes
 
 
 class CopyingContext:
@@ -95,9 +96,9 @@ def a_fault_is_raised_and_the_next_call_is_right(copy):
     runner, contexts = copying_runner(copy)
     contexts[1].fail_at = 1
     with runner:
-        with pytest.raises(EngineError, match="failed to run"):
+        with pytest.raises(BackendError, match="failed to run"):
             assert_copied(runner, 0, 16)
-        with pytest.raises(EngineError, match="does not take images"):
+        with pytest.raises(BackendError, match="does not take images"):
             assert_copied(runner, 0, 1, 2048)
         assert_copied(runner, 1, 40)
 

@@ -121,7 +121,7 @@ class ICudaEngine:
     def create_execution_context(self) -> "IExecutionContext":
         context = IExecutionContext()
         context._engine, context._addresses = self, {}
-        context._network = OnnxRuntimeBackend(self._model, "any")
+        context._network = OnnxRuntimeBackend(self._model, "fp16")
         return context
 
 

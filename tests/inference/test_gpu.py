@@ -7,9 +7,8 @@ import pytest
 
 from tests.inference import lane_checks
 from vetcasa.inference import load_bundle, open_backend
-from vetcasa.inference.agreement import TOLERANCE, output_error
+from vetcasa.inference.agreement import check_against_onnx
 from vetcasa.inference.backend import tiled
-from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.inference.selection import obstacle
 
 pytestmark = pytest.mark.gpu
@@ -41,13 +40,6 @@ def images_for(bundle, count, rows=480, columns=640):
     return tiled(bundle.reference_frames(), (count, 1, crop or rows, crop or columns))
 
 
-def assert_agrees_with_onnx(bundle, backend, images):
-    expected = OnnxRuntimeBackend(bundle.onnx(), "fp32").run(images)
-    own = OnnxRuntimeBackend(bundle.onnx(backend.variant), backend.variant).run(images)
-    allowed = TOLERANCE + 1.5 * output_error(own, expected)
-    assert output_error(backend.run(images), expected) <= allowed
-
-
 @pytest.mark.parametrize("check", lane_checks.ALL)
 def test_buffers_streams_and_graphs(check):
     from cuda.bindings import driver
@@ -64,7 +56,7 @@ def test_a_gpu_back_end_is_installed():
 
 @pytest.mark.parametrize("shape", [(19, 480, 640), (1, 480, 640), (3, 64, 96), (5, 960, 1280)])
 def test_any_batch_and_frame_size_agrees_with_onnx(bundle, backend, shape):
-    assert_agrees_with_onnx(bundle, backend, images_for(bundle, *shape))
+    check_against_onnx(bundle, backend, images_for(bundle, *shape))
 
 
 def test_threads_and_repeats_get_identical_results(bundle, backend):
@@ -89,4 +81,4 @@ def test_every_variant_builds_and_a_damaged_engine_is_rebuilt(bundle):
         assert [trial.refusal for trial in backend.cache.choice().trials if trial.refusal] == []
         for plan in backend.cache.folder.glob("*.plan"):
             plan.write_bytes(plan.read_bytes()[:1000])
-        assert_agrees_with_onnx(bundle, backend, images_for(bundle, 8))
+        check_against_onnx(bundle, backend, images_for(bundle, 8))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from vetcasa import __version__
-from vetcasa.cli import analysis, track
+from vetcasa.cli import analysis, device, track
 from vetcasa.core.errors import InputError
 
 Command = Callable[..., None]
@@ -18,6 +18,9 @@ COMMANDS: dict[str, Command] = {
     "track": track.track,
     "measure": analysis.measure,
     "demo": analysis.demo,
+    "engine": device.engine,
+    "doctor": device.doctor,
+    "benchmark": device.benchmark,
 }
 ENTRY_POINT_GROUP = "vetcasa.commands"
 

@@ -2,10 +2,14 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from vetcasa.core.errors import InputError
+from vetcasa.inference.manifest import VariantName
 
 Images = NDArray[np.uint8]
 """Grey images as (count, 1, rows, columns)."""
@@ -15,11 +19,18 @@ Outputs = NDArray[np.float32]
 AnyBackend = TypeVar("AnyBackend", bound="Backend")
 
 
+class BackendError(InputError):
+    """A back end that is installed does not work."""
+
+    def __init__(self, source: str, cause: str) -> None:
+        super().__init__(source, cause, "run vetcasa doctor, or use --backend cpu")
+
+
 class Backend(ABC):
     """Runs one network. Threads may share it."""
 
     name: str
-    variant: str
+    variant: VariantName
     batch: int = 1
     """The number of images a call at which it is fastest."""
 
@@ -38,15 +49,17 @@ class Backend(ABC):
         self.close()
 
 
-def time_per_image_ms(backend: Backend, images: Images, *, seconds: float = 0.5) -> float:
-    """The median over repeated calls, copies included."""
+def time_per_image_ms(
+    backend: Backend, images: Images, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The median over half a second of calls, copies included."""
     for _ in range(3):  # buffers are sized, and a GPU's graph is captured, in the first calls
         backend.run(images)
     times: list[float] = []
-    while len(times) < 5 or sum(times) < seconds:
-        start = time.perf_counter()
+    while len(times) < 5 or sum(times) < 0.5:
+        start = clock()
         backend.run(images)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return 1000 * float(np.median(times)) / len(images)
 
 

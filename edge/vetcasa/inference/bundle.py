@@ -36,6 +36,17 @@ class Bundle:
     judge: "Bundle | None" = None
     """The crop classifier that tells sperm from debris, if the model has one."""
 
+    @property
+    def networks(self) -> dict[str, "Bundle"]:
+        """This bundle and its judge, by their roles."""
+        return {"detector": self} | ({"judge": self.judge} if self.judge else {})
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that can change a result: a file, a threshold or the judge."""
+        manifests = "".join(part.manifest.model_dump_json() for part in self.networks.values())
+        return checksum(manifests.encode())[:16]
+
     def read(self, name: str) -> bytes:
         """A file's content. It is checked at each reading, since a service outlives its files."""
         file = self.path / name

@@ -8,6 +8,7 @@ import numpy as np
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference.backend import Backend, Images, Outputs
+from vetcasa.inference.manifest import CPU_VARIANTS, VariantName
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
 
@@ -25,9 +26,12 @@ class OnnxRuntimeBackend(Backend):
     name = "cpu"
     _provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
 
-    def __init__(self, model: bytes, variant: str, *, threads: int = 1) -> None:
+    def __init__(self, model: bytes, variant: VariantName, *, threads: int = 1) -> None:
         runtime = import_onnxruntime()
         options = runtime.SessionOptions()
+        if variant not in CPU_VARIANTS:
+            # Run as written, as a stand-in for a GPU. Fused for x86, signed INT8 saturates.
+            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         # An idle pool that spins takes its cores from the decoder and the tracker.
@@ -50,7 +54,7 @@ class CudaBackend(OnnxRuntimeBackend):
     # The default search times cuDNN's algorithms at each start, so its pick can vary.
     _provider = (CUDA_PROVIDER, {"cudnn_conv_algo_search": "HEURISTIC"})
 
-    def __init__(self, model: bytes, variant: str) -> None:
+    def __init__(self, model: bytes, variant: VariantName) -> None:
         import_onnxruntime().preload_dlls()  # CUDA and cuDNN, where pip installed them
         super().__init__(model, variant)
         # A provider that fails to start is only logged, and the session runs on the CPU.

@@ -1,12 +1,12 @@
 """Which back end runs a bundle, and why the others cannot."""
 
 import ctypes
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from vetcasa.core.errors import InputError
-from vetcasa.inference.backend import Backend
+from vetcasa.inference.agreement import check_against_onnx
+from vetcasa.inference.backend import Backend, BackendError
 from vetcasa.inference.bundle import Bundle
 from vetcasa.inference.onnx_runtime import (
     CUDA_PROVIDER,
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
 BACKENDS = ("auto", *BY_PREFERENCE)
-TENSORRT_MODULES = ("tensorrt", "tensorrt_rtx")
 
 
 def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> Backend:
@@ -32,7 +31,9 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
 
         return TensorRTBackend(bundle, *start_tensorrt())
     if name == "cuda":
-        return CudaBackend(bundle.onnx("fp32"), "fp32")
+        opened = CudaBackend(bundle.onnx("fp32"), "fp32")
+        check_against_onnx(bundle, opened, bundle.reference_frames())
+        return opened
     variant = bundle.manifest.cpu_variant
     return OnnxRuntimeBackend(bundle.onnx(variant), variant, threads=threads)
 
@@ -52,7 +53,7 @@ def choose_backend(requested: str) -> str:
 def obstacle(backend: str) -> str | None:
     """What a back end lacks on this machine, if anything."""
     if backend == "tensorrt":
-        if _tensorrt_module() is None:
+        if not find_spec("tensorrt"):
             return "TensorRT is not installed"
         if not (find_spec("cuda") and find_spec("cuda.bindings")):
             return "cuda-bindings is not installed"
@@ -71,15 +72,17 @@ def gpu_obstacle() -> str | None:
 
 
 def start_tensorrt() -> tuple["TensorRT", "Gpu"]:
-    from vetcasa.inference.engines.build import EngineError, TensorRT
+    from vetcasa.inference.engines.build import TensorRT
     from vetcasa.inference.engines.cuda import Gpu
 
     try:
-        module = import_module(_tensorrt_module() or TENSORRT_MODULES[0])
+        import tensorrt
     except ImportError as error:
-        raise EngineError(f"is installed but does not load ({error})") from error
-    return TensorRT(module), Gpu()
-
-
-def _tensorrt_module() -> str | None:
-    return next(filter(find_spec, TENSORRT_MODULES), None)
+        raise BackendError("TensorRT", f"is installed but does not load ({error})") from error
+    if tuple(map(int, tensorrt.__version__.split(".")[:2])) < (10, 3):
+        raise InputError(
+            f"TensorRT {tensorrt.__version__}",
+            "is older than 10.3",
+            "upgrade it (on a Jetson, to JetPack 6.1 or later), or use --backend cpu",
+        )
+    return TensorRT(tensorrt), Gpu()

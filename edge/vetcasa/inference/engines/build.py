@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vetcasa.core.errors import InputError
+from vetcasa.inference.backend import BackendError
 from vetcasa.inference.manifest import InputSpec
 
 Shape = tuple[int, int, int, int]
@@ -11,13 +11,6 @@ Shape = tuple[int, int, int, int]
 _SIDE_PX = 1024
 _FRAMES = 8
 _CROPS = 256
-
-
-class EngineError(InputError):
-    """One engine cannot be built or used. Another variant's may be."""
-
-    def __init__(self, cause: str) -> None:
-        super().__init__("TensorRT", cause, "run vetcasa doctor, or use --backend cpu")
 
 
 @dataclass(frozen=True)
@@ -76,14 +69,14 @@ class TensorRT:
         parser = trt.OnnxParser(network, self._logger)
         if not parser.parse(model):
             faults = "; ".join(parser.get_error(i).desc() for i in range(parser.num_errors))
-            raise EngineError(f"cannot read the model ({faults})")
+            raise BackendError("TensorRT", f"cannot read the model ({faults})")
         profile = builder.create_optimization_profile()
         profile.set_shape(network.get_input(0).name, shapes.smallest, shapes.usual, shapes.largest)
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
         plan = builder.build_serialized_network(network, config)
         if plan is None:
-            raise EngineError("cannot build an engine from the model")
+            raise BackendError("TensorRT", "cannot build an engine from the model")
         return bytes(plan)
 
     def load(self, plan: bytes) -> Any:
@@ -91,11 +84,13 @@ class TensorRT:
             self._runtime = self.module.Runtime(self._logger)
         engine = self._runtime.deserialize_cuda_engine(plan)
         if engine is None:
-            raise EngineError("cannot load an engine on this GPU")
+            raise BackendError("TensorRT", "cannot load an engine on this GPU")
         return engine
 
     def create_context(self, engine: Any) -> Any:
         context = engine.create_execution_context()
         if context is None:
-            raise EngineError("cannot start an engine on this GPU, whose memory may be full")
+            raise BackendError(
+                "TensorRT", "cannot start an engine on this GPU, whose memory may be full"
+            )
         return context

@@ -7,19 +7,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
 from pydantic import ValidationError
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
-from vetcasa.inference.agreement import TOLERANCE, output_error
-from vetcasa.inference.backend import Images, Outputs, tiled, time_per_image_ms
+from vetcasa.inference.agreement import check_against_onnx
+from vetcasa.inference.backend import BackendError, Images, tiled, time_per_image_ms
 from vetcasa.inference.bundle import Bundle, checksum, onnx_file
-from vetcasa.inference.engines.build import EngineError, Shapes, TensorRT
+from vetcasa.inference.engines.build import Shapes, TensorRT
 from vetcasa.inference.engines.cuda import Gpu
 from vetcasa.inference.engines.runner import EngineRunner
 from vetcasa.inference.manifest import GPU_VARIANTS, Record, VariantName, fastest
-from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 
 BUILD_VERSION = 1
 """Raise it when a change to building or checking makes cached engines stale."""
@@ -64,7 +62,9 @@ class EngineCache:
             trials = tuple(map(self._try, self._variants))
             times = {t.variant: t.ms_per_image for t in trials if t.ms_per_image is not None}
             if not times:
-                raise EngineError("; ".join(f"{t.variant}: {t.refusal}" for t in trials))
+                raise BackendError(
+                    "TensorRT", "; ".join(f"{t.variant}: {t.refusal}" for t in trials)
+                )
             choice = Choice(variant=fastest(times), trials=trials)
             with replacing(file) as scratch:
                 scratch.write_text(choice.model_dump_json(indent=2), "utf-8")
@@ -74,7 +74,7 @@ class EngineCache:
         """The cached engine, or a new one if that is missing, damaged or will not load."""
         file = self._plan_file(variant, shapes)
         with self._locked():
-            with suppress(OSError, EngineError):
+            with suppress(OSError, BackendError):
                 plan = file.read_bytes()
                 if checksum(plan).encode() == file.with_suffix(".sha256").read_bytes():
                     return EngineRunner(self._trt, self._gpu, plan, variant, shapes)
@@ -86,7 +86,7 @@ class EngineCache:
             runner, error = self._build(variant, shapes)
             with runner:
                 ms_per_image = time_per_image_ms(runner, self._reference(shapes))
-        except EngineError as fault:
+        except BackendError as fault:
             return Trial(variant=variant, refusal=fault.cause)
         return Trial(variant=variant, ms_per_image=ms_per_image, error=error)
 
@@ -99,28 +99,13 @@ class EngineCache:
         with ExitStack() as on_failure:
             runner = EngineRunner(self._trt, self._gpu, plan, variant, shapes)
             on_failure.enter_context(runner)
-            error = self._check(runner, variant, self._reference(shapes))
+            error = check_against_onnx(self._bundle, runner, self._reference(shapes))
             file = self._plan_file(variant, shapes)
             with replacing(file) as scratch:
                 scratch.write_bytes(plan)
             file.with_suffix(".sha256").write_text(checksum(plan), "ascii")
             on_failure.pop_all()
         return runner, error
-
-    def _check(self, runner: EngineRunner, variant: VariantName, images: Images) -> float:
-        expected = self._on_cpu("fp32", images)
-        # Export accepted the variant with the error that its ONNX file has. Rounding differs
-        # between runtimes, so the engine's error is as large but not the same.
-        allowed = TOLERANCE + 1.5 * output_error(self._on_cpu(variant, images), expected)
-        # Twice, since the second run is the captured graph's.
-        error = max(output_error(runner.run(images), expected) for _ in range(2))
-        if error > allowed:
-            raise EngineError(f"output is {error:.1%} off the ONNX model's, over {allowed:.1%}")
-        return error
-
-    def _on_cpu(self, variant: VariantName, images: Images) -> Outputs:
-        with OnnxRuntimeBackend(self._bundle.onnx(variant), variant) as backend:
-            return np.concatenate([backend.run(image[None]) for image in images])
 
     def _reference(self, shapes: Shapes) -> Images:
         return tiled(self._bundle.reference_frames(), shapes.usual)

@@ -9,13 +9,20 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
+from vetcasa.inference.backend import BackendError
+
+
+class CudaError(InputError):
+    """The GPU's fault, not a variant's: it is never recorded against one."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("CUDA", cause, "check that the GPU has free memory, or use --backend cpu")
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     status, *values = function(*arguments)
     if status != driver.CUresult.CUDA_SUCCESS:
-        cause = f"{function.__name__} failed with {status.name}"
-        raise InputError("CUDA", cause, "run vetcasa doctor, or use --backend cpu")
+        raise CudaError(f"{function.__name__} failed with {status.name}")
     return values[0] if values else None
 
 
@@ -60,7 +67,8 @@ class Buffer:
             self.host = int(_call(driver.cuMemAllocHost, size))
             self._capacity = size
         self.size = size
-        return np.frombuffer((ctypes.c_byte * size).from_address(self.host), dtype).reshape(shape)
+        pinned = memoryview((ctypes.c_byte * size).from_address(self.host))
+        return np.frombuffer(pinned, dtype).reshape(shape)
 
     def free(self) -> None:
         device, host = self.device, self.host
@@ -104,7 +112,7 @@ class Stream:
         try:
             enqueue()
             complete = True
-        except InputError:
+        except (BackendError, CudaError):
             complete = False
         finally:
             status, graph = driver.cuStreamEndCapture(self._stream)

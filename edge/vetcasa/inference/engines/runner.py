@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from vetcasa.core.errors import InputError
-from vetcasa.inference.backend import Backend, Images, Outputs
-from vetcasa.inference.engines.build import EngineError, Shapes, TensorRT, power_of_two_from
-from vetcasa.inference.engines.cuda import Buffer, Gpu, Stream
+from vetcasa.inference.backend import Backend, BackendError, Images, Outputs
+from vetcasa.inference.engines.build import Shapes, TensorRT, power_of_two_from
+from vetcasa.inference.engines.cuda import Buffer, CudaError, Gpu, Stream
+from vetcasa.inference.manifest import VariantName
 
 _LANES = 2
 
@@ -58,10 +58,12 @@ class Lane:
         self._shape, self._runs = (), 0
         context = self._context
         if not context.set_input_shape(self._input_name, shape):
-            raise EngineError(f"the engine does not take images of shape {shape}")
+            raise BackendError("TensorRT", f"the engine does not take images of shape {shape}")
         output_shape = tuple(context.get_tensor_shape(self._output_name))
         if not output_shape or min(output_shape) < 1:
-            raise EngineError(f"the model's output has no fixed size for images of shape {shape}")
+            raise BackendError(
+                "TensorRT", f"the model's output has no fixed size for images of shape {shape}"
+            )
         self._images = self._input.resize(shape, np.uint8)
         self._outputs = self._output.resize(output_shape, np.float32)
         context.set_tensor_address(self._input_name, self._input.device)
@@ -71,7 +73,7 @@ class Lane:
     def _enqueue(self) -> None:
         self.stream.upload(self._input)
         if not self._context.execute_async_v3(self.stream.handle):
-            raise EngineError("the engine failed to run")
+            raise BackendError("TensorRT", "the engine failed to run")
         self.stream.download(self._output)
 
 
@@ -80,7 +82,9 @@ class EngineRunner(Backend):
 
     name = "tensorrt"
 
-    def __init__(self, trt: TensorRT, gpu: Gpu, plan: bytes, variant: str, shapes: Shapes) -> None:
+    def __init__(
+        self, trt: TensorRT, gpu: Gpu, plan: bytes, variant: VariantName, shapes: Shapes
+    ) -> None:
         self.variant, self.batch = variant, shapes.largest[0]
         self._trt, self._gpu = trt, gpu
         gpu.bind()
@@ -88,7 +92,9 @@ class EngineRunner(Backend):
         names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
         types = [engine.get_tensor_dtype(name) for name in names]
         if types != [trt.module.DataType.UINT8, trt.module.DataType.FLOAT]:
-            raise EngineError("the model must have one uint8 input and one float32 output")
+            raise BackendError(
+                "TensorRT", "the model must have one uint8 input and one float32 output"
+            )
         contexts = [trt.create_context(engine) for _ in range(_LANES)]
         self.lanes = [Lane(context, *names) for context in contexts]
         # Last in, first out: a lone caller keeps meeting the lane whose graph is warm.
@@ -114,7 +120,7 @@ class EngineRunner(Backend):
                 outputs.append(busy.popleft().collect())
         finally:
             for lane in busy:  # after a fault, the next caller must find the buffers at rest
-                with suppress(InputError):
+                with suppress(CudaError):
                     lane.stream.wait()
             for lane in reversed(lanes):
                 self._idle.put(lane)

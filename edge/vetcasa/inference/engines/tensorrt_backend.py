@@ -18,7 +18,7 @@ class TensorRTBackend(Backend):
     def __init__(self, bundle: Bundle, trt: TensorRT, gpu: Gpu) -> None:
         self._spec = bundle.manifest.input
         self.cache = EngineCache(bundle, trt, gpu)
-        self.variant = self._variant = self.cache.choice().variant
+        self.variant = self.cache.choice().variant
         self.batch = Shapes.covering(self._spec).largest[0]
         self._runners: dict[Shapes, EngineRunner] = {}
         self._opening = threading.Lock()
@@ -27,7 +27,7 @@ class TensorRTBackend(Backend):
         shapes = Shapes.covering(self._spec, *images.shape[2:])
         with self._opening:
             if shapes not in self._runners:
-                self._runners[shapes] = self.cache.runner(self._variant, shapes)
+                self._runners[shapes] = self.cache.runner(self.variant, shapes)
         return self._runners[shapes].run(images)
 
     def close(self) -> None:

@@ -1,0 +1,101 @@
+"""`vetcasa engine`, `doctor` and `benchmark`: setting up and checking this machine."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from vetcasa.cli import options
+from vetcasa.core.errors import InputError
+
+
+def engine(
+    model: options.Model = None,
+    size: Annotated[
+        tuple[int, int],
+        Option(metavar="W H", help="The frames' size, after any enlarging of small heads."),
+    ] = (640, 480),
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Build and time every variant again.")
+    ] = False,
+) -> None:
+    """Build, check and time the TensorRT engines for this GPU, ahead of the first analysis."""
+    from vetcasa.core.limits import check_frame_size
+    from vetcasa.inference import load_bundle
+    from vetcasa.inference.selection import obstacle, start_tensorrt
+
+    check_frame_size("--size", *size)
+    bundle = load_bundle(model)
+    if cause := obstacle("tensorrt"):
+        raise InputError("engine", cause, "see docs/install.md; the CPU needs no engine")
+
+    from vetcasa.inference.engines.build import Shapes
+    from vetcasa.inference.engines.cache import EngineCache
+
+    trt, gpu = start_tensorrt()
+    echo(f"TensorRT {trt.version} on {gpu.description}")
+    for role, part in bundle.networks.items():
+        cache = EngineCache(part, trt, gpu)
+        choice = cache.choice(again=rebuild)
+        cache.runner(choice.variant, Shapes.covering(part.manifest.input, *size[::-1])).close()
+        echo(f"{role.capitalize()}: runs {choice.variant}, from {cache.folder}")
+        for trial in choice.trials:
+            if trial.refusal:
+                echo(f"  {trial.variant:<9}refused: {trial.refusal}")
+            else:
+                speed = f"{trial.ms_per_image:.3g} ms an image"
+                echo(f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output")
+
+
+def doctor(model: options.Model = None, backend: options.Backend = "auto") -> None:
+    """Show what is installed and which back end will run, and try it. Exits with 1 on a fault."""
+    from vetcasa.api.diagnosis import diagnose
+
+    faults = 0
+    for finding in diagnose(model, backend):
+        faults += finding.is_fault
+        echo(f"{finding.subject:<19}{'FAULT: ' * finding.is_fault}{finding.text}")
+    if faults:
+        raise Exit(1)
+
+
+def benchmark(
+    recording: Annotated[
+        Path | None, Argument(metavar="[INPUT]", help="A clip; by default a simulated one.")
+    ] = None,
+    species: Annotated[str | None, Option(metavar="NAME", help="The species in INPUT.")] = None,
+    um_per_px: Annotated[float | None, Option(metavar="X", help="The scale of INPUT.")] = None,
+    fps: options.OptionalFps = None,
+    model: options.Model = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Measure the frames per second of each stage on this machine."""
+    from tempfile import TemporaryDirectory
+
+    from vetcasa.api.speed import measure_speeds
+    from vetcasa.capture import open_clip
+    from vetcasa.core.limits import check_scale
+    from vetcasa.pipeline.networks import open_networks
+    from vetcasa.profiles import load_species
+    from vetcasa.simulation import simulate_field
+
+    if recording is not None and (species is None or um_per_px is None):
+        raise InputError(
+            recording, "the size of its heads is unknown", "give --species and --um-per-px"
+        )
+    species, um_per_px = species or "bull", 1.0 if um_per_px is None else um_per_px
+    check_scale(um_per_px)
+    profile = load_species(species)
+    with open_networks(model, backend) as networks, TemporaryDirectory() as scratch:
+        if recording is None:
+            recording = Path(scratch) / "simulated.mp4"
+            simulate_field(species, um_per_px=um_per_px).write_video(recording)
+        speeds = measure_speeds(networks, open_clip(recording, fps=fps), profile, um_per_px)
+        echo(
+            f"{speeds.frames} frames of {speeds.size_px[0]} x {speeds.size_px[1]} with "
+            f"{speeds.candidates_per_frame:.0f} candidates each, on {networks.detector.name} "
+            f"({networks.detector.variant})"
+        )
+    echo(f"{'Stage':<16}{'ms a frame':>12}{'frames/s':>12}")
+    for stage, ms in speeds.ms_per_frame.items():
+        echo(f"{stage:<16}{ms:>12.3f}{1000 / ms:>12,.0f}")

@@ -1,0 +1,1 @@
+"""The export stage: from a trained bundle to the fastest one that keeps its accuracy."""

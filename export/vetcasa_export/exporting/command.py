@@ -1,0 +1,66 @@
+"""`vetcasa export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from vetcasa.core.errors import InputError
+
+
+def export(
+    source: Annotated[
+        str, Argument(metavar="BUNDLE", help="A trained bundle; default is the built-in one.")
+    ],
+    out: Annotated[Path, Option(metavar="BUNDLE", help="The bundle folder to write.")],
+    keep_macs: Annotated[
+        float,
+        Option(metavar="SHARE", help="Multiply-adds to keep of the unpruned network's; 1 for all."),
+    ] = 0.55,
+    max_f1_loss: Annotated[
+        float, Option(metavar="X", help="What pruning may cost before it is given up.")
+    ] = 0.005,
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="The labelled pictures that it learnt from. Repeatable."),
+    ] = None,
+    species: Annotated[str | None, Option(metavar="NAME", help="The species in --data.")] = None,
+    um_per_px: Annotated[float | None, Option(metavar="X", help="The scale of --data.")] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="Steps of recovery training.")
+    ] = None,
+) -> None:
+    """Prune and quantize a detector, keeping each change only if accuracy holds."""
+    if not 0 < keep_macs <= 1:
+        raise InputError("--keep-macs", f"{keep_macs:g} is not a share", "give one such as 0.55")
+    if not 0 <= max_f1_loss <= 1:
+        raise InputError(
+            "--max-f1-loss", f"{max_f1_loss:g} is not from 0 to 1", "give one such as 0.005"
+        )
+
+    from vetcasa.inference import load_bundle
+    from vetcasa_export.exporting.stage import Pruning, export_bundle
+    from vetcasa_export.training.pictures import load_pictures
+
+    bundle = load_bundle(None if source == "default" else source)
+    head_length_px = labelled_head_length_px(data or [], species, um_per_px)
+    labelled, _ = load_pictures(data or [], bundle.manifest.classes, head_length_px)
+    pruning = Pruning(keep_macs, max_f1_loss, steps)
+    _, table = export_bundle(bundle, out, pruning, labelled, lambda line: echo(line, err=True))
+    echo(f"{table}Wrote {out}")
+
+
+def labelled_head_length_px(
+    data: list[Path], species: str | None, um_per_px: float | None
+) -> float:
+    from vetcasa.core.limits import check_scale
+    from vetcasa.profiles import load_species
+
+    if not data:
+        return 0
+    if species is None or um_per_px is None:
+        raise InputError(
+            data[0], "the size of its heads is unknown", "give --species and --um-per-px"
+        )
+    check_scale(um_per_px)
+    return load_species(species).head_length_um / um_per_px

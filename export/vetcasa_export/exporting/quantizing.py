@@ -1,0 +1,105 @@
+"""INT8 by Q/DQ pairs, in the two forms that TensorRT and ONNX Runtime's CPU kernels need."""
+
+import logging
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from vetcasa.inference import Images
+from vetcasa.inference.onnx_runtime import import_onnxruntime
+from vetcasa_export.exporting.half import to_half
+from vetcasa_export.exporting.topology import fed_by, nodes_between
+
+_INTEGER_KERNELS = ["Conv", "Relu", "Add", "Mul", "Sigmoid", "Concat", "Resize", "MaxPool"]
+
+
+def quantizable_layers(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> list[str]:
+    """The convolutions but the first, the last, and those of the modules in `keep_float`.
+
+    On one channel of pixels INT8 is slower than float, and the last layers put scores and
+    positions side by side, which no single scale can serve.
+    """
+    layers = [node for node in model.graph.node if node.op_type == "Conv"]
+    names = [node.name for node in layers]
+    inner = fed_by(model, names) & fed_by(model, names, backwards=True)
+    prefixes = tuple(f"network.{module}." for module in keep_float)
+    constants = {tensor.name for tensor in model.graph.initializer}
+    return [
+        node.name
+        for node in layers
+        if node.name in inner
+        and node.input[1] in constants
+        and not node.input[1].startswith(prefixes)
+    ]
+
+
+def for_tensorrt(
+    model: onnx.ModelProto, layers: Collection[str], calibration: Sequence[Images]
+) -> onnx.ModelProto:
+    """Signed and symmetric, on the inputs of `layers` alone, in an otherwise FP16 graph."""
+    options = {
+        "ActivationSymmetric": True,
+        "QuantizeBias": False,
+        "OpTypesToExcludeOutputQuantization": ["Conv"],
+        "AddQDQPairToWeight": True,
+    }
+    return to_half(_quantize(model, layers, ["Conv"], calibration, "QInt8", extra_options=options))
+
+
+def for_cpu(
+    model: onnx.ModelProto, layers: Collection[str], calibration: Sequence[Images]
+) -> onnx.ModelProto:
+    """Unsigned activations, on `layers` and on what joins them, which then stays in integers."""
+    convolutions = {node.name for node in model.graph.node if node.op_type == "Conv"}
+    outputs = {node.output[0] for node in model.graph.node if node.name in layers}
+    activations = {
+        n.name for n in model.graph.node if n.op_type == "Relu" and n.input[0] in outputs
+    }
+    nodes = nodes_between(model, layers) - convolutions | activations | set(layers)
+    # Seven-bit weights: without VNNI, x86 sums pairs of products in 16 bits and would saturate,
+    # so that the result would depend on the processor.
+    return _quantize(model, nodes, _INTEGER_KERNELS, calibration, "QUInt8", reduce_range=True)
+
+
+def _quantize(
+    model: onnx.ModelProto,
+    nodes: Collection[str],
+    kinds: list[str],
+    calibration: Sequence[Images],
+    activation_type: str,
+    **options: Any,
+) -> onnx.ModelProto:
+    import_onnxruntime()
+    from onnxruntime import quantization
+
+    feeds = ({model.graph.input[0].name: images} for images in calibration)
+
+    class Reader(quantization.CalibrationDataReader):
+        def get_next(self) -> dict[str, Images] | None:
+            return next(feeds, None)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        source, target = Path(scratch) / "float.onnx", Path(scratch) / "int8.onnx"
+        onnx.save(model, source)
+        logging.disable(logging.WARNING)  # it urges a pre-processing that export has done
+        try:
+            # The default ranges, from least to greatest: heads are the outliers in a frame,
+            # and a percentile would clip them.
+            quantization.quantize_static(
+                source,
+                target,
+                Reader(),
+                nodes_to_quantize=sorted(nodes),
+                op_types_to_quantize=kinds,
+                activation_type=quantization.QuantType[activation_type],
+                per_channel=True,
+                **options,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        quantized = onnx.load(target)
+    del quantized.graph.value_info[:]
+    return quantized

@@ -1,0 +1,145 @@
+"""The steps of an export, in order."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from vetcasa.core.errors import InputError
+from vetcasa.inference import Backend, Bundle, HeadLengths, Images, Outputs
+from vetcasa.inference.bundle import JUDGE_FOLDER, REFERENCE_FILE, WEIGHTS_FILE, onnx_file
+from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa.pipeline.networks import Networks
+from vetcasa_export.bundling import check_destination, publish
+from vetcasa_export.exporting.gate import CALIBRATION_SEED, Gate, breach, find_sperm, scenes
+from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
+from vetcasa_export.exporting.table import markdown_table
+from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms
+from vetcasa_export.training.loop import Report
+from vetcasa_export.training.scenes import Picture
+
+CALIBRATION_SCENES = 64
+USUAL_HEADS = HeadLengths(low=7.5, target=9.5, high=12)
+"""For a wrapped model that states no head lengths."""
+PRUNED_COUNT_CHANGE = 0.03
+"""A retrained network sits differently at the threshold, without being the worse for it."""
+
+Rows = list[tuple[str, Variant]]
+
+
+@dataclass(frozen=True)
+class Pruning:
+    keep_macs: float
+    f1_loss: float
+    steps: int | None = None
+    seed: int = 1
+
+
+def export_bundle(
+    source: Bundle, out: Path, pruning: Pruning, labelled: Sequence[Picture], report: Report
+) -> tuple[Bundle, str]:
+    """Write the bundle, and return it with its table. `out` may be the source's own folder."""
+    if source.manifest.task != "detect":
+        raise InputError(source.path, "is not a detector", "give a detector's bundle")
+    check_destination(out)
+    heads = source.manifest.head_length_px or USUAL_HEADS
+    gate = Gate(heads, labelled)
+    checkpoint = out.resolve().with_name(f"{out.resolve().name}.recovery.checkpoint")
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle, rows = source, Rows()
+        if WEIGHTS_FILE in source.manifest.checksums and share_of_macs(source) > pruning.keep_macs:
+            pruned = prune_and_recover(
+                source,
+                Path(scratch) / "pruned",
+                keep_macs=pruning.keep_macs,
+                labelled=labelled,
+                steps=pruning.steps,
+                seed=pruning.seed,
+                checkpoint=checkpoint,
+                report=lambda line: report(f"recovery: {line}"),
+            )
+            bundle, rows = _better(source, pruned, gate, pruning.f1_loss)
+
+        calibration = scenes(heads, CALIBRATION_SCENES, CALIBRATION_SEED, labelled)
+        made = _variants(bundle, gate, calibration, report)
+        rows += [(role, variant) for role, variants in made.items() for variant in variants]
+        table = markdown_table(rows)
+        judge = bundle.judge and _publish(bundle.judge, made["judge"], Path(scratch) / JUDGE_FOLDER)
+        exported = _publish(bundle, made["detector"], out, judge, table)
+    if bundle is not source:  # a refused recovery stays, so that another limit costs no training
+        checkpoint.unlink(missing_ok=True)
+    return exported, table
+
+
+def _in_fp32(bundle: Bundle) -> Networks:
+    judge = OnnxRuntimeBackend(bundle.judge.onnx(), "fp32") if bundle.judge else None
+    return Networks(bundle, OnnxRuntimeBackend(bundle.onnx(), "fp32"), judge)
+
+
+def _better(source: Bundle, pruned: Bundle, gate: Gate, f1_loss: float) -> tuple[Bundle, Rows]:
+    """The pruned bundle if it held its accuracy, and the table's line for the other one."""
+    before, after = (
+        Variant("fp32", b.onnx(), gate.measure(_in_fp32(b)), cpu_time_ms(b, b.onnx()))
+        for b in (source, pruned)
+    )
+    refusal = breach(
+        after.accuracy, before.accuracy, f1_loss=f1_loss, count_change=PRUNED_COUNT_CHANGE
+    )
+    if refusal:
+        return source, [("pruned detector", replace(after, refusal=refusal))]
+    refusal = f"pruned to {share_of_macs(pruned):.0%} of the multiply-adds"
+    return pruned, [("unpruned detector", replace(before, refusal=refusal))]
+
+
+@dataclass
+class _Recorder(Backend):
+    """Keeps what a network is given, which is what it must be calibrated on."""
+
+    backend: Backend
+    inputs: list[Images] = field(default_factory=list)
+
+    def run(self, images: Images) -> Outputs:
+        self.inputs.append(images)
+        return self.backend.run(images)
+
+    def close(self) -> None:
+        self.backend.close()
+
+
+def _variants(
+    bundle: Bundle, gate: Gate, calibration: Sequence[Picture], report: Report
+) -> dict[str, list[Variant]]:
+    """Each network's variants, judged with the other network in FP32."""
+    networks = _in_fp32(bundle)
+    original = gate.measure(networks)
+    made: dict[str, list[Variant]] = {}
+    for role, part in bundle.networks.items():
+
+        def using(backend: Backend, role: str = role) -> Networks:
+            return replace(networks, **{role: backend})  # type: ignore[arg-type]
+
+        recorder = _Recorder(getattr(networks, role))
+        for picture in calibration:
+            find_sperm(using(recorder), picture)
+        made[role] = []
+        for variant in VariantMaker(
+            part, recorder.inputs, lambda b: gate.measure(using(b)), original
+        ):
+            report(f"{role}, {variant.name}: {variant.refusal or 'kept'}")
+            made[role].append(variant)
+    return made
+
+
+def _publish(
+    bundle: Bundle,
+    variants: Sequence[Variant],
+    out: Path,
+    judge: Bundle | None = None,
+    table: str = "",
+) -> Bundle:
+    kept = {variant.name: variant.model for variant in variants if not variant.refusal}
+    files = {onnx_file(name): model for name, model in kept.items()}
+    for name in sorted({WEIGHTS_FILE, REFERENCE_FILE} & bundle.manifest.checksums.keys()):
+        files[name] = bundle.read(name)
+    update = {"variants": tuple(kept), "cpu_variant": "int8-cpu" if "int8-cpu" in kept else "fp32"}
+    return publish(bundle.manifest.model_copy(update=update), files, out, judge=judge, table=table)

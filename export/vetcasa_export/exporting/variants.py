@@ -1,0 +1,123 @@
+"""One network at each precision, and which of them may ship."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import onnx
+
+from vetcasa.inference import Backend, Bundle, Images
+from vetcasa.inference.agreement import output_error
+from vetcasa.inference.backend import tiled, time_per_image_ms
+from vetcasa.inference.bundle import WEIGHTS_FILE
+from vetcasa.inference.manifest import CPU_VARIANTS, VariantName, fastest
+from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa_export.bundling import read_network
+from vetcasa_export.exporting.gate import Accuracy, breach
+from vetcasa_export.exporting.half import to_half, with_half_rounding
+from vetcasa_export.exporting.quantizing import for_cpu, for_tensorrt, quantizable_layers
+from vetcasa_export.exporting.topology import name_nodes
+
+# Half of what a bundle promises, since the detector's and the judge's changes may add up.
+F1_LOSS, COUNT_CHANGE = 0.005, 0.01
+FLOAT_SHARES = (0.1, 0.25, 0.5)
+"""Of the layers, the most sensitive that stay in float, tried in turn when INT8 fails."""
+PROBES = 8
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: VariantName
+    model: bytes
+    accuracy: Accuracy
+    cpu_ms: float | None = None
+    """Per image on one thread, for the variants that a CPU would run."""
+    int8_layers: int = 0
+    refusal: str | None = None
+
+
+def cpu_time_ms(bundle: Bundle, model: bytes) -> float:
+    """For a 640 x 480 frame, or for one crop in a batch."""
+    crop_px = bundle.manifest.input.crop_px
+    shape = (1, 1, 480, 640) if crop_px is None else (8, 1, crop_px, crop_px)
+    with OnnxRuntimeBackend(model, "fp32") as backend:
+        # The thread's own time, so that other work on the workstation cannot sway the choice.
+        return time_per_image_ms(backend, tiled(bundle.reference_frames(), shape), time.thread_time)
+
+
+class VariantMaker:
+    """`measure` gives the whole model's accuracy with a back end in this network's place."""
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        calibration: Sequence[Images],
+        measure: Callable[[Backend], Accuracy],
+        original: Accuracy,
+    ) -> None:
+        self._bundle, self._calibration = bundle, calibration
+        self._measure, self._original = measure, original
+        self._model = onnx.load_from_string(bundle.onnx())
+        name_nodes(self._model)
+        self._layers = quantizable_layers(self._model, _output_modules(bundle))
+
+    def __iter__(self) -> Iterator[Variant]:
+        model = self._bundle.onnx()
+        yield (fp32 := Variant("fp32", model, self._original, cpu_time_ms(self._bundle, model)))
+        yield self._judged("fp16", to_half(self._model))
+        if not (self._layers and self._calibration):
+            return
+        for variant in self._attempts("int8-gpu", for_tensorrt):
+            if not variant.refusal:
+                break
+        yield variant
+        for variant in self._attempts("int8-cpu", for_cpu):
+            variant = replace(variant, cpu_ms=cpu_time_ms(self._bundle, variant.model))
+            if fastest({v.name: v.cpu_ms or 0 for v in (fp32, variant)}) == "fp32":
+                variant = replace(variant, refusal="not 10% faster than fp32 on this CPU")
+                break
+            if not variant.refusal:
+                break
+        yield variant
+
+    def _attempts(
+        self, name: VariantName, quantize: Callable[..., onnx.ModelProto]
+    ) -> Iterator[Variant]:
+        """With every layer in INT8, then with ever more of the sensitive ones in float."""
+        for count in sorted({0, *(int(share * len(self._layers)) for share in FLOAT_SHARES)}):
+            layers = self._by_sensitivity[count:] if count else self._layers
+            model = quantize(self._model, layers, self._calibration)
+            yield replace(self._judged(name, model), int8_layers=len(layers))
+
+    def _judged(self, name: VariantName, model: onnx.ModelProto) -> Variant:
+        as_run = model if name in CPU_VARIANTS else with_half_rounding(model)
+        with OnnxRuntimeBackend(as_run.SerializeToString(), name) as backend:
+            accuracy = self._measure(backend)
+        refusal = breach(accuracy, self._original, f1_loss=F1_LOSS, count_change=COUNT_CHANGE)
+        return Variant(name, model.SerializeToString(), accuracy, refusal=refusal)
+
+    @cached_property
+    def _by_sensitivity(self) -> list[str]:
+        """The layers, first the one that changes the output most when it alone is INT8."""
+        probes = self._calibration[:PROBES]
+
+        def outputs(model: onnx.ModelProto) -> np.ndarray:
+            with OnnxRuntimeBackend(model.SerializeToString(), "int8-gpu") as backend:
+                return np.concatenate([backend.run(images) for images in probes])
+
+        expected = outputs(self._model)
+        errors = {
+            layer: output_error(outputs(for_tensorrt(self._model, [layer], probes)), expected)
+            for layer in self._layers
+        }
+        return sorted(errors, key=errors.__getitem__, reverse=True)
+
+
+def _output_modules(bundle: Bundle) -> list[str]:
+    if WEIGHTS_FILE not in bundle.manifest.checksums:
+        return []
+    network = read_network(bundle)
+    outputs = set(network.output_layers)  # type: ignore[arg-type]
+    return [name for name, module in network.named_modules() if module in outputs]

@@ -1,5 +1,6 @@
 """Timing `vetcasa` as a user meets it: a whole process, from start to exit."""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import av
+
+import vetcasa
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 VETCASA = Path(sys.executable).with_name("vetcasa")
@@ -33,6 +36,7 @@ class Cost:
 
 
 def run_vetcasa(*arguments: object) -> Cost:
+    compileall.compile_dir(vetcasa.__path__[0], quiet=1)  # as pip does when it installs a wheel
     command = [sys.executable, "-S", "-c", _MEASURE, str(VETCASA), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:

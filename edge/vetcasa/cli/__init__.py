@@ -1,5 +1,7 @@
 """The command line. Commands are thin and import late, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,8 +16,7 @@ BAD_INPUT = 2
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    # NumPy and OpenCV each start a BLAS pool on import, whose idle threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _tune_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         return build_app(arguments[0])(arguments, prog_name="vetcasa", standalone_mode=False) or 0
@@ -28,6 +29,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         source = error.filename or arguments[0]
         remedy = "check the path, its permissions and the free space"
         return _refuse(str(InputError(source, error.strerror or str(error), remedy)))
+
+
+def _tune_process() -> None:
+    # NumPy and OpenCV each start a BLAS pool on import, whose idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The collector would walk the libraries' objects again and again as they load, and at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def _refuse(message: str) -> int:

@@ -5,7 +5,6 @@ from vetcasa.api.sample import Sample
 from vetcasa.capture import open_clip
 from vetcasa.core.errors import InputError
 from vetcasa.core.results import Method, ModelInfo, SampleResult
-from vetcasa.inference.bundle import onnx_file
 from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
@@ -47,6 +46,9 @@ def analyze(
 
 
 def _method(networks: Networks, tracker: str) -> Method:
-    manifest, backend = networks.bundle.manifest, networks.detector
-    model = ModelInfo(manifest.name, backend.variant, manifest.checksums[onnx_file("fp32")])
-    return Method(model, backend.name, tracker.lower())
+    bundle, detector, judge = networks.bundle, networks.detector, networks.judge
+    variant = detector.variant
+    if judge and judge.variant != variant:
+        variant += f", judge {judge.variant}"
+    model = ModelInfo(bundle.manifest.name, variant, bundle.fingerprint)
+    return Method(model, detector.name, tracker.lower())

@@ -21,6 +21,15 @@ from vetcasa.core.records import Pixels
 
 _SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
 _BATCH_BYTES = 16 * 2**20
+_PARSE_ERRORS = (
+    tifffile.TiffFileError,
+    ValueError,
+    LookupError,
+    TypeError,
+    RuntimeError,
+    struct.error,
+    zlib.error,
+)
 
 # tifffile logs what it finds wrong with a file and reads on; the checks here refuse instead.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -124,7 +133,7 @@ def open_stack(path: Path) -> Iterator[Stack]:
             yield Stack(path, file)
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RuntimeError, struct.error, zlib.error) as error:
+    except _PARSE_ERRORS as error:
         raise cut_off(path, f"not a readable TIFF: {error}") from error
 
 

@@ -16,6 +16,8 @@ class Camera:
     gain: float
     """The change in grey, as a share of the background, for a unit change in toned light."""
     gamma: float
+    head_grey: float
+    """How far a still, focused head stands out from the background."""
     exposure_s: float
     field_lag_s: float
     """How much later the odd rows are exposed: 0 unless the camera interlaces."""
@@ -76,6 +78,7 @@ def draw_camera(
         background=(level * np.exp(unevenness * (1 - 0.6 * care))).astype(np.float32),
         gain=float(gain),
         gamma=gamma,
+        head_grey=float(shown_grey),
         exposure_s=rng.uniform(0.01, 0.04) if fault(0.55) else rng.uniform(0.001, 0.006),
         field_lag_s=rng.choice([1 / 50, 1 / 60]) if interlaced else 0,
         smear_px=rng.uniform(0.4, 1.0) if fault(0.35) else 0,
@@ -84,7 +87,7 @@ def draw_camera(
             radius_px,
             radius_px * rng.choice([0.05, 1]),
         ),
-        noise_grey=shown_grey * log_uniform(rng, 0.008, 0.085 - 0.06 * care),
+        noise_grey=shown_grey * log_uniform(rng, 0.008, 0.075 - 0.05 * care),
         grain_px=log_uniform(rng, 0.3, 1),
-        jpeg_quality=int(rng.integers(45, 96)) if fault(0.6) else None,
+        jpeg_quality=int(rng.integers(35, 96)) if fault(0.6) else None,
     )

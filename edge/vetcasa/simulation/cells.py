@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from vetcasa.simulation.matter import Floats, Matter, join, log_uniform, ovals, threads, wiggles
 from vetcasa.simulation.motion import Motion
 
+FLAT_FROM_UM = 6
+"""Livestock heads are thin paddles. The shorter heads of men and stallions are plump."""
+
 
 @dataclass(frozen=True)
 class Build:
@@ -26,8 +29,7 @@ class Build:
 
     @property
     def flat(self) -> bool:
-        """Livestock heads are thin paddles. The small heads of men and stallions are plump."""
-        return self.head_length_um > 6
+        return self.head_length_um > FLAT_FROM_UM
 
 
 class Cells:
@@ -46,10 +48,16 @@ class Cells:
         def spread(amount: float) -> Floats:
             return np.exp(amount * rng.standard_normal(count).clip(-2.2, 2.2))
 
-        size = spread(build.variety) * np.where(pinhead, rng.uniform(0.1, 0.33, count), 1)
+        size = spread(build.variety) * np.where(pinhead, rng.uniform(0.1, 0.38, count), 1)
+        odd = (rng.random(count) < build.defect_share * (0.05 if build.flat else 0.4)) & ~pinhead
+        size *= np.where(odd, rng.uniform(0.85, 1.6, count), 1)
         self._length = build.head_length_um * size * spread(build.variety / 2)
         self._width = build.head_width_um * size * spread(build.variety / 2)
-        self._phase = build.head_phase * spread(rng.uniform(0.08, 0.3))
+        # A plump head that points up or down looks round.
+        upright = rng.random(count) < (0 if build.flat else rng.uniform(0, 0.3))
+        self._length = np.where(upright, self._width * rng.uniform(1, 1.25, count), self._length)
+        self._phase = build.head_phase * spread(rng.uniform(0.06, 0.22))
+        self._phase = np.where(pinhead, rng.uniform(0.25, 0.9, count), self._phase)
         self._taper = rng.uniform(0.05, 0.4) * spread(0.3) * (1 if build.flat else 0.4)
         self._wedge = rng.uniform(0, 0.8) * spread(0.35)
         self._dome = rng.uniform(0.05, 0.35) if build.flat else rng.uniform(0.3, 0.6)
@@ -74,8 +82,8 @@ class Cells:
         bends = wiggles(rng, count, points) * log_uniform(rng, 0.08, 0.9, (count, 1))
         defect = rng.choice(5, (count, 1)) * (each(0, 1) < build.defect_share * (1.3 - motile))
         side = np.sign(each(-1, 1))
-        hairpin = np.pi * np.clip((along - each(0.1, 0.3)) / each(0.03, 0.15), 0, 1)
-        coil = each(8, 26) * np.clip(along - each(0, 0.3), 0, 1)
+        hairpin = np.pi * np.clip((along - each(0.08, 0.26)) / each(0.02, 0.12), 0, 1)
+        coil = each(2.8, 6.5) ** 2 * np.clip(along - each(0, 0.25), 0, 1)
         kink = each(0.4, 1.6) + 0 * along
         self._bends = bends + side * np.select(
             [defect == k for k in (1, 2, 3)], [hairpin, coil, kink]
@@ -93,8 +101,10 @@ class Cells:
         loose = (defect == 4) & ~motile & ~self.pinhead[:, None] & build.flat
         self._tail_phase = build.tail_phase * each(0.7, 1.3) * in_focus * ~loose
 
-        self._droplet = np.flatnonzero(rng.random(count) < build.defect_share * 0.8)
-        place = rng.choice([0.03, midpiece], len(self._droplet))
+        self._droplet = np.flatnonzero(
+            rng.random(count) < build.defect_share * (0.7 if build.flat else 1.2)
+        )
+        place = rng.uniform(0.02, midpiece * 1.3, len(self._droplet)).clip(max=midpiece)
         self._droplet_point = self._droplet * points + (place * points).astype(int)
         self._droplet_um = rng.uniform(1.2, 2.8, len(self._droplet))
         self._droplet_phase = build.tail_phase * rng.uniform(1, 3.5, len(self._droplet))

@@ -24,7 +24,7 @@ class _Scatter:
 
     def grains(self, centres: Floats, diameter: Floats, phase: Floats, layer: Floats) -> Matter:
         count = len(centres)
-        stretch = 1 + self.rng.exponential(0.14, count)
+        stretch = 1 + self.rng.exponential(0.15, count)
         return ovals(
             centres,
             diameter * stretch,
@@ -37,6 +37,42 @@ class _Scatter:
             taper=self.rng.uniform(0, 0.3, count),
         )
 
+    def _sizes(self, count: int, least: float, most: float) -> Floats:
+        """In head lengths. In most samples, little debris is as large as a head."""
+        top = most if self.rng.random() < 0.3 else 0.6
+        sizes: Floats = log_uniform(
+            self.rng, least, np.where(self.rng.random(count) < 0.04, most, top)
+        )
+        return sizes
+
+    def smudges(self) -> Matter:
+        """Faint, blurred and of any shape: thin flakes, and dust far from focus."""
+        count, centres, layer = self.places(25)
+        diameter = self.head_um * log_uniform(self.rng, 0.35, 1.4, count)
+        phase = min(self.build.head_phase, 0.6) * self.rng.uniform(0.08, 0.4, count)
+        return self.grains(centres, diameter, phase, np.minimum(layer + 1, LAYERS - 1))
+
+    def smears(self) -> Matter:
+        """Dried or scuffed patches, with a grain that runs one way."""
+        count, centres, layer = self.places(1)
+        patch = np.arange(count).repeat(self.rng.integers(4, 70, count))
+        angle = self.rng.uniform(0, np.pi, count)[patch]
+        reach = self.head_um * self.rng.uniform((0.8, 0.15), (4, 1.3), (count, 2))
+        offsets = (
+            (reach[patch] * self.rng.standard_normal((len(patch), 2)))
+            @ (1, 1j)
+            * np.exp(1j * angle)
+        )
+        return ovals(
+            centres[patch] + np.c_[offsets.real, offsets.imag],
+            self.head_um * log_uniform(self.rng, 0.3, 2.5, len(patch)),
+            self.head_um * self.rng.uniform(0.1, 0.3, len(patch)),
+            log_uniform(self.rng, 0.1, 0.6, count)[patch] * self.rng.uniform(0.3, 1.5, len(patch)),
+            layer[patch],
+            self.step_um,
+            angle=angle + self.rng.normal(0, 0.25, len(patch)),
+        )
+
     def specks(self) -> Matter:
         count, centres, layer = self.places(110)
         diameter = self.head_um * (0.1 + self.rng.exponential(0.09, count)).clip(0, 0.55)
@@ -44,15 +80,14 @@ class _Scatter:
 
     def globules(self) -> Matter:
         count, centres, layer = self.places(14)
-        diameter = self.head_um * log_uniform(self.rng, 0.25, 1.3, count)
+        diameter = self.head_um * self._sizes(count, 0.22, 1.3)
         phase = diameter / self.head_um * log_uniform(self.rng, 0.5, 5, count)
         return ovals(centres, diameter, diameter, phase.clip(0, 3.5), layer, self.step_um)
 
     def lookalikes(self) -> Matter:
         """As dense as a head and about as large, with no tail."""
-        count, centres, layer = self.places(2 if self.build.flat else 5)
-        largest = 0.65 if self.build.flat else 1.2
-        diameter = self.head_um * self.rng.uniform(0.35, largest, count)
+        count, centres, layer = self.places(3 if self.build.flat else 9)
+        diameter = self.head_um * self._sizes(count, 0.33, 0.65 if self.build.flat else 1.2)
         phase = self.build.head_phase * log_uniform(self.rng, 0.5, 1.8, count)
         return self.grains(centres, diameter, phase, layer)
 
@@ -67,7 +102,7 @@ class _Scatter:
         return self.grains(
             centres[heap] + offsets,
             grain_um[heap] * self.rng.uniform(0.5, 1.5, len(heap)),
-            log_uniform(self.rng, 0.2, 1.4, count)[heap] * self.rng.uniform(0.5, 1.5, len(heap)),
+            log_uniform(self.rng, 0.12, 1.4, count)[heap] * self.rng.uniform(0.5, 1.5, len(heap)),
             layer[heap],
         )
 
@@ -129,12 +164,13 @@ def scatter_debris(
     scatter = _Scatter(rng, build, size_um, amount, step_um)
     floating = [
         scatter.specks(),
+        scatter.smudges(),
         scatter.globules(),
         scatter.lookalikes(),
         scatter.flakes(),
         scatter.round_cells(),
     ]
-    fixed = [scatter.bands(1.2, 14, 0.7), scatter.bands(0.25, 30, 0, rings=True)]
+    fixed = [scatter.smears(), scatter.bands(1.5, 14, 0.7), scatter.bands(0.25, 30, 0, rings=True)]
     if rng.random() < 0.1 * amount:
         fixed.append(scatter.grid())
     return join(floating), join(fixed)

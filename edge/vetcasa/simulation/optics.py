@@ -94,7 +94,7 @@ def draw_optics(rng: np.random.Generator, contrast: str, head_um: float, care: f
         "dark-field": rng.uniform(0.05, 0.15) * np.exp(-1j * rng.uniform(0, 1.5)),
     }[contrast]
     slack = head_um * (1 - 0.6 * care)
-    blur = slack * np.array([rng.uniform(0, 0.16), rng.uniform(0.1, 0.3), rng.uniform(0.25, 0.65)])
+    blur = slack * np.array([rng.uniform(0, 0.16), rng.uniform(0.08, 0.27), rng.uniform(0.25, 0.6)])
     return Optics(
         passing=complex(passing),
         blur_um=head_um * (0.04 + (1 - 0.5 * care) * rng.uniform(0, 0.09)),

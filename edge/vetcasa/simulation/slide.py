@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass, Pixels
 from vetcasa.simulation.camera import draw_camera
-from vetcasa.simulation.cells import Build, Cells
+from vetcasa.simulation.cells import FLAT_FROM_UM, Build, Cells
+from vetcasa.simulation.crowding import pair_up, part, pile_up
 from vetcasa.simulation.debris import scatter_debris
 from vetcasa.simulation.matter import Floats, join, log_uniform, ovals
 from vetcasa.simulation.motion import draw_motion
@@ -87,27 +88,14 @@ class Slide:
             rng, rng.random((len(motile), 2)) * self._arena_um, motile, sample.speed_um_s
         )
 
-        start, heading = motion.start_um, motion.heading
-        for cell in np.flatnonzero(rng.random(sperm) < sample.touching_share):
-            other, bearing = rng.integers(sperm), rng.uniform(0, 2 * np.pi)
-            along, across = np.array([build.head_length_um, build.head_width_um]) * rng.uniform(
-                0.75, 1.3
-            )
-            offset = complex(along * np.cos(bearing), across * np.sin(bearing)) * np.exp(
-                1j * heading[other]
-            )
-            start[cell] = start[other] + (offset.real, offset.imag)
-            heading[cell] = heading[other] + rng.normal(0, rng.choice([0.35, 2]))
+        head_um = np.array([build.head_length_um, build.head_width_um])
+        pair_up(rng, motion, np.flatnonzero(rng.random(sperm) < sample.touching_share), head_um)
+        part(rng, motion, self._arena_um, head_um)
         for first, size in zip(free + sizes.cumsum() - sizes, sizes, strict=True):
-            pile_um = np.sqrt(size * build.head_length_um * build.head_width_um) * rng.uniform(
-                0.17, 0.27
-            )
-            offsets = rng.normal(0, pile_um, (size, 2))
-            start[first : first + size] = self._margin_um + rng.random(2) * self.view_um + offsets
-            inward = np.arctan2(-offsets[:, 1], -offsets[:, 0])
-            heading[first : first + size] = inward + rng.normal(0, 0.7, size)
+            centre_um = self._margin_um + rng.random(2) * self.view_um
+            pile_up(rng, motion, np.arange(first, first + size), centre_um, head_um)
 
-        depths = rng.dirichlet([4, 2 - care, 0.6 - 0.5 * care])
+        depths = rng.dirichlet([4, 2 - care, 0.35 - 0.3 * care])
         layer = rng.choice(LAYERS, len(motile), p=depths)
         self.cells = Cells(rng, build, motion, layer, self.classes == CellClass.PINHEAD, step_um)
 
@@ -149,17 +137,21 @@ class Slide:
 
 
 def _draw_build(rng: np.random.Generator, sample: Sample, care: float) -> Build:
-    build = Build(
+    flat = sample.head_length_um > FLAT_FROM_UM
+    head_phase = log_uniform(rng, 0.2, 0.55)
+    tail_phase = head_phase * rng.uniform(0.4 + 0.5 * care, 1.5)
+    if not flat:
+        # Past about 1.3 radians, phase contrast turns a head from dark to bright.
+        thick = rng.random() < 0.5
+        head_phase = rng.uniform(1.5, 2.8) if thick else rng.uniform(0.4, 1.0)
+        tail_phase *= 1.3 if thick else log_uniform(rng, 0.3 + 0.7 * care, 1.2)
+    return Build(
         head_length_um=sample.head_length_um,
         head_width_um=sample.head_width_um,
         tail_length_um=sample.tail_length_um,
-        head_phase=(head_phase := log_uniform(rng, 0.2, 0.55)),
-        tail_phase=head_phase * rng.uniform(0.4 + 0.5 * care, 1.5),
+        head_phase=head_phase,
+        tail_phase=tail_phase,
         tail_fade=log_uniform(rng, 0.3, 7 - 5 * care),
-        variety=rng.uniform(0.03, 0.08),
-        defect_share=rng.uniform(0, 0.35 - 0.25 * care),
+        variety=rng.uniform(0.03, 0.08) * (1 if flat else 2),
+        defect_share=rng.uniform(0, 0.45 - 0.35 * care),
     )
-    if build.flat:
-        return build
-    plump_phase = rng.uniform(1.5, 2.8) if rng.random() < 0.5 else rng.uniform(0.5, 1.2)
-    return replace(build, head_phase=plump_phase, variety=2 * build.variety)

@@ -34,7 +34,7 @@ def vary_contrast(images: Tensor) -> Tensor:
     gain, bend, offset, noise, flip = torch.rand(5, len(images), 1, 1, 1, device=images.device)
     levels = (images - BACKGROUND) / BACKGROUND
     levels = levels + 0.6 * (bend - 0.5) * levels.square()
-    levels = levels * (1.2 * gain - 0.65).exp() * torch.where(flip < 0.2, -1, 1)
+    levels = levels * (0.9 * gain - 0.5).exp() * torch.where(flip < 0.2, -1, 1)
     levels = levels + 0.2 * (offset - 0.5) + 0.04 * noise**3 * torch.randn_like(levels)
     return (BACKGROUND + BACKGROUND * levels).round().clamp(0, 255)
 

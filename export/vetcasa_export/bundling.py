@@ -87,7 +87,7 @@ def publish(
     """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
     check_destination(out)
     checksums = {name: checksum(content) for name, content in files.items()}
-    manifest = manifest.model_copy(update={"checksums": checksums})
+    manifest = manifest.model_copy(update={"checksums": checksums, "has_judge": judge is not None})
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:

@@ -27,3 +27,15 @@ def machine(driver, monkeypatch, tmp_path):
     monkeypatch.setattr("vetcasa.inference.selection.gpu_obstacle", lambda: None)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return world
+
+
+@pytest.fixture(scope="session")
+def small_bundle(tmp_path_factory):
+    """A tiny untrained detector and judge, each with all the variants that a GPU takes."""
+    from tests.export.networks import write_with_gpu_variants
+
+    folder = tmp_path_factory.mktemp("small")
+    judge = write_with_gpu_variants("judge", folder / "judge", width=2)
+    return write_with_gpu_variants(
+        "points", folder / "model", judge, stem=4, fine=8, coarse=8, depth=0
+    )

@@ -17,11 +17,11 @@ _world = None
 """Set by the fixture: the driver, a log of builds, and the faults to inject."""
 
 
-class NetworkDefinitionCreationFlag(enum.Enum):
+class NetworkDefinitionCreationFlag(enum.IntEnum):
     STRONGLY_TYPED = 1
 
 
-class DataType(enum.Enum):
+class DataType(enum.IntEnum):
     FLOAT = 0
     UINT8 = 5
 
@@ -57,7 +57,7 @@ class OnnxParser:
         self._network._model = model
         return _world.fault(model) != "parse"
 
-    def get_error(self, index: int) -> "ParserError":
+    def get_error(self, index: int):
         return ParserError()
 
 
@@ -79,7 +79,7 @@ class Builder:
         pass
 
     def create_network(self, flags: int) -> "INetworkDefinition":
-        assert flags == 2
+        assert flags == 1 << NetworkDefinitionCreationFlag.STRONGLY_TYPED
         return INetworkDefinition()
 
     def create_optimization_profile(self) -> "IOptimizationProfile":

@@ -65,15 +65,20 @@ class Bundle:
 
     def reference_frames(self) -> Images:
         """Typical inputs, on which a back end's output is compared with the ONNX model's."""
-        with np.load(io.BytesIO(self.read(REFERENCE_FILE)), allow_pickle=False) as archive:
-            return archive["frames"]
+        content = self.read(REFERENCE_FILE)
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+                return archive["frames"]
+        except (KeyError, ValueError) as error:
+            raise InputError(self.path / REFERENCE_FILE, "holds no frames", RESTORE) from error
 
 
 def load_bundle(path: Path | str | None = None) -> Bundle:
     """Read a bundle, by default the built-in one, and check every file in it."""
     folder = DEFAULT_BUNDLE if path is None else Path(path)
     manifest = _read_manifest(folder)
-    judge = load_bundle(folder / JUDGE_FOLDER) if (folder / JUDGE_FOLDER).exists() else None
+    has_judge = manifest.has_judge or (folder / JUDGE_FOLDER).exists()
+    judge = load_bundle(folder / JUDGE_FOLDER) if has_judge else None
     bundle = Bundle(folder, manifest, judge)
     for name in sorted({*manifest.checksums, *map(onnx_file, manifest.variants)}):
         bundle.read(name)
@@ -90,7 +95,7 @@ def _read_manifest(folder: Path) -> Manifest:
             f"is not a model bundle ({MANIFEST_FILE}: {error.strerror})",
             "give the folder that vetcasa train or vetcasa export wrote",
         ) from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(file, f"is not valid JSON ({error})", RESTORE) from error
     # Before validation: a newer format may have keys that this version would call unknown.
     version = fields.get("format_version") if isinstance(fields, dict) else None

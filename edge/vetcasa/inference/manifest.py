@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 FORMAT_VERSION = 1
 
@@ -70,13 +78,15 @@ class Manifest(Record):
     counted: tuple[str, ...] = ("sperm",)
     """For the `boxes` decoder, the classes that are counted and tracked as cells."""
     head_length_px: HeadLengths | None = None
-    thresholds: dict[str, float] = Field(default_factory=dict)
+    thresholds: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     architecture: Architecture
     training: dict[str, Any] = Field(default_factory=dict)
     variants: tuple[VariantName, ...] = ("fp32",)
     """The precisions that kept their accuracy at export, one ONNX file each."""
     cpu_variant: VariantName = "fp32"
     """Fixed at export, so that every CPU gives the same result."""
+    has_judge: bool = False
+    """Recorded so that a copy which lost the judge's folder is refused, not run without it."""
     checksums: dict[str, str] = Field(default_factory=dict)
     """SHA-256 by file name."""
 

@@ -37,7 +37,12 @@ class OnnxRuntimeBackend(Backend):
         # An idle pool that spins takes its cores from the decoder and the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self.variant = variant
-        self._session: Any = runtime.InferenceSession(model, options, [self._provider])
+        try:
+            self._session: Any = runtime.InferenceSession(model, options, [self._provider])
+        except Exception as error:  # its errors share no narrower base
+            source = f"onnxruntime {runtime.__version__}"
+            remedy = "upgrade it, or export the bundle anew"
+            raise InputError(source, f"cannot load the model ({error})", remedy) from error
         self._session.disable_fallback()
         self._input = self._session.get_inputs()[0].name
 

@@ -1,0 +1,56 @@
+"""Untrained networks whose outputs vary with their input, as a trained one's do."""
+
+import numpy as np
+import onnx
+import torch
+from torch import nn
+
+from vetcasa.inference import Architecture, InputSpec, Manifest
+from vetcasa.inference.bundle import onnx_file
+from vetcasa_export.architectures import build_network
+from vetcasa_export.bundling import publish, write_bundle
+from vetcasa_export.exporting.half import to_half
+from vetcasa_export.exporting.quantizing import for_tensorrt, quantizable_layers
+
+
+def input_for(name):
+    return InputSpec(multiple_px=1, crop_px=48) if name == "judge" else InputSpec()
+
+
+def frames_for(name, seed=0):
+    shape = (16, 1, 48, 48) if name == "judge" else (4, 1, 64, 96)
+    return np.random.default_rng(seed).integers(64, 192, shape, np.uint8)
+
+
+def lively(name, **options):
+    torch.manual_seed(0)
+    network = build_network(name, **options)
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = 1
+    with torch.no_grad():
+        network(torch.tensor(frames_for(name)).float())
+    return network.eval()
+
+
+def manifest_for(name, **options):
+    task, decoder = ("classify", "logits") if name == "judge" else ("detect", "points")
+    return Manifest(
+        name=name,
+        task=task,
+        decoder=decoder,
+        input=input_for(name),
+        architecture=Architecture(name=name, options=options),
+    )
+
+
+def write_with_gpu_variants(name, out, judge=None, **options):
+    frames = frames_for(name)
+    bundle = write_bundle(lively(name, **options), manifest_for(name, **options), out, frames)
+    model = onnx.load_from_string(bundle.onnx())
+    files = {file: bundle.read(file) for file in bundle.manifest.checksums}
+    files[onnx_file("fp16")] = to_half(model).SerializeToString()
+    quantized = for_tensorrt(model, quantizable_layers(model), [frames])
+    files[onnx_file("int8-gpu")] = quantized.SerializeToString()
+    manifest = bundle.manifest.model_copy(update={"variants": ("fp32", "fp16", "int8-gpu")})
+    return publish(manifest, files, out, judge=judge)

@@ -1,0 +1,140 @@
+"""The engine cache and the TensorRT back end, on the doubles of the driver and of TensorRT."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.inference import tensorrt_double
+from vetcasa.cli import main
+from vetcasa.core.errors import InputError
+from vetcasa.inference import InputSpec, open_backend
+from vetcasa.inference.backend import tiled
+from vetcasa.inference.engines import build, cache
+from vetcasa.inference.engines.build import Shapes
+from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+
+
+@pytest.fixture(autouse=True)
+def times_ms(monkeypatch):
+    """Set times instead of measured ones, and engines for small frames."""
+    times = {"fp32": 3.0, "fp16": 2.0, "int8-gpu": 1.0}
+    monkeypatch.setattr(cache, "time_per_image_ms", lambda runner, _: times[runner.variant])
+    monkeypatch.setattr(build, "_SIDE_PX", 128)
+    return times
+
+
+def run_once(bundle, shape=(3, 1, 64, 96)):
+    images = tiled(bundle.reference_frames(), shape)
+    with open_backend(bundle) as backend:
+        assert backend.name == "tensorrt"
+        expected = OnnxRuntimeBackend(bundle.onnx(backend.variant), "fp16").run(images)
+        np.testing.assert_allclose(backend.run(images), expected, atol=1e-3)
+        return backend
+
+
+def test_the_fastest_variant_is_measured_once_and_kept(small_bundle, machine, times_ms):
+    assert run_once(small_bundle).variant == "int8-gpu"
+    times_ms["fp32"] = 0.1
+    assert run_once(small_bundle).variant == "int8-gpu"
+    assert len(machine.builds) == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("parse", "unsupported operator"), ("build", "cannot build"), ("scores", "from the ONNX")],
+)
+def test_a_variant_that_fails_is_passed_over(small_bundle, machine, fault, cause):
+    machine.faults[small_bundle.onnx("int8-gpu")] = fault
+    backend = run_once(small_bundle)
+    assert backend.variant == "fp16"
+    assert cause in backend.cache.choice().trials[2].refusal
+    assert not list(backend.cache.folder.glob("int8*"))
+
+
+def test_with_no_good_engine_even_auto_refuses_and_records_nothing(small_bundle, machine):
+    machine.faults.update({small_bundle.onnx(v): "scores" for v in small_bundle.manifest.variants})
+    with pytest.raises(InputError, match="fp32: output is"):
+        open_backend(small_bundle, "auto")
+    machine.faults.clear()
+    assert run_once(small_bundle).variant == "int8-gpu"
+
+
+@pytest.mark.parametrize("damage", ["plan", "sha256", "absent", "unloadable"])
+def test_a_damaged_engine_is_rebuilt_as_the_same_variant(small_bundle, machine, times_ms, damage):
+    plan = run_once(small_bundle).cache.folder / "int8-gpu-128x128.plan"
+    if damage == "unloadable":
+        machine.refused_loads = 1
+    elif damage == "absent":
+        plan.unlink()
+    else:
+        plan.with_suffix(f".{damage}").write_bytes(b"\xff")
+    times_ms["fp32"] = 0.1
+    run_once(small_bundle)
+    assert machine.builds[3:] == [small_bundle.onnx("int8-gpu")]
+
+
+def test_a_damaged_record_is_measured_again(small_bundle, machine):
+    (run_once(small_bundle).cache.folder / "choice.json").write_bytes(b"\xff{")
+    assert run_once(small_bundle).variant == "int8-gpu"
+    assert len(machine.builds) == 6
+
+
+def test_another_gpu_version_or_model_has_its_own_engines(small_bundle, machine, monkeypatch):
+    folders = {run_once(small_bundle).cache.folder}
+    machine.driver.gpu_name = b"Another"
+    folders.add(run_once(small_bundle).cache.folder)
+    monkeypatch.setattr(tensorrt_double, "__version__", "11.4.0.106")
+    folders.add(run_once(small_bundle).cache.folder)
+    folders.add(run_once(small_bundle.judge, (300, 1, 48, 48)).cache.folder)
+    assert len(folders) == 4
+
+
+def test_larger_frames_get_an_engine_of_the_same_variant(small_bundle, machine):
+    for _ in range(2):
+        run_once(small_bundle, (5, 1, 160, 288))
+    assert machine.builds[3:] == [small_bundle.onnx("int8-gpu")]
+
+
+@given(st.integers(1, 6000), st.integers(1, 6000), st.sampled_from([8, 16, 32, 48]))
+def test_an_engine_covers_its_frames(rows, columns, multiple):
+    rows, columns = (-(-side // multiple) * multiple for side in (rows, columns))
+    shapes = Shapes.covering(InputSpec(multiple_px=multiple), rows, columns)
+    limits = np.array([shapes.smallest, shapes.usual, shapes.largest])
+    assert (np.diff(limits, axis=0) >= 0).all()
+    assert (limits[:, 2:] % multiple == 0).all()
+    assert (limits[2, 2:] >= (rows, columns)).all()
+    assert build.power_of_two_from(shapes.largest[0]) == shapes.largest[0]
+
+
+def test_an_old_tensorrt_is_refused(small_bundle, machine, monkeypatch):
+    monkeypatch.setattr(tensorrt_double, "__version__", "8.6.2")
+    with pytest.raises(InputError, match=r"TensorRT 8\.6\.2: is older than 10\.3"):
+        open_backend(small_bundle)
+
+
+def test_a_cache_that_cannot_be_made_is_named(small_bundle, machine, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(InputError, match="XDG_CACHE_HOME"):
+        open_backend(small_bundle)
+
+
+def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys):
+    model = ["--model", str(small_bundle.path)]
+    assert main(["engine", *model, "--size", "200", "100"]) == 0
+    output = capsys.readouterr().out
+    assert "TensorRT 10.3.0 on Double" in output
+    assert "Detector: runs int8-gpu" in output and "Judge: runs int8-gpu" in output
+    built = len(machine.builds)
+    run_once(small_bundle, (1, 1, 128, 224))
+    assert len(machine.builds) == built == 7
+
+    times_ms["fp16"] = 0.1
+    assert main(["engine", *model, "--rebuild", "--size", "64", "64"]) == 0
+    assert main(["doctor", *model]) == 0
+    output = capsys.readouterr().out
+    assert "tensorrt, the first available" in output and "points, fp16: ran on 4" in output
+
+    machine.faults[small_bundle.onnx("fp16")] = "scores"
+    assert main(["doctor", *model]) == 1
+    assert "FAULT: tensorrt: output is" in capsys.readouterr().out

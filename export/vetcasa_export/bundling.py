@@ -66,14 +66,19 @@ def pack_frames(frames: Images) -> bytes:
 
 def check_destination(out: Path) -> None:
     """Refuse a destination whose replacement would lose anything but a bundle."""
-    if not out.exists():
-        return
-    if out.is_dir():
-        ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, JUDGE_FOLDER, TABLE_FILE}
-        ours.update(map(onnx_file, get_args(VariantName)))
-        if all(entry.name in ours for entry in out.iterdir()):
-            return
-    raise InputError(out, "holds something other than a model bundle", "name a new folder")
+    if out.exists() and not _is_replaceable(out):
+        raise InputError(out, "holds something other than a model bundle", "name a new folder")
+
+
+def _is_replaceable(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    names = {entry.name for entry in folder.iterdir()}
+    ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, JUDGE_FOLDER, TABLE_FILE}
+    ours.update(map(onnx_file, get_args(VariantName)))
+    if JUDGE_FOLDER in names and not _is_replaceable(folder / JUDGE_FOLDER):
+        return False
+    return not names or (MANIFEST_FILE in names and names <= ours)
 
 
 def publish(
@@ -112,12 +117,16 @@ def read_network(bundle: Bundle) -> nn.Module:
     if WEIGHTS_FILE not in bundle.manifest.checksums:
         raise InputError(bundle.path, "has no weights to train", "give a bundle from vetcasa train")
     architecture = bundle.manifest.architecture
-    network = build_network(architecture.name, **architecture.options)
-    weights = safetensors.torch.load(bundle.read(WEIGHTS_FILE))
+    misfit = InputError(
+        bundle.path / WEIGHTS_FILE, f"does not fit a {architecture.name} network", RESTORE
+    )
+    try:
+        network = build_network(architecture.name, **architecture.options)
+        weights = safetensors.torch.load(bundle.read(WEIGHTS_FILE))
+    except (TypeError, safetensors.SafetensorError) as error:
+        raise misfit from error
     if weights.keys() != network.state_dict().keys():
-        raise InputError(
-            bundle.path / WEIGHTS_FILE, f"does not fit a {architecture.name} network", RESTORE
-        )
+        raise misfit
     for name, value in weights.items():
         path, _, attribute = name.rpartition(".")
         _assign(network.get_submodule(path), attribute, value)

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import torch
-from torch import nn
+from torch.optim.swa_utils import update_bn
 
 from vetcasa.inference import Architecture, InputSpec, Manifest
 from vetcasa.inference.bundle import onnx_file
@@ -25,11 +25,7 @@ def frames_for(name, seed=0):
 def lively(name, **options):
     torch.manual_seed(0)
     network = build_network(name, **options)
-    for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.momentum = 1
-    with torch.no_grad():
-        network(torch.tensor(frames_for(name)).float())
+    update_bn([torch.tensor(frames_for(name)).float()], network)
     return network.eval()
 
 

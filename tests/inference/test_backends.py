@@ -52,7 +52,8 @@ def test_the_cpu_path_imports_nothing_heavy_and_sends_no_telemetry(small_bundle)
 import os, sys
 from vetcasa.inference import load_bundle, open_backend
 open_backend(load_bundle({str(small_bundle.path)!r}), "cpu")
-print(os.environ["ORT_DISABLE_TELEMETRY"], *{{"torch", "onnx", "cuda", "tensorrt"}} & set(sys.modules))
+heavy = {{"torch", "onnx", "cuda", "tensorrt"}} & set(sys.modules)
+print(os.environ["ORT_DISABLE_TELEMETRY"], *heavy)
 """
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).split() == [

@@ -25,8 +25,8 @@ getNvOnnxParserVersion getPluginRegistry initLibNvInferPlugins"""
 DESCRIBE = """
 import json, sys, tensorrt_bindings as trt
 print(json.dumps({
-    name: {member: str(getattr(getattr(trt, name), member).__doc__) for member in dir(getattr(trt, name))
-           if member == "__init__" or not member.startswith("_")}
+    name: {member: str(getattr(getattr(trt, name), member).__doc__)
+           for member in dir(getattr(trt, name)) if member == "__init__" or not member.startswith("_")}
     for name in sys.argv[1:]
 }))
 """
@@ -64,7 +64,7 @@ def real_classes(request, tmp_path_factory):
 
 
 def signatures(documentation):
-    """For each overload, its required parameters' and optional parameters' types, and its result."""
+    """For each overload, each parameter's name, type and default mark, and the result's type."""
     text = re.sub(r"\w+_bindings\.\w+\.|<[^<>]*>", "", documentation)
     text = text.replace("typing.SupportsInt", "int")
     for listed, result in re.findall(r"^(?:\d\. )?\w+\(self: \w+(.*)\) -> (\S+)", text, re.M):

@@ -83,13 +83,15 @@ def benchmark(
         raise InputError(
             recording, "the size of its heads is unknown", "give --species and --um-per-px"
         )
+    if recording is None and (species, um_per_px, fps) != (None, None, None):
+        raise InputError("benchmark", "was told about a clip, without INPUT", "name the clip too")
     species, um_per_px = species or "bull", 1.0 if um_per_px is None else um_per_px
     check_scale(um_per_px)
     profile = load_species(species)
     with open_networks(model, backend) as networks, TemporaryDirectory() as scratch:
         if recording is None:
             recording = Path(scratch) / "simulated.mp4"
-            simulate_field(species, um_per_px=um_per_px).write_video(recording)
+            simulate_field(species, um_per_px=um_per_px, duration_s=2).write_video(recording)
         speeds = measure_speeds(networks, open_clip(recording, fps=fps), profile, um_per_px)
         echo(
             f"{speeds.frames} frames of {speeds.size_px[0]} x {speeds.size_px[1]} with "

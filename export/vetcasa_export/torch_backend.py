@@ -1,9 +1,11 @@
 """Runs a network through the analyzer's pipeline without exporting it."""
 
 import copy
+from itertools import pairwise
 
 import torch
 from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from vetcasa.inference import Backend, Images, Outputs
 
@@ -16,7 +18,7 @@ class TorchBackend(Backend):
     ) -> None:
         self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._dtype = torch.float16 if half else torch.float32
-        self._network = copy.deepcopy(network).to(self._device, self._dtype).eval()
+        self._network = _fused(network).to(self._device, self._dtype)
         self.name = f"torch-{self._device.type}"
         self.variant = "fp16" if half else "fp32"
         self.batch = 1 if self._device.type == "cpu" else 16
@@ -28,3 +30,13 @@ class TorchBackend(Backend):
 
     def close(self) -> None:
         del self._network
+
+
+def _fused(network: nn.Module) -> nn.Module:
+    """A copy with each batch normalisation folded into the convolution before it."""
+    result = copy.deepcopy(network).eval()
+    for chain in [module for module in result.modules() if isinstance(module, nn.Sequential)]:
+        for index, (first, second) in enumerate(pairwise(list(chain))):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                chain[index], chain[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()
+    return result

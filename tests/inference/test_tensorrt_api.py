@@ -26,7 +26,8 @@ DESCRIBE = """
 import json, sys, tensorrt_bindings as trt
 print(json.dumps({
     name: {member: str(getattr(getattr(trt, name), member).__doc__)
-           for member in dir(getattr(trt, name)) if member == "__init__" or not member.startswith("_")}
+           for member in dir(getattr(trt, name))
+           if member == "__init__" or not member.startswith("_")}
     for name in sys.argv[1:]
 }))
 """

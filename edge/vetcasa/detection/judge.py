@@ -17,7 +17,7 @@ from vetcasa.inference import Backend
 
 CROP_PX = 48
 CROPS_PER_CALL = 32
-JUDGE_WEIGHT = 0.6
+JUDGE_WEIGHT = 0.35
 """The judge's share in the verdict. The detector has the rest."""
 CERTAIN_LOGIT = 4.0
 LOOK_INTERVAL_S = 0.1

@@ -9,6 +9,23 @@ MAPS = 16
 PRIOR_LOGIT = -5.0
 
 
+class Overview(nn.Module):
+    """Tells each place what the whole field is like.
+
+    A faint oval is a head on one bench and a smudge on another, and only the rest of the field
+    can say which.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.summary = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1), Conv(channels, channels), nn.Conv2d(channels, channels, 1)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.summary(x)
+
+
 class PointNet(nn.Module):
     """Works at strides 8 and 16, where a multiply-add is cheapest, and answers at stride 4.
 
@@ -26,6 +43,7 @@ class PointNet(nn.Module):
         self.context = nn.Sequential(
             DWConv(fine, coarse, stride=2),
             *(Residual(coarse, 5) for _ in range(depth)),
+            Overview(coarse),
             GSConv(coarse, coarse),
             Conv(coarse, fine),
         )

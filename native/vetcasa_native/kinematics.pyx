@@ -10,6 +10,9 @@ cdef double SMOOTHING_S = 0.1
 cdef double SLOWEST_BEAT_HZ = 1.75
 cdef double FASTEST_BEAT_HZ = 50
 cdef double SMALLEST_SWAY_UM = 0.01
+cdef double GAP_WEIGHT = 0.05
+cdef double IRREGULAR_SHARE = 0.5
+cdef double FALSE_BEATS = 0.04
 cdef double MAX_HALF_TURN_RAD = 1.6  # past this, too little of a circle survives the smoothing
 
 cdef enum:
@@ -87,18 +90,21 @@ cdef void measure_one(
         path.integral[i] = path.integral[i - 1] + (path.z[i] + path.z[i - 1]) * (
             (path.t[i] - path.t[i - 1]) / 2
         )
-    if beating and find_sway(path, width, sway):
+    if beating and find_sway(path, width, 1, sway):
         beat_hz = dominant_frequency(sway, frame_s)
         if beat_hz * frame_s > 0.25:  # so coarse a polyline needs more beats to average out
             width = max(width, 4 * frame_s)
         if beat_hz > 0:
             width = min(ceil(0.99 * width * beat_hz) / beat_hz, path.duration / 2)
         out[BCF] = 2 * beat_hz
-        if find_sway(path, width, sway):
+        if find_sway(path, width, GAP_WEIGHT, sway):
             beat, rest = 0, sway.variance
             if beat_hz > 0:
                 beat = fit_sine(sway, beat_hz, &rest)
-            out[ALH] = sqrt(8 * (beat + max(rest - noise_um * noise_um, 0)))
+            rest = max(rest - noise_um * noise_um, 0)
+            out[ALH] = sqrt(8 * (beat + rest))
+            if rest > max(IRREGULAR_SHARE * beat, 3 * noise_um * noise_um, SMALLEST_SWAY_UM):
+                out[BCF] = crossing_rate(sway, path.long_step, max(noise_um, sqrt(rest) / 4))
     out[VAP] = min(max(average_speed(path, width, frame_s), out[VSL]), out[VCL])
 
 
@@ -152,20 +158,27 @@ cdef inline double complex average_at(
     return total * (1 / width)
 
 
-cdef bint find_sway(const Path *path, double width, Sway *sway) noexcept nogil:
+cdef bint find_sway(const Path *path, double width, double gap_weight, Sway *sway) noexcept nogil:
+    """An offset counts `gap_weight` times if the average path there rests on a gap."""
     cdef double start = path.t[0] + width / 2, span = path.duration - width
     cdef double total = 0, mean = 0, taper
     cdef double complex centre, heading
-    cdef Py_ssize_t i, n = 0
+    cdef Py_ssize_t i, n = 0, checked = 0, last_gap = -1
     cdef Py_ssize_t cursors[2]
     cursors[0] = cursors[1] = 0
     for i in range(path.n):
         if not start < path.t[i] < start + span:
             continue
         centre = average_at(path, path.t[i], width, cursors, &heading)
+        while checked <= cursors[1]:
+            if path.t[checked + 1] - path.t[checked] > max(path.long_step, width / 8):
+                last_gap = checked
+            checked += 1
         if squared(heading) > 0:
             taper = sin(M_PI * (path.t[i] - start) / span)
             sway.t[n], sway.weight[n] = path.t[i] - start, taper * taper
+            if last_gap >= cursors[0]:
+                sway.weight[n] *= gap_weight
             sway.offset[n] = cross(heading, path.z[i] - centre) / sqrt(squared(heading))
             total += sway.weight[n]
             mean += sway.weight[n] * sway.offset[n]
@@ -216,7 +229,8 @@ cdef double dominant_frequency(Sway *sway, double frame_s) noexcept nogil:
 
     # Fisher's test on the peak's share of the variance. The taper costs a third of the points.
     fit_sine(sway, beat_hz, &unexplained)
-    return beat_hz if count * pow(unexplained / sway.variance, sway.n / 3.0 - 1) < 0.1 else NAN
+    cdef double chance = count * pow(unexplained / sway.variance, sway.n / 3.0 - 1)
+    return beat_hz if chance < FALSE_BEATS else NAN
 
 
 cdef double fit_sine(const Sway *sway, double beat_hz, double *unexplained) noexcept nogil:
@@ -239,6 +253,22 @@ cdef double fit_sine(const Sway *sway, double beat_hz, double *unexplained) noex
     cdef double b = (with_s * cc - with_c * cs) / determinant
     unexplained[0] = max(sway.variance - a * with_c - b * with_s, 0)
     return (a * a + b * b) / 2
+
+
+cdef double crossing_rate(const Sway *sway, double long_step, double margin_um) noexcept nogil:
+    """For a sway that no one frequency describes: the changes of side, gaps left out."""
+    cdef double time = 0, side = 0, dt
+    cdef Py_ssize_t i, crossings = 0
+    for i in range(sway.n):
+        dt = sway.t[i] - sway.t[i - 1] if i else 0
+        if dt > long_step:
+            side = 0
+        elif side:
+            time += dt
+        if fabs(sway.offset[i]) > margin_um:
+            crossings += side * sway.offset[i] < 0
+            side = sway.offset[i]
+    return crossings / time if time > 0 else NAN
 
 
 cdef double average_speed(const Path *path, double width, double frame_s) noexcept nogil:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vetcasa.core.records import Observation
+from vetcasa.core.records import Frame, Observation
 from vetcasa.core.tracks import POINT, Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
@@ -89,3 +89,22 @@ def result_of(paths, fps, species="bull", **options):
 
 def codes(result):
     return {notice.code.value for notice in result.warnings}
+
+
+def filmed(simulated, um_per_px=1, pixels=None, **fields):
+    """A simulated field as a faultless detector and tracker would hand it on."""
+    first = next(simulated.frames())
+    first = first if pixels is None else Frame(0, 0, pixels(first.pixels))
+    indices = np.arange(len(simulated.times_s), dtype=np.int32)
+    known = {
+        "source": "scene",
+        "tracks": simulated.tracks(),
+        "frame_indices": indices,
+        "times_s": simulated.times_s,
+        "frames_read": len(indices),
+        "fps": simulated.fps,
+        "um_per_px": um_per_px,
+        "size_px": first.pixels.shape[::-1],
+        "first_frame": first,
+    }
+    return Observation(**known | fields)

@@ -33,6 +33,8 @@ KINEMATICS = (
 )
 MIN_KINEMATIC_S = 0.3
 """Shorter windows are graded, but stay out of the mean kinematics."""
+MIN_KNOWN_SHARE = 0.25
+"""A beat found in fewer of the windows than this may be chance, and speaks for no field."""
 
 WINDOW = np.dtype(
     [
@@ -44,6 +46,8 @@ WINDOW = np.dtype(
         ("duration_s", np.float32),
         ("x", np.float32),  # where it starts, in the input's pixels
         ("y", np.float32),
+        ("extent_um", np.float32),  # the diagonal of the box round its path
+        ("confidence", np.float32),  # the mean score, with 0 for a frame in which it was missed
         ("grade", np.uint8),
         ("progressive", np.bool_),
         *((name, np.float32) for name in KINEMATICS),  # NaN where there is no value
@@ -55,11 +59,6 @@ Windows = NDArray[Any]
 
 def is_motile(windows: Windows) -> NDArray[np.bool_]:
     return (windows["grade"] != Grade.STATIC) & (windows["grade"] != Grade.UNGRADED)
-
-
-def kinematic_weights(windows: Windows) -> NDArray[np.int32]:
-    """Each window's weight in the mean kinematics."""
-    return windows["frames"] * (is_motile(windows) & (windows["duration_s"] >= MIN_KINEMATIC_S))
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,9 +96,12 @@ class Motility:
     def mean(self, name: str) -> tuple[float, float]:
         """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""
         values = self.windows[name].astype(np.float64)
-        weights = kinematic_weights(self.windows) * np.isfinite(values)
-        total = int(weights.sum())
-        return float(np.nansum(values * weights)) / max(total, 1), total / max(self.frames, 1)
+        long_enough = self.windows["duration_s"] >= MIN_KINEMATIC_S
+        weights = self.windows["frames"] * (is_motile(self.windows) & long_enough)
+        total = int(weights[np.isfinite(values)].sum())
+        if total <= MIN_KNOWN_SHARE * weights.sum():
+            return 0, 0
+        return float(np.nansum(values * weights)) / total, total / self.frames
 
 
 @dataclass(frozen=True, slots=True)

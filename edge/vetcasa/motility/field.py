@@ -1,12 +1,14 @@
 """One field's tracks, measured and graded."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.measures import WINDOW, Motility, Windows
 from vetcasa.core.records import Observation
 from vetcasa.motility.clock import Clock, read_clock
-from vetcasa.motility.grading import grade, weigh
+from vetcasa.motility.grading import grade, still_the_wanderers, weigh
 from vetcasa.motility.kinematics import measure_kinematics
 from vetcasa.motility.paths import Positions
 from vetcasa.motility.stillness import screen, still_reach_um
@@ -32,6 +34,7 @@ def measure_motility(observation: Observation, species: Species) -> Motility:
         parts.append(windows)
         long_parts.append(is_long)
     windows = np.concatenate(parts)
+    still_the_wanderers(windows, species)
     weigh(windows, np.concatenate(long_parts), wary_noise_um)
     frames = len(clock.times_s)
     return Motility(
@@ -65,6 +68,7 @@ def _measure(
     frames_before = np.append(0, np.cumsum(paths.frames))
     windows["frames"] = frames_before[cuts.own_last + 1] - frames_before[cuts.own_first]
     windows["duration_s"] = paths.times_s[cuts.last] - paths.times_s[cuts.first]
+    windows["extent_um"], windows["confidence"] = _extent_and_confidence(cuts, positions_um, clock)
     values = measure_kinematics(
         paths.times_s,
         positions_um,
@@ -77,6 +81,23 @@ def _measure(
     for name, column in values.items():
         windows[name] = column
     return windows, moves, is_long
+
+
+def _extent_and_confidence(
+    cuts: Cuts, positions_um: Positions, clock: Clock
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    bounds = np.column_stack([cuts.first, cuts.last + 1]).ravel()
+
+    def per_window(operation: np.ufunc, values: NDArray[Any]) -> NDArray[np.float64]:
+        return operation.reduceat(np.append(values, 0), bounds)[::2]
+
+    width_um, height_um = (
+        per_window(np.maximum, axis) - per_window(np.minimum, axis)
+        for axis in (positions_um.real, positions_um.imag)
+    )
+    shown = np.cumsum(clock.fresh)[cuts.paths.ranks]
+    scores = per_window(np.add, cuts.points["score"][cuts.paths.rows])
+    return np.hypot(width_um, height_um), scores / (shown[cuts.last] - shown[cuts.first] + 1)
 
 
 def _moves(

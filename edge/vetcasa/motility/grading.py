@@ -8,6 +8,9 @@ from vetcasa.motility.stillness import still_reach_um
 from vetcasa.profiles import Gate, Species
 
 ASSUMED_SWIMMING_UM_S = 30.0
+WEAK_SHARE = 0.7
+WANDER_HEADS = 1.6
+MIN_WANDER_S = 0.4
 
 
 def grade(
@@ -29,6 +32,18 @@ def grade(
         Grade.SLOW,
     )
     windows["progressive"] = motile & passes(species.progressive)
+
+
+def still_the_wanderers(windows: Windows, species: Species) -> None:
+    """Among touching dead cells a weak track hops from head to head. It must travel to count."""
+    if not len(windows):
+        return
+    usual = np.sort(windows["confidence"])[3 * len(windows) // 4]
+    reach_um = WANDER_HEADS * species.head_length_um * np.sqrt(windows["duration_s"])
+    wanders = (windows["confidence"] < WEAK_SHARE * usual) & (windows["extent_um"] < reach_um)
+    wanders &= windows["duration_s"] >= MIN_WANDER_S
+    windows["grade"][wanders] = Grade.STATIC
+    windows["progressive"][wanders] = False
 
 
 def weigh(windows: Windows, is_long: NDArray[np.bool_], noise_um: float) -> None:

@@ -14,6 +14,7 @@ DIFFUSION_UM2_S = 0.4
 
 STILL_SDS = 4
 """One dead cell in 3,000 goes further than this many standard deviations."""
+MIN_STILL_SHARE = 0.1
 MIN_SCREENED_S = 0.25
 MIN_SCREENED_POINTS = 5
 
@@ -100,4 +101,7 @@ class NoiseGauge:
 
     @property
     def noise_um(self) -> float | None:
-        return next((float(total / weight) for total, weight in self._sums if weight), None)
+        still, swimming, scraps = self._sums.tolist()
+        # Where nearly all swim, the few that seem still may be twitching faster than the camera.
+        sources = [still] if still[1] >= MIN_STILL_SHARE * swimming[1] else []
+        return next((total / count for total, count in [*sources, swimming, scraps] if count), None)

@@ -33,7 +33,7 @@ class Survey:
 def survey_field(observation: Observation, clock: Clock) -> Survey:
     edges = _block_edges(clock)
     gauge, flows = NoiseGauge(), list[Flow | None]()
-    moving, gliding, speeds_um_s, headings = 0, 0, 0.0, 0j
+    cells, gliding, speeds_um_s, headings = 0, 0, 0.0, 0j
     reader = SpanReader(observation.tracks)
     for start, end in pairwise(edges):
         points = reader.read(*clock.frame_indices[[start, end]])
@@ -51,12 +51,12 @@ def survey_field(observation: Observation, clock: Clock) -> Survey:
             steadied = screen(paths.times_s, steadied_um, paths.first, paths.last)
         gauge.add(steadied)
         moves = screening.is_long & screening.moves & steadied.moves
-        velocities = screening.velocity_um_s[moves & ~screening.wobbles]
-        moving, gliding = moving + int(moves.sum()), gliding + len(velocities)
+        velocities = steadied.velocity_um_s[moves & ~steadied.wobbles]
+        cells, gliding = cells + int(screening.is_long.sum()), gliding + len(velocities)
         speeds_um_s += float(np.abs(velocities).sum())
         headings += complex(velocities.sum())
 
-    is_one_way = gliding >= max(MIN_CARRIED * len(flows), moving / 5)
+    is_one_way = gliding >= max(MIN_CARRIED * len(flows), cells / 10)
     is_one_way = is_one_way and gliding > 0 and abs(headings) > 0.95 * speeds_um_s
     noise_um = gauge.noise_um
     return Survey(

@@ -1,0 +1,38 @@
+import numpy as np
+
+from tests.motility.scenes import dead, field_of, result_of, sine, times
+from vetcasa.profiles import load_chamber, load_species, parse_dilution
+from vetcasa.reporting import summarise
+from vetcasa.samples import pool
+
+
+def test_a_good_sample():
+    t = times(1, 60)
+    paths = np.r_[sine(t, 100) + 9j * np.c_[:150], dead(np.random.default_rng(0), t, 66)]
+    settings = {"chamber": load_chamber("plain-20"), "dilution": parse_dilution("1+9")}
+    result = pool([field_of(paths, 60, size_px=(1200, 900))], load_species("bull"), **settings)
+    assert summarise(result).splitlines() == [
+        "bull: 1 field, 61 frames",
+        "  Cells per frame  216.0",
+        "  Concentration    400.0 million/mL  (95% interval 350.1 to 457.0)",
+        "  Total motility   69.4%  (95% interval 63.0 to 75.2)",
+        "  Progressive      69.4%  (95% interval 63.0 to 75.2)",
+        "  Classes, %       rapid 69   medium 0   slow 0   static 31",
+        "  Speeds, µm/s     VCL 157.8   VAP 100.0   VSL 100.0",
+        "  Ratios, %        LIN 63   STR 100   WOB 63",
+        "  Beat             ALH µm 6.0   BCF Hz 20.0   MAD ° 40.7",
+    ]
+
+
+def test_an_empty_field_shows_no_number_that_it_lacks():
+    text = summarise(result_of(np.zeros((0, 60)), 60, "human"))
+    assert "Total motility   not given" in text
+    assert "No sperm were found" in text
+    assert not any(word in text for word in ("None", "nan", "VCL", "WHO"))
+
+
+def test_a_fault_that_fields_share_is_told_once():
+    fields = [field_of(sine(times(1, 30), beat_hz=5), 30) for _ in range(3)]
+    text = summarise(pool(fields, load_species("bull")))
+    assert text.count("distinct frames a second") == 1
+    assert "Field 1 (also 2, 3): At 30" in text

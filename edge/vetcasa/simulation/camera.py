@@ -83,11 +83,11 @@ def draw_camera(
         field_lag_s=rng.choice([1 / 50, 1 / 60]) if interlaced else 0,
         smear_px=rng.uniform(0.4, 1.0) if fault(0.35) else 0,
         sharpening=(
-            rng.uniform(0.2, 1.3) * fault(0.5),
+            log_uniform(rng, 0.25, 2) * fault(0.5),
             radius_px,
             radius_px * rng.choice([0.05, 1]),
         ),
-        noise_grey=shown_grey * log_uniform(rng, 0.008, 0.075 - 0.05 * care),
+        noise_grey=shown_grey * log_uniform(rng, 0.006, 0.075 - 0.05 * care),
         grain_px=log_uniform(rng, 0.3, 1),
         jpeg_quality=int(rng.integers(35, 96)) if fault(0.6) else None,
     )

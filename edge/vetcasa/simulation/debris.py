@@ -4,7 +4,7 @@ import numpy as np
 
 from vetcasa.simulation.cells import Build
 from vetcasa.simulation.matter import Floats, Matter, join, log_uniform, ovals, threads, wiggles
-from vetcasa.simulation.optics import LAYERS
+from vetcasa.simulation.optics import BRIGHT_FROM_RAD, LAYERS
 
 
 class _Scatter:
@@ -91,6 +91,23 @@ class _Scatter:
         phase = self.build.head_phase * log_uniform(self.rng, 0.5, 1.8, count)
         return self.grains(centres, diameter, phase, layer)
 
+    def loose_heads(self) -> Matter:
+        """Thick heads with no tail, or wrapped in what is left of one. They are not counted."""
+        build, rng = self.build, self.rng
+        count, centres, layer = self.places(7 * (build.head_phase > BRIGHT_FROM_RAD))
+        return ovals(
+            centres,
+            build.head_length_um * rng.uniform(0.8, 1.9, count),
+            build.head_width_um * rng.uniform(0.8, 1.5, count),
+            build.head_phase * rng.uniform(0.6, 1.3, count),
+            layer,
+            self.step_um,
+            angle=rng.uniform(0, 2 * np.pi, count),
+            taper=rng.uniform(0, 0.3, count),
+            wedge=rng.uniform(0, 1.1, count),
+            dome=rng.uniform(0.3, 1.2, count),
+        )
+
     def flakes(self) -> Matter:
         """Ragged heaps of grains, from a pair to a raft."""
         count, centres, layer = self.places(7)
@@ -167,6 +184,7 @@ def scatter_debris(
         scatter.smudges(),
         scatter.globules(),
         scatter.lookalikes(),
+        scatter.loose_heads(),
         scatter.flakes(),
         scatter.round_cells(),
     ]

@@ -14,6 +14,8 @@ from vetcasa.simulation.matter import Floats, Matter, log_uniform
 from vetcasa_native.splat import splat
 
 LAYERS = 3
+BRIGHT_FROM_RAD = 1.3
+"""About the delay at which phase contrast turns a body from dark to bright."""
 CONTRASTS = ("positive-phase", "negative-phase", "bright-field", "dark-field")
 
 

@@ -12,7 +12,7 @@ from vetcasa.simulation.crowding import pair_up, part, pile_up
 from vetcasa.simulation.debris import scatter_debris
 from vetcasa.simulation.matter import Floats, join, log_uniform, ovals
 from vetcasa.simulation.motion import draw_motion
-from vetcasa.simulation.optics import LAYERS, draw_optics
+from vetcasa.simulation.optics import BRIGHT_FROM_RAD, LAYERS, draw_optics
 
 CLUSTER_CELLS = 8
 """Cells stuck together make a cluster from this many; smaller groups are counted one by one."""
@@ -141,9 +141,8 @@ def _draw_build(rng: np.random.Generator, sample: Sample, care: float) -> Build:
     head_phase = log_uniform(rng, 0.2, 0.55)
     tail_phase = head_phase * rng.uniform(0.4 + 0.5 * care, 1.5)
     if not flat:
-        # Past about 1.3 radians, phase contrast turns a head from dark to bright.
         thick = rng.random() < 0.5
-        head_phase = rng.uniform(1.5, 2.8) if thick else rng.uniform(0.4, 1.0)
+        head_phase = BRIGHT_FROM_RAD * rng.uniform(*(1.15, 2.15) if thick else (0.3, 0.77))
         tail_phase *= 1.3 if thick else log_uniform(rng, 0.3 + 0.7 * care, 1.2)
     return Build(
         head_length_um=sample.head_length_um,

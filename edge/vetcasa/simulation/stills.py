@@ -34,17 +34,18 @@ def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: 
     crowding = (
         rng.uniform(0.02, 0.21) if flat and rng.random() < 0.7 else log_uniform(rng, 0.004, 0.07)
     )
+    empty = rng.random() < 0.11
     sample = Sample(
         head_length_um=head_um,
         head_width_um=head_um * (rng.uniform(0.43, 0.6) if flat else rng.uniform(0.5, 0.75)),
         tail_length_um=rng.uniform(38, 62),
-        cells=heads_in_view * crowding * (rng.random() > 0.06),
+        cells=heads_in_view * crowding * (not empty),
         motile_fraction=rng.beta(1.2, 0.9),
         speed_um_s=rng.uniform(50, 160) if flat else rng.uniform(25, 90),
-        debris=log_uniform(rng, 0.08, 1.3 if flat else 2),
+        debris=log_uniform(rng, 0.3 if empty else 0.08, 1.3 if flat and not empty else 2),
         pinhead_share=rng.uniform(0, 0.03 if flat else 0.25),
         touching_share=rng.uniform(0, 0.2 if flat else 0.1),
-        clusters=int(rng.poisson(0.12)),
+        clusters=int(rng.poisson(0.12 * (not empty))),
     )
     odds = [0.7, 0.13, 0.1, 0.07] if flat else [0.47, 0.08, 0.39, 0.06]
     contrast = str(rng.choice(CONTRASTS, p=odds))

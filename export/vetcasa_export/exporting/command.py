@@ -40,7 +40,7 @@ def export(
 
     from vetcasa.inference import load_bundle
     from vetcasa_export.exporting.stage import Pruning, export_bundle
-    from vetcasa_export.training.pictures import load_pictures
+    from vetcasa_export.training.pictures import labelled_head_length_px, load_pictures
 
     bundle = load_bundle(None if source == "default" else source)
     head_length_px = labelled_head_length_px(data or [], species, um_per_px)
@@ -48,19 +48,3 @@ def export(
     pruning = Pruning(keep_macs, max_f1_loss, steps)
     _, table = export_bundle(bundle, out, pruning, labelled, lambda line: echo(line, err=True))
     echo(f"{table}Wrote {out}")
-
-
-def labelled_head_length_px(
-    data: list[Path], species: str | None, um_per_px: float | None
-) -> float:
-    from vetcasa.core.limits import check_scale
-    from vetcasa.profiles import load_species
-
-    if not data:
-        return 0
-    if species is None or um_per_px is None:
-        raise InputError(
-            data[0], "the size of its heads is unknown", "give --species and --um-per-px"
-        )
-    check_scale(um_per_px)
-    return load_species(species).head_length_um / um_per_px

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from vetcasa.core.errors import InputError
-
 
 def train(
     out: Annotated[Path, Option(metavar="BUNDLE", help="The bundle folder to write.")],
@@ -33,11 +31,9 @@ def train(
     seed: Annotated[int, Option(metavar="N", min=0, max=2**30)] = 0,
 ) -> None:
     """Train a detector, from the simulator and any labelled pictures. Run it again to resume."""
-    from vetcasa.core.limits import check_scale
     from vetcasa.inference import load_bundle
-    from vetcasa.profiles import load_species
     from vetcasa_export.scoring import score_pictures
-    from vetcasa_export.training.pictures import load_pictures
+    from vetcasa_export.training.pictures import labelled_head_length_px, load_pictures
     from vetcasa_export.training.recipe import load_recipe, recipe_for
     from vetcasa_export.training.run import Run, train_bundle
 
@@ -47,14 +43,7 @@ def train(
     else:
         base = load_bundle(None if start == "default" else Path(start))
         plan = recipe_for(base, recipe or "fine-tune")
-    head_length_px = 0.0
-    if data:
-        if species is None or um_per_px is None:
-            raise InputError(
-                data[0], "the size of its heads is unknown", "give --species and --um-per-px"
-            )
-        check_scale(um_per_px)
-        head_length_px = load_species(species).head_length_um / um_per_px
+    head_length_px = labelled_head_length_px(data or [], species, um_per_px)
     taught, held = load_pictures(data or [], plan.classes, head_length_px, hold_back)
 
     def report(line: str) -> None:

@@ -60,7 +60,7 @@ def candidate_batches(detector: nn.Module, pool: Pool, size: int, steps: int) ->
 
     An untrained detector may have no candidates, so each scene also gives one place at random.
     """
-    scenes = min(len(pool), int(np.ceil(size * steps / 100)) + SCENES_PER_CALL)
+    scenes = min(len(pool), int(np.ceil(size * steps / 400)) + SCENES_PER_CALL)
     side = pool.stored.images.shape[1]
     blind = torch.zeros(scenes, 5, device=pool.device)
     blind[:, 0], blind[:, 1:3] = torch.arange(scenes), side * torch.rand(scenes, 2)

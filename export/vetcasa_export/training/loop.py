@@ -48,6 +48,9 @@ def fit(
     """Train in place on the network's device, and leave it in evaluation mode."""
     device = next(network.parameters()).device
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for layer in network.modules():
+        if schedule.freeze_norms and isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
     rate = torch.tensor(schedule.learning_rate, device=device)
     weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
     groups = [

@@ -9,11 +9,26 @@ import numpy as np
 
 from vetcasa.capture import read_still
 from vetcasa.core.errors import InputError
+from vetcasa.core.limits import check_scale
 from vetcasa.formats.labels import LabelledImage, read_labels
 from vetcasa.imaging import normalise
+from vetcasa.profiles import load_species
 from vetcasa_export.training.scenes import Picture
 
 BACKGROUND_NAME = "debris"
+
+
+def labelled_head_length_px(
+    data: list[Path], species: str | None, um_per_px: float | None
+) -> float:
+    if not data:
+        return 0
+    if species is None or um_per_px is None:
+        raise InputError(
+            data[0], "the size of its heads is unknown", "give --species and --um-per-px"
+        )
+    check_scale(um_per_px)
+    return load_species(species).head_length_um / um_per_px
 
 
 def load_pictures(

@@ -20,6 +20,8 @@ class Schedule(Record):
     batch: Annotated[int, Field(ge=2)]
     learning_rate: PositiveFloat
     weight_decay: Share = 0.02
+    freeze_norms: bool = False
+    """Keep the batch normalisation's statistics, which a few pictures would skew."""
 
     def scaled(self, factor: float) -> "Schedule":
         return self.model_copy(update={"steps": max(round(self.steps * factor), 1)})

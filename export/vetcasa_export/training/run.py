@@ -72,7 +72,8 @@ class Run:
 
     def checkpoint(self, path: Path, network: nn.Module) -> Checkpoint:
         """For this run, starting from the network's present weights."""
-        self._digest.update(next(network.parameters()).detach().cpu().numpy().tobytes())
+        for weights in network.parameters():
+            self._digest.update(weights.detach().cpu().numpy().tobytes())
         return Checkpoint(path, self._digest.hexdigest())
 
     def fit_detector(self, detector: nn.Module, **options: Any) -> None:

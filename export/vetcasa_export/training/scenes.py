@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from vetcasa.core.records import CellClass
-from vetcasa.imaging import BACKGROUND, Grey, normalise
+from vetcasa.imaging import BACKGROUND, Grey, normalise, rescale
 from vetcasa.inference import HeadLengths
 from vetcasa.simulation import simulate_still
 from vetcasa.simulation.camera import compress
@@ -72,8 +72,12 @@ class Scenes(Dataset[Scene]):
     def _render(self, rng: np.random.Generator) -> Picture:
         low, high = self._heads.low / SCALE_TOLERANCE, self._heads.high * SCALE_TOLERANCE
         head_px = np.exp(rng.triangular(*np.log([low, self._heads.target, high])))
-        still = simulate_still(rng, (self.size_px, self.size_px), head_px)
-        picture = Picture(normalise(still.pixels), still.xywh, still.classes, head_px)
+        # Frames with small heads reach the network enlarged, and look it.
+        side_px = round(self.size_px / (rng.uniform(1.2, 2.2) if rng.random() < 0.1 else 1))
+        zoom = self.size_px / side_px
+        still = simulate_still(rng, (side_px, side_px), head_px / zoom)
+        image = rescale(normalise(still.pixels), zoom)
+        picture = Picture(image, still.xywh * zoom, still.classes, head_px)
         return _with_border(rng, picture) if rng.random() < 0.12 else picture
 
     def _cut(self, rng: np.random.Generator) -> Picture:

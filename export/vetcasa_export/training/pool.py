@@ -35,7 +35,7 @@ def vary_contrast(images: Tensor) -> Tensor:
     levels = (images - BACKGROUND) / BACKGROUND
     levels = levels + 0.6 * (bend - 0.5) * levels.square()
     levels = levels * (0.9 * gain - 0.5).exp() * torch.where(flip < 0.2, -1, 1)
-    levels = levels + 0.2 * (offset - 0.5) + 0.04 * noise**3 * torch.randn_like(levels)
+    levels = levels + 0.2 * (offset - 0.5) + 0.08 * noise**4 * torch.randn_like(levels)
     return (BACKGROUND + BACKGROUND * levels).round().clamp(0, 255)
 
 

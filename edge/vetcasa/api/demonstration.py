@@ -1,5 +1,6 @@
 """The whole job on a simulated sample, whose truth is known."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from vetcasa.api.paths import AnyPath
 from vetcasa.core.files import replacing
 from vetcasa.core.results import SampleResult
 from vetcasa.pipeline.sources import Progress
+from vetcasa.pipeline.workers import map_in_order, usable_cores
 from vetcasa.reporting import begin_results
 from vetcasa.simulation import simulate_field
 
-FIELDS = 3
+SIZE_PX = (512, 384)
 UM_PER_PX = 1.0
 
 
@@ -24,20 +26,26 @@ class Truth:
 
 
 def demo(out: AnyPath = "demo", *, progress: Progress | None = None) -> tuple[SampleResult, Truth]:
-    """Film three simulated fields of a bull sample into `out`, and analyse them there."""
+    """Film two simulated fields of a bull sample into `out`, and analyse them there."""
     folder = Path(out)
     begin_results(folder)
-    fields = [simulate_field("bull", um_per_px=UM_PER_PX, seed=seed) for seed in range(FIELDS)]
-    videos = [folder / f"simulated-bull-{number + 1}.mp4" for number in range(FIELDS)]
-    frames, total = 0, sum(len(field.times_s) for field in fields)
-    for field, video in zip(fields, videos, strict=True):
-        if progress:
-            progress("simulating", frames, total)
+    fields = {
+        folder / f"simulated-bull-{seed}.mp4": simulate_field(
+            "bull", cells=120, um_per_px=UM_PER_PX, size_px=SIZE_PX, seed=seed
+        )
+        for seed in (1, 2)
+    }
+
+    def film(video: Path) -> int:
         with replacing(video) as scratch:
-            field.write_video(scratch)
-        frames += len(field.times_s)
+            fields[video].write_video(scratch)
+        return len(fields[video].times_s)
+
+    frames = sum(
+        map_in_order(film, fields, cores=usable_cores(), pixels_per_item=math.prod(SIZE_PX))
+    )
     result = analyze(
-        videos,
+        fields,
         species="bull",
         um_per_px=UM_PER_PX,
         out=folder,
@@ -46,5 +54,5 @@ def demo(out: AnyPath = "demo", *, progress: Progress | None = None) -> tuple[Sa
         overlay=True,
         progress=progress,
     )
-    motile = np.concatenate([field.motile for field in fields])
-    return result, Truth(len(motile) / total, 100 * float(motile.mean()))
+    motile = np.concatenate([field.motile for field in fields.values()])
+    return result, Truth(len(motile) / frames, 100 * float(motile.mean()))

@@ -36,8 +36,8 @@ class Observer:
         check_scale(um_per_px)
         self._networks, self._um_per_px, self._tracker = networks, um_per_px, tracker
         self._cores = cores or usable_cores()
-        head_length_px = head_length_um / um_per_px
-        self._detector = Detector(networks.bundle, networks.detector, head_length_px=head_length_px)
+        self._head_px = head_length_um / um_per_px
+        self._detector = Detector(networks.bundle, networks.detector, head_length_px=self._head_px)
 
     def stills(self, pictures: Iterable[tuple[str, Pixels]]) -> Generator[Detections, None, None]:
         """The objects in each named picture, judged on that picture alone."""
@@ -137,6 +137,9 @@ class Observer:
 
     def _network_pixels(self, source: str, window: Window) -> int:
         """The size of a frame or of its enlargement, which must keep to the limit too."""
+        if self._head_px > min(window.width, window.height):
+            cause = f"a head would be {self._head_px:.0f} px long, larger than the picture"
+            raise InputError(source, cause, "check --um-per-px and the species")
         pixels = math.ceil(window.width * window.height * max(1, self._detector.factor) ** 2)
         if pixels > MAX_FRAME_PIXELS:
             cause = (

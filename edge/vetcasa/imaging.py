@@ -19,9 +19,10 @@ def normalise(pixels: Pixels) -> Grey:
     The arithmetic is in integers, so the same picture gives the same result at any bit depth.
     """
     # Odd steps take in both fields of an interlaced frame.
-    sample = np.sort(pixels[::3, ::5], axis=None, kind="stable")
-    tail = len(sample) // 1000
-    low, median, high = (int(sample[rank]) for rank in (tail, len(sample) // 2, -1 - tail))
+    below = np.bincount(pixels[::3, ::5].ravel()).cumsum()
+    count = int(below[-1])
+    ranks = (count // 1000, count // 2, count - 1 - count // 1000)
+    low, median, high = np.searchsorted(below, ranks, side="right").tolist()
     # The floor keeps the noise of an empty field from being stretched into objects.
     eighths = max(8 * (high - low), median, 1)
     levels = np.arange(np.iinfo(pixels.dtype).max + 1) - median

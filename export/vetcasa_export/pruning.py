@@ -154,7 +154,8 @@ def _tied_channels(
     seen: set[nn.Module] = set()
     # Narrowest first: a layer added to a concatenation then follows each part separately.
     for root in sorted(roots, key=lambda layer: len(layer.weight)):
-        if root in seen:
+        # Inside attention, torch-pruning can follow a reshape round and round for ever.
+        if root in seen or root in whole:
             continue
         width = len(root.weight)
         group = _group(network, example, names[root], torch.arange(width), graph)

@@ -71,7 +71,7 @@ def test_each_limit_holds_on_each_set():
 
     assert breach(accuracy(896), accuracy(), **LIMITS) is None
     assert "labelled F1 falls" in breach(accuracy(894), accuracy(), **LIMITS)
-    assert "count moves by +1.1%" in breach(accuracy(905, 1011), accuracy(), **LIMITS)
+    assert "count moves by +0.6%" in breach(accuracy(903, 1006), accuracy(), **LIMITS)
     blind = Accuracy({"simulated": Score(0, 0, 1000)}, 0)
     assert "too few cells" in breach(blind, blind, **LIMITS)
 
@@ -84,7 +84,7 @@ def test_sensitive_layers_go_to_float_until_the_gate_passes(monkeypatch):
     maker = variants.VariantMaker(
         bundle, [bundle.reference_frames()], lambda backend: next(verdicts[backend.variant]), good
     )
-    _, _, gpu, cpu = maker
+    _, _, gpu, cpu = maker.make()
     assert gpu.refusal is None and "F1 falls" in cpu.refusal
     assert 0 < cpu.int8_layers < gpu.int8_layers < len(variants.quantizable_layers(maker._model))
 
@@ -94,11 +94,13 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
 ):
     monkeypatch.setattr(variants, "FLOAT_SHARES", ())
     out = tmp_path / "model"
-    assert main(["export", "default", "--out", str(out), "--keep-macs", "0.2", "--steps", "1"]) == 0
+    options = ["--keep-macs", "0.3", "--steps", "1", "--without", "INT8-GPU"]
+    assert main(["export", "default", "--out", str(out), *options]) == 0
     source, exported, table = load_bundle(), load_bundle(out), (out / "variants.md").read_text()
     assert table in capsys.readouterr().out
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
     assert rows[0][0] == "pruned detector" and "F1 falls" in rows[0][-1]
+    assert "int8-gpu" not in table
     for role, part in exported.networks.items():
         kept = tuple(row[1] for row in rows if row[0] == role and row[-1] == "kept")
         assert part.manifest.variants == kept and kept[:2] == ("fp32", "fp16")
@@ -134,6 +136,7 @@ def test_a_pruning_that_holds_is_kept_and_not_repeated(tmp_path, monkeypatch):
         (["default", "--keep-macs", "nan"], "nan is not a share"),
         (["default", "--max-f1-loss", "-1"], "is not from 0 to 1"),
         (["default", "--data", "."], "give --species"),
+        (["default", "--without", "fp32"], "fp32 cannot be left out"),
         (["JUDGE"], "is not a detector"),
     ],
 )

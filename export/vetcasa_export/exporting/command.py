@@ -1,5 +1,6 @@
 """`vetcasa export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,12 @@ def export(
     steps: Annotated[
         int | None, Option(metavar="N", min=1, help="Steps of recovery training.")
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="A variant not to make: fp16, int8-gpu or int8-cpu. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Prune and quantize a detector, keeping each change only if accuracy holds."""
     if not 0 < keep_macs <= 1:
@@ -36,6 +43,11 @@ def export(
     if not 0 <= max_f1_loss <= 1:
         raise InputError(
             "--max-f1-loss", f"{max_f1_loss:g} is not from 0 to 1", "give one such as 0.005"
+        )
+    unwanted = {name.strip().lower() for name in without or []}
+    for name in unwanted - {"fp16", "int8-gpu", "int8-cpu"}:
+        raise InputError(
+            "--without", f"{name} cannot be left out", "name fp16, int8-gpu or int8-cpu"
         )
 
     from vetcasa.inference import load_bundle
@@ -46,5 +58,5 @@ def export(
     head_length_px = labelled_head_length_px(data or [], species, um_per_px)
     labelled, _ = load_pictures(data or [], bundle.manifest.classes, head_length_px)
     pruning = Pruning(keep_macs, max_f1_loss, steps)
-    _, table = export_bundle(bundle, out, pruning, labelled, lambda line: echo(line, err=True))
+    _, table = export_bundle(bundle, out, pruning, labelled, partial(echo, err=True), unwanted)
     echo(f"{table}Wrote {out}")

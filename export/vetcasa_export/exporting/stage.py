@@ -1,9 +1,11 @@
 """The steps of an export, in order."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Backend, Bundle, HeadLengths, Images, Outputs
@@ -18,7 +20,7 @@ from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms
 from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 
-CALIBRATION_SCENES = 64
+CALIBRATION_SCENES, CALIBRATION_BATCHES = 64, 16
 USUAL_HEADS = HeadLengths(low=7.5, target=9.5, high=12)
 """For a wrapped model that states no head lengths."""
 PRUNED_COUNT_CHANGE = 0.03
@@ -36,7 +38,12 @@ class Pruning:
 
 
 def export_bundle(
-    source: Bundle, out: Path, pruning: Pruning, labelled: Sequence[Picture], report: Report
+    source: Bundle,
+    out: Path,
+    pruning: Pruning,
+    labelled: Sequence[Picture],
+    report: Report,
+    without: Collection[str] = (),
 ) -> tuple[Bundle, str]:
     """Write the bundle, and return it with its table. `out` may be the source's own folder."""
     if source.manifest.task != "detect":
@@ -61,7 +68,7 @@ def export_bundle(
             bundle, rows = _better(source, pruned, gate, pruning.f1_loss)
 
         calibration = scenes(heads, CALIBRATION_SCENES, CALIBRATION_SEED, labelled)
-        made = _variants(bundle, gate, calibration, report)
+        made = _variants(bundle, gate, calibration, without, report)
         rows += [(role, variant) for role, variants in made.items() for variant in variants]
         table = markdown_table(rows)
         judge = bundle.judge and _publish(bundle.judge, made["judge"], Path(scratch) / JUDGE_FOLDER)
@@ -102,12 +109,21 @@ class _Recorder(Backend):
         self.inputs.append(images)
         return self.backend.run(images)
 
+    def batches(self) -> list[Images]:
+        images = [image for batch in self.inputs for image in batch]
+        count = min(CALIBRATION_BATCHES, len(images))
+        return [np.stack(images[start::count]) for start in range(count)]
+
     def close(self) -> None:
         self.backend.close()
 
 
 def _variants(
-    bundle: Bundle, gate: Gate, calibration: Sequence[Picture], report: Report
+    bundle: Bundle,
+    gate: Gate,
+    calibration: Sequence[Picture],
+    without: Collection[str],
+    report: Report,
 ) -> dict[str, list[Variant]]:
     """Each network's variants, judged with the other network in FP32."""
     networks = _in_fp32(bundle)
@@ -122,9 +138,8 @@ def _variants(
         for picture in calibration:
             find_sperm(using(recorder), picture)
         made[role] = []
-        for variant in VariantMaker(
-            part, recorder.inputs, lambda b: gate.measure(using(b)), original
-        ):
+        maker = VariantMaker(part, recorder.batches(), lambda b: gate.measure(using(b)), original)
+        for variant in maker.make(without):
             report(f"{role}, {variant.name}: {variant.refusal or 'kept'}")
             made[role].append(variant)
     return made

@@ -1,7 +1,7 @@
 """One network at each precision, and which of them may ship."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,11 +20,16 @@ from vetcasa_export.exporting.half import to_half, with_half_rounding
 from vetcasa_export.exporting.quantizing import for_cpu, for_tensorrt, quantizable_layers
 from vetcasa_export.exporting.topology import name_nodes
 
-# Half of what a bundle promises, since the detector's and the judge's changes may add up.
-F1_LOSS, COUNT_CHANGE = 0.005, 0.01
+# A bundle promises 0.01 and 2%. The detector's and the judge's changes add up, and the count
+# moves more on a bench with many doubtful cells than on the gate's mix of benches.
+F1_LOSS, COUNT_CHANGE = 0.005, 0.005
 FLOAT_SHARES = (0.1, 0.25, 0.5)
 """Of the layers, the most sensitive that stay in float, tried in turn when INT8 fails."""
-PROBES = 8
+PROBES = 2
+"""Calibration batches on which each layer's sensitivity is measured."""
+
+Quantizer = Callable[[onnx.ModelProto, Collection[str], Sequence[Images]], onnx.ModelProto]
+_QUANTIZERS: dict[VariantName, Quantizer] = {"int8-gpu": for_tensorrt, "int8-cpu": for_cpu}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Variant:
     """Per image on one thread, for the variants that a CPU would run."""
     int8_layers: int = 0
     refusal: str | None = None
+
+
+def as_deployed(model: onnx.ModelProto, name: VariantName) -> Backend:
+    """A variant on the CPU, with the precision that it has where it is meant to run."""
+    as_run = model if name in CPU_VARIANTS else with_half_rounding(model)
+    return OnnxRuntimeBackend(as_run.SerializeToString(), name)
 
 
 def cpu_time_ms(bundle: Bundle, model: bytes) -> float:
@@ -63,28 +74,25 @@ class VariantMaker:
         name_nodes(self._model)
         self._layers = quantizable_layers(self._model, _output_modules(bundle))
 
-    def __iter__(self) -> Iterator[Variant]:
+    def make(self, without: Collection[str] = ()) -> Iterator[Variant]:
         model = self._bundle.onnx()
         yield (fp32 := Variant("fp32", model, self._original, cpu_time_ms(self._bundle, model)))
-        yield self._judged("fp16", to_half(self._model))
-        if not (self._layers and self._calibration):
-            return
-        for variant in self._attempts("int8-gpu", for_tensorrt):
-            if not variant.refusal:
-                break
-        yield variant
-        for variant in self._attempts("int8-cpu", for_cpu):
-            variant = replace(variant, cpu_ms=cpu_time_ms(self._bundle, variant.model))
-            if fastest({v.name: v.cpu_ms or 0 for v in (fp32, variant)}) == "fp32":
-                variant = replace(variant, refusal="not 10% faster than fp32 on this CPU")
-                break
-            if not variant.refusal:
-                break
-        yield variant
+        if "fp16" not in without:
+            yield self._judged("fp16", to_half(self._model))
+        for name, quantize in _QUANTIZERS.items():
+            if name in without or not (self._layers and self._calibration):
+                continue
+            for variant in self._attempts(name, quantize):
+                if name in CPU_VARIANTS:
+                    variant = replace(variant, cpu_ms=cpu_time_ms(self._bundle, variant.model))
+                    if fastest({v.name: v.cpu_ms or 0 for v in (fp32, variant)}) == "fp32":
+                        variant = replace(variant, refusal="not 10% faster than fp32 on this CPU")
+                        break  # more layers in float would not speed it up
+                if not variant.refusal:
+                    break
+            yield variant
 
-    def _attempts(
-        self, name: VariantName, quantize: Callable[..., onnx.ModelProto]
-    ) -> Iterator[Variant]:
+    def _attempts(self, name: VariantName, quantize: Quantizer) -> Iterator[Variant]:
         """With every layer in INT8, then with ever more of the sensitive ones in float."""
         for count in sorted({0, *(int(share * len(self._layers)) for share in FLOAT_SHARES)}):
             layers = self._by_sensitivity[count:] if count else self._layers
@@ -92,8 +100,7 @@ class VariantMaker:
             yield replace(self._judged(name, model), int8_layers=len(layers))
 
     def _judged(self, name: VariantName, model: onnx.ModelProto) -> Variant:
-        as_run = model if name in CPU_VARIANTS else with_half_rounding(model)
-        with OnnxRuntimeBackend(as_run.SerializeToString(), name) as backend:
+        with as_deployed(model, name) as backend:
             accuracy = self._measure(backend)
         refusal = breach(accuracy, self._original, f1_loss=F1_LOSS, count_change=COUNT_CHANGE)
         return Variant(name, model.SerializeToString(), accuracy, refusal=refusal)

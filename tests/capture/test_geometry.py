@@ -1,11 +1,19 @@
-"""Interlacing and black bars."""
+"""Interlacing, bars and round fields."""
 
 import cv2
 import numpy as np
 import pytest
 
 from tests.capture.footage import blobs, weave, write_video
-from vetcasa.capture import Window, deinterlaced, find_window, open_clip, read_still
+from vetcasa.capture import (
+    Window,
+    deinterlaced,
+    find_window,
+    open_clip,
+    read_still,
+    skip_black_start,
+)
+from vetcasa.core.records import Frame
 
 PICTURES = blobs(24, speed_px=4)
 
@@ -56,7 +64,7 @@ def test_real_clips(data):
 
 
 @pytest.mark.parametrize("bars", [(0, 0, 0, 0), (20, 20, 0, 0), (0, 0, 60, 60), (3, 41, 70, 9)])
-@pytest.mark.parametrize("black", [0, 16])
+@pytest.mark.parametrize("black", [0, 16, 255])
 @pytest.mark.parametrize("quality", [100, 60])
 @pytest.mark.parametrize("brightness", [1, 0.45])
 def test_bars_are_found(bars, black, quality, brightness):
@@ -79,3 +87,17 @@ def test_dark_fields_and_shading_are_not_bars(data):
     real += [next(open_clip(data / "njit" / "clip.mp4").frames()).pixels]
     for picture in (dark, shaded, np.zeros((64, 64), np.uint8), *real):
         assert find_window(picture) == Window(0, 0, *picture.shape[::-1])
+
+
+@pytest.mark.parametrize(("x", "y", "radius"), [(320, 240, 240), (290, 250, 200), (320, 240, 330)])
+def test_a_round_field_is_counted_in_a_rectangle_inside_it(x, y, radius):
+    lit = cv2.circle(np.zeros((480, 640), np.uint8), (x, y), radius, 1, -1)
+    inside = find_window(np.tile(PICTURES[0], (4, 4)) * lit).crop(lit)
+    assert inside.all() and inside.size > 0.55 * lit.sum()
+
+
+def test_a_black_start_is_skipped_but_a_black_clip_is_not():
+    black = [np.zeros_like(PICTURES[0])] * 20
+    for pictures, first in ((black[:3] + PICTURES, 3), (black, 0), (PICTURES + black, 0)):
+        frames = skip_black_start(Frame(i, i / 25, picture) for i, picture in enumerate(pictures))
+        assert [frame.index for frame in frames] == list(range(first, len(pictures)))

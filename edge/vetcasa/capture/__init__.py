@@ -1,6 +1,6 @@
 """Files to grey frames with true timestamps. PyAV and tifffile are imported only when needed."""
 
-from vetcasa.capture.borders import Window, find_window
+from vetcasa.capture.borders import Window, find_window, skip_black_start
 from vetcasa.capture.clip import Clip, MissingRateError
 from vetcasa.capture.folders import list_images
 from vetcasa.capture.inputs import is_still, open_clip, read_pages, read_still
@@ -19,4 +19,5 @@ __all__ = [
     "open_clip",
     "read_pages",
     "read_still",
+    "skip_black_start",
 ]

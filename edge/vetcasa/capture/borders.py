@@ -1,16 +1,22 @@
-"""The part of a frame that shows the sample. Black bars hold no cells, so they are not area."""
+"""The part of a frame that shows the sample. What lies outside must not count as area."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
+import cv2
 import numpy as np
 
 from vetcasa.core.limits import MIN_FRAME_SIDE_PX
-from vetcasa.core.records import Pixels
+from vetcasa.core.records import Frame, Pixels
 
 BLACK = 20  # video black is 16 where nothing has stretched it
 MIN_EDGE_STEP = 8
+MAX_BLACK_START = 16
 _RINGING_PX = 3
 _LIT_RUN_PX = 24
+_TILES = 160
+_CORNERS = ([0, 0, -1, -1], [0, -1, 0, -1])
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +32,64 @@ class Window:
 
 
 def find_window(pixels: Pixels) -> Window:
-    """The frame without its bars. A dark field has no straight bright edge, and stays whole."""
+    """The frame without its bars, or a rectangle within a round field of view.
+
+    A dark field has no bright part with a straight or round edge, and stays whole.
+    """
     height, width = pixels.shape
-    top, bottom = _bar_px(pixels), _bar_px(pixels[::-1])
-    columns = pixels[top : height - bottom].T
-    left, right = _bar_px(columns), _bar_px(columns[::-1])
-    window = Window(left, top, width - left - right, height - top - bottom)
+    window = _within_field_stop(pixels) or _within_bars(pixels)
     if min(window.width, window.height) < MIN_FRAME_SIDE_PX:
         return Window(0, 0, width, height)
     return window
 
 
+def skip_black_start(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Without the black frames that a camera may give as it starts, if a picture follows soon."""
+    frames, black = iter(frames), list[Frame]()
+    for frame in islice(frames, MAX_BLACK_START):
+        if frame.pixels.max() > BLACK:
+            return chain([frame], frames)
+        black.append(frame)
+    return chain(black, frames)
+
+
+def _within_bars(pixels: Pixels) -> Window:
+    height, width = pixels.shape
+    top, bottom = _bar_px(pixels), _bar_px(pixels[::-1])
+    columns = pixels[top : height - bottom].T
+    left, right = _bar_px(columns), _bar_px(columns[::-1])
+    return Window(left, top, width - left - right, height - top - bottom)
+
+
+def _within_field_stop(pixels: Pixels) -> Window | None:
+    if np.count_nonzero(pixels[_CORNERS] <= BLACK) < 3:
+        return None
+    step = max(pixels.shape) // _TILES + 1
+    tiles = cv2.medianBlur(np.ascontiguousarray(pixels[step // 2 :: step, step // 2 :: step]), 5)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((tiles > BLACK).astype(np.uint8))
+    if len(stats) < 2:
+        return None
+    field = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
+    left, top, width, height, area = stats[field].tolist()
+    is_round = 0.7 < area / (width * height) < 0.99 and area > 0.2 * tiles.size
+    if not is_round or np.median(tiles[labels == field]) < 2 * BLACK:
+        return None
+    outline = cv2.convexHull(np.argwhere(labels.T == field).astype(np.int32))
+    inside = cv2.fillConvexPoly(np.zeros_like(tiles), outline, (1,))  # dark cells make holes
+    dark = cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0
+    right, bottom = left + width, top + height
+    while (part := dark[top:bottom, left:right]).any():
+        side = np.argmax([part[:, 0].mean(), part[0].mean(), part[:, -1].mean(), part[-1].mean()])
+        left, top = left + int(side == 0), top + int(side == 1)
+        right, bottom = right - int(side == 2), bottom - int(side == 3)
+    right, bottom = min(right * step, pixels.shape[1]), min(bottom * step, pixels.shape[0])
+    return Window(left * step, top * step, right - left * step, bottom - top * step)
+
+
 def _bar_px(lines: Pixels) -> int:
-    """How many lines at the start are a black bar. A caption written in the bar is part of it."""
+    """How many lines at the start are a black or white bar, with any caption written in it."""
+    if lines.size and _levels(255 - lines[:1])[0] <= BLACK:
+        lines = 255 - lines
     if not lines.size or _levels(lines[:1])[0] > BLACK:
         return 0
     levels = _levels(lines)

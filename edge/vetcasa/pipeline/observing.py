@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from vetcasa.capture import Window, drop_repeats, find_window
+from vetcasa.capture import Window, drop_repeats, find_window, skip_black_start
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_FRAME_PIXELS, check_cell_count, check_scale
 from vetcasa.core.records import CellClass, Detections, Frame, Observation, Pixels
@@ -72,7 +72,7 @@ class Observer:
         """Track one field. `progress` gets the frames done; `objects` keeps all that was found."""
         tracker = create_tracker(self._tracker, fps=fps, um_per_px=self._um_per_px)
         judge = Judge(self._detector, self._networks.judge)
-        frames = iter(frames)
+        frames = skip_black_start(frames)
         start = list(islice(frames, 2))
         if len(start) < 2:
             raise InputError(source, "holds fewer than two frames", "give a clip of the field")

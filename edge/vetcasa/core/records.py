@@ -83,3 +83,6 @@ class Observation:
     """Width and height of the area in which cells were counted."""
     first_frame: Frame | None = None
     census: Census | None = None
+    origin_px: tuple[int, int] = (0, 0)
+    """The top-left corner of the counted area, past any black bars."""
+    deinterlaced: bool = False

@@ -1,6 +1,7 @@
 """Runs a network through the analyzer's pipeline without exporting it."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import torch
@@ -8,6 +9,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from vetcasa.inference import Backend, Images, Outputs
+from vetcasa.inference.backend import power_of_two_from, tiled
 
 
 class TorchBackend(Backend):
@@ -22,13 +24,23 @@ class TorchBackend(Backend):
         self.name = f"torch-{self._device.type}"
         self.variant = "fp16" if half else "fp32"
         self.batch = 1 if self._device.type == "cpu" else 16
+        # cuDNN plans each layer anew for every thread, which takes far longer than running it.
+        self._gpu_thread = ThreadPoolExecutor(1, thread_name_prefix="torch")
 
     def run(self, images: Images) -> Outputs:
+        if self._device.type == "cpu":
+            return self._forward(images)
+        # It plans anew for every batch size too.
+        padded = tiled(images, (power_of_two_from(len(images)), *images.shape[1:]))
+        return self._gpu_thread.submit(self._forward, padded).result()[: len(images)]
+
+    def _forward(self, images: Images) -> Outputs:
         with torch.inference_mode():
             inputs = torch.tensor(images).to(self._device).to(self._dtype)
             return self._network(inputs).float().contiguous().cpu().numpy()
 
     def close(self) -> None:
+        self._gpu_thread.shutdown()
         del self._network
 
 

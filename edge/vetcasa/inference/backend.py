@@ -63,7 +63,13 @@ def time_per_image_ms(
     return 1000 * float(np.median(times)) / len(images)
 
 
-def tiled(images: Images, shape: tuple[int, int, int, int]) -> Images:
+def power_of_two_from(count: int) -> int:
+    return 1 << (count - 1).bit_length()
+
+
+def tiled(images: Images, shape: tuple[int, ...]) -> Images:
     """Images repeated or cut to a shape."""
+    if images.shape == shape:
+        return images
     extra = [(0, max(0, wanted - size)) for wanted, size in zip(shape, images.shape, strict=True)]
     return np.ascontiguousarray(np.pad(images, extra, "wrap")[tuple(map(slice, shape))])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from vetcasa.inference.backend import BackendError
+from vetcasa.inference.backend import BackendError, power_of_two_from
 from vetcasa.inference.manifest import InputSpec
 
 Shape = tuple[int, int, int, int]
@@ -46,10 +46,6 @@ class Shapes:
             (batch, 1, padded(rows * 15 // 32), padded(columns * 5 // 8)),  # 640 x 480 in 1024
             (batch, 1, padded(rows), padded(columns)),
         )
-
-
-def power_of_two_from(count: int) -> int:
-    return 1 << (count - 1).bit_length()
 
 
 class TensorRT:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vetcasa.inference.backend import Backend, BackendError, Images, Outputs
-from vetcasa.inference.engines.build import Shapes, TensorRT, power_of_two_from
+from vetcasa.inference.backend import Backend, BackendError, Images, Outputs, power_of_two_from
+from vetcasa.inference.engines.build import Shapes, TensorRT
 from vetcasa.inference.engines.cuda import Buffer, CudaError, Gpu, Stream
 from vetcasa.inference.manifest import VariantName
 

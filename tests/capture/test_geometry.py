@@ -46,10 +46,11 @@ def test_a_repeated_woven_frame_does_not_step_back(tmp_path):
     [
         (PICTURES, {"flags": "+ildct+ilme"}),
         (blobs(8, cells=0, noise=12), {}),
+        (blobs(1, noise=6, size=(320, 256)) * 8, {"crf": 14}),
         ([np.full((64, 64), 9, np.uint8)] * 4, {}),
         ([cv2.resize(picture, (160, 110)) for picture in weave(PICTURES)], {}),
     ],
-    ids=["only flagged", "noisy", "blank", "woven, then resized"],
+    ids=["only flagged", "noisy", "static, coded", "blank", "woven, then resized"],
 )
 def test_other_footage_is_left_whole(tmp_path, pictures, settings):
     clip = clip_of(tmp_path, pictures, **settings)

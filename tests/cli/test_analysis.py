@@ -10,7 +10,7 @@ import pytest
 import tifffile
 
 import vetcasa
-from tests.capture.footage import write_folder, write_video
+from tests.capture.footage import weave, write_folder, write_video
 from tests.cli.running import BULL, PROGRAM, analyze, refusal, run
 from vetcasa.cli import progress
 from vetcasa.simulation import simulate_field
@@ -106,6 +106,13 @@ def test_detect_lists_a_repeated_frame_too(pictures, tmp_path):
     original, copy = ([row["x"] for row in rows if row["frame"] == n] for n in ("19", "20"))
     assert len(copy) > 20 and copy == original
     assert rows[-1]["frame"] == "50"
+
+
+def test_detect_numbers_an_interlaced_clip_by_the_frames_of_the_file(pictures, tmp_path):
+    video = write_video(tmp_path / "a.mkv", weave(pictures), 25, "ffv1", "gray")
+    assert analyze(tmp_path, video, *BULL)["fps"] == 50
+    assert run("detect", video, *BULL, "--out", tmp_path / "found.csv") == 0
+    assert {int(row["frame"]) for row in read_rows(tmp_path / "found.csv")} == set(range(25))
 
 
 def test_a_field_with_no_cells_is_a_result(tmp_path):

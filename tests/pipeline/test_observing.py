@@ -62,7 +62,7 @@ def test_a_repeat_is_dropped_and_time_is_kept(networks):
 def test_black_bars_are_not_area_and_move_no_cell(networks):
     framed = [Frame(f.index, f.time_s, np.pad(f.pixels, ((40, 8), (25, 0)))) for f in FRAMES]
     plain, seen = observe(networks).tracks.points, observe(networks, framed)
-    assert seen.size_px == (192, 160)
+    assert (seen.origin_px, seen.size_px) == ((25, 40), (192, 160))
     assert seen.tracks.points["x"] == pytest.approx(plain["x"] + 25)
     assert seen.tracks.points["y"] == pytest.approx(plain["y"] + 40)
 

@@ -47,7 +47,7 @@ def analyze(
 
 def _method(networks: Networks, tracker: str) -> Method:
     bundle, detector, judge = networks.bundle, networks.detector, networks.judge
-    variant = detector.variant
+    variant: str = detector.variant
     if judge and judge.variant != variant:
         variant += f", judge {judge.variant}"
     model = ModelInfo(bundle.manifest.name, variant, bundle.fingerprint)

@@ -71,13 +71,15 @@ def _within_field_stop(pixels: Pixels) -> Window | None:
         return None
     field = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
     left, top, width, height, area = stats[field].tolist()
-    is_round = 0.7 < area / (width * height) < 0.99 and area > 0.2 * tiles.size
-    if not is_round or np.median(tiles[labels == field]) < 2 * BLACK:
+    solid = area > max(0.7 * width * height, 0.2 * tiles.size) and min(width, height) > 8
+    if not solid or np.median(tiles[labels == field]) < 2 * BLACK:
         return None
-    outline = cv2.convexHull(np.argwhere(labels.T == field).astype(np.int32))
+    outline = cv2.convexHull(np.argwhere(field == labels.T).astype(np.int32))
     inside = cv2.fillConvexPoly(np.zeros_like(tiles), outline, (1,))  # dark cells make holes
-    dark = cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0
     right, bottom = left + width, top + height
+    if inside[top + 3 : bottom - 3, left + 3 : right - 3][_CORNERS].sum() > 1:  # a rectangle
+        return None
+    dark = cv2.erode(inside, np.ones((5, 5), np.uint8)) == 0
     while (part := dark[top:bottom, left:right]).any():
         side = np.argmax([part[:, 0].mean(), part[0].mean(), part[:, -1].mean(), part[-1].mean()])
         left, top = left + int(side == 0), top + int(side == 1)
@@ -90,7 +92,10 @@ def _bar_px(lines: Pixels) -> int:
     """How many lines at the start are a black or white bar, with any caption written in it."""
     if lines.size and _levels(255 - lines[:1])[0] <= BLACK:
         lines = 255 - lines
-    if not lines.size or _levels(lines[:1])[0] > BLACK:
+    if not lines.size:
+        return 0
+    start = _levels(lines[: _RINGING_PX + 1])
+    if start[0] > max(BLACK, start[-1] / 4):  # a thin bar is blurred, and not quite black
         return 0
     levels = _levels(lines)
     black = levels[0]
@@ -100,8 +105,10 @@ def _bar_px(lines: Pixels) -> int:
     if not len(lit) or np.median(levels[: lit[0]]) > black + 1:
         return 0
     run = runs[lit[0]]
-    edge = int(lit[0] + np.argmax(run >= (black + np.median(run)) / 2))
-    gradual = levels[max(0, edge - _RINGING_PX)] > black + (np.median(run) - black) / 4
+    level = np.median(run)
+    dim = black + (level - black) / 4
+    edge = int(lit[0] + np.argmax(run >= max(level / 2, dim + 2)))
+    gradual = levels[max(0, edge - _RINGING_PX)] > dim
     return 0 if gradual else edge
 
 

@@ -16,9 +16,10 @@ from vetcasa.capture.clip import Clip, Frames
 from vetcasa.capture.repeats import drop_repeats
 from vetcasa.core.records import Frame, Pixels
 
-MIN_COMB = 1.05
+MIN_COMB = 0.9  # sharp progressive footage gives about 0.4
 MIN_AGREEMENT = 0.4
-MIN_CHANGE = 4.0
+MIN_CHANGE = 5.0
+MIN_BLOCKS = 12
 _PROBED_FRAMES = 5
 _BLOCK_PX = 8
 _BUSIEST_BLOCKS = 32
@@ -45,15 +46,17 @@ def deinterlaced(clip: Clip) -> Clip:
 def _first_parity(pictures: Iterable[Pixels]) -> int | None:
     """The parity of the rows that were exposed first, or None if all were exposed together."""
     adjacent = alternate = top_first = either_first = 0.0
+    blocks = 0
     for earlier, later in pairwise(
         picture.astype(np.float32)
         for picture in takewhile(lambda picture: len(picture) <= _MAX_ROWS, pictures)
     ):
         change = later - earlier
         change -= change.mean(axis=1, keepdims=True)  # flicker is not motion
-        energy = _block_means(change[1:-1] ** 2)
-        busiest = np.argsort(energy)[-_BUSIEST_BLOCKS:]
-        busiest = busiest[energy[busiest] > MIN_CHANGE**2]
+        smoothed = cv2.blur(change, (4, 4))  # nor is the grain of noise and coding
+        moving = np.flatnonzero(_block_means(smoothed[1:-1] ** 2) > MIN_CHANGE**2)
+        busiest = moving[np.argsort(_block_means(change[1:-1] ** 2)[moving])[-_BUSIEST_BLOCKS:]]
+        blocks += len(busiest)
         # Where something moved, a woven row is more like the next row but one than the next.
         adjacent += _block_means((change[1:-1] - change[:-2]) ** 2)[busiest].sum()
         alternate += _block_means((change[2:] - change[:-2]) ** 2)[busiest].sum()
@@ -64,8 +67,10 @@ def _first_parity(pictures: Iterable[Pixels]) -> int | None:
         order = _block_means(mismatch)[busiest]
         top_first += order.sum()
         either_first += np.abs(order).sum()
+    if blocks < MIN_BLOCKS or adjacent <= MIN_COMB * alternate:
+        return None
     # Once woven footage has been resized, the order flips down the picture and cannot be undone.
-    if adjacent <= MIN_COMB * alternate or abs(top_first) < MIN_AGREEMENT * either_first:
+    if abs(top_first) < MIN_AGREEMENT * either_first:
         return None
     return 0 if top_first >= 0 else 1
 

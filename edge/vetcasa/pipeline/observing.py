@@ -118,6 +118,7 @@ class Observer:
             fps=fps,
             um_per_px=self._um_per_px,
             size_px=(window.width, window.height),
+            origin_px=(window.left, window.top),
             first_frame=first,
             census=census,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import count, groupby
 from pathlib import Path
 
@@ -30,9 +31,10 @@ def observe_clip(
             progress(clip.path.name, done, split.frame_count)
 
     with closing(split.frames()) as frames:
-        return observer.clip(
+        observation = observer.clip(
             frames, source=str(clip.path), fps=split.fps, progress=report, objects=objects
         )
+    return replace(observation, deinterlaced=split is not clip)
 
 
 def replay(clip: Clip, progress: Progress | None = None) -> Iterator[Frame]:
@@ -92,7 +94,7 @@ def _detect_in_clip(
         return
     objects = ObjectLog()
     # Of a woven frame's two moments, the first stands for it.
-    per_frame = round(observe_clip(observer, clip, progress, objects).fps / clip.fps)
+    per_frame = 2 if observe_clip(observer, clip, progress, objects).deinterlaced else 1
     for index, found in objects:
         if index % per_frame == 0:
             yield path, index // per_frame, found

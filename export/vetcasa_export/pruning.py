@@ -1,6 +1,7 @@
 """Structured pruning: whole channels go, so the smaller network is faster on any runtime."""
 
 import copy
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ _WEIGHTED = (nn.Conv2d, nn.Linear)
 _NARROW = 32
 _MIN_KEPT_SHARE = 0.25
 _TRACE_PX = 64
+
+# torch-pruning gives up on some tensors' shapes. `_exact` finds out whether that matters.
+warnings.filterwarnings("ignore", "Maximum recursive depth", module="torch_pruning")
 
 
 @dataclass
@@ -69,11 +73,12 @@ def prune(
     macs = _macs_by_layer(pruned, size)
     side = min(_TRACE_PX, size) if isinstance(size, int) else _TRACE_PX
     example = 255 * torch.rand(2, 1, side, side, generator=torch.Generator().manual_seed(0))
-    tied = [c for c in _tied_channels(pruned, example, saliency) if _is_exact(pruned, example, c)]
+    tied = _exact(pruned, example, [c for c in _tied_channels(pruned, example, saliency) if c.step])
     _plan(pruned, tied, macs, keep_macs)
+    graph = _graph(pruned, example)
     for channels in tied:
         if channels.removed:
-            _group(pruned, example, channels.root, channels.ranking[: channels.removed]).prune()
+            _group(graph, channels.root, channels.ranking[: channels.removed]).prune()
     return pruned.to(device)
 
 
@@ -124,15 +129,8 @@ def _graph(network: nn.Module, example: Tensor) -> tp.DependencyGraph:
         return tp.DependencyGraph().build_dependency(network, example, verbose=False)
 
 
-def _group(
-    network: nn.Module,
-    example: Tensor,
-    root: str,
-    indices: Tensor,
-    graph: tp.DependencyGraph | None = None,
-) -> tp.Group:
-    graph = graph or _graph(network, example)
-    layer = network.get_submodule(root)
+def _group(graph: tp.DependencyGraph, root: str, indices: Tensor) -> tp.Group:
+    layer = graph.model.get_submodule(root)
     remove = graph.get_pruner_of_module(layer).prune_out_channels
     return graph.get_pruning_group(layer, remove, sorted(indices.tolist()))
 
@@ -158,7 +156,7 @@ def _tied_channels(
         if root in seen or root in whole:
             continue
         width = len(root.weight)
-        group = _group(network, example, names[root], torch.arange(width), graph)
+        group = _group(graph, names[root], torch.arange(width))
         items = [item for item in group if isinstance(item.dep.target.module, _WEIGHTED)]
         producers = {item.dep.target.module for item in items if _axis(item.dep) == 0}
         seen |= producers
@@ -178,27 +176,31 @@ def _tied_channels(
         yield _Channels(names[root], ranking, importance, axes)
 
 
-def _is_exact(network: nn.Module, example: Tensor, channels: _Channels) -> bool:
-    """Whether removing channels changes the output just as ignoring them does.
+def _exact(network: nn.Module, example: Tensor, tied: list[_Channels]) -> list[_Channels]:
+    """Those whose removal changes the output just as ignoring them does, found by halving.
 
     torch-pruning loses track of indices in channel shuffles, splits and attention heads, at
     times without an error. Layers that feed those stay whole.
     """
-    if not channels.step:
-        return False
-    trial = copy.deepcopy(network).double()
-    example = example.double()
-    group = _group(trial, example, channels.root, channels.ranking[: channels.step])
+    trial, example = copy.deepcopy(network).double(), example.double()
+    graph = _graph(trial, example)
     try:
         with torch.no_grad():
-            for item in group:
-                if _axis(item.dep) == 1:
-                    item.dep.target.module.weight[:, item.idxs] = 0
+            for channels in tied:
+                for item in _group(graph, channels.root, channels.ranking[: channels.step]):
+                    if _axis(item.dep) == 1:
+                        item.dep.target.module.weight[:, item.idxs] = 0
             expected = trial(example)
-            group.prune()
-            return torch.allclose(trial(example), expected, rtol=1e-11, atol=1e-11)
+            for channels in tied:
+                _group(graph, channels.root, channels.ranking[: channels.step]).prune()
+            if torch.allclose(trial(example), expected, rtol=1e-11, atol=1e-11):
+                return tied
     except (RuntimeError, IndexError, ValueError):
-        return False
+        pass
+    if len(tied) <= 1:
+        return []
+    half = len(tied) // 2
+    return _exact(network, example, tied[:half]) + _exact(network, example, tied[half:])
 
 
 def _plan(network: nn.Module, tied: list[_Channels], macs: dict[str, int], keep: float) -> None:
@@ -219,7 +221,7 @@ def _plan(network: nn.Module, tied: list[_Channels], macs: dict[str, int], keep:
         cost = float(channels.importance[channels.removed : end].sum()) * width / (width - end)
         return cost / (now - remaining(channels))
 
-    total = sum(macs.values())
+    total, steps = sum(macs.values()), []
     while (now := remaining()) > keep * total:
         candidates = [channels for channels in tied if channels.step]
         if not candidates:
@@ -229,4 +231,11 @@ def _plan(network: nn.Module, tied: list[_Channels], macs: dict[str, int], keep:
                 "keep more",
             )
         cheapest = min(candidates, key=price)
+        steps.append((cheapest, cheapest.removed, cheapest.removed + cheapest.step))
         cheapest.removed += cheapest.step
+    # The last step may have saved so much that earlier ones are no longer needed.
+    for channels, before, after in reversed(steps):
+        if channels.removed == after:
+            channels.removed = before
+            if remaining() > keep * total:
+                channels.removed = after

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from vetcasa.simulation.matter import Floats, Matter, join, log_uniform, ovals, threads, wiggles
 from vetcasa.simulation.motion import Motion
+from vetcasa.simulation.optics import BRIGHT_FROM_RAD
 
 FLAT_FROM_UM = 6
 """Livestock heads are thin paddles. The shorter heads of men and stallions are plump."""
@@ -54,7 +55,7 @@ class Cells:
         self._length = build.head_length_um * size * spread(build.variety / 2)
         self._width = build.head_width_um * size * spread(build.variety / 2)
         # A plump head that points up or down looks round.
-        upright = rng.random(count) < (0 if build.flat else rng.uniform(0, 0.3))
+        upright = rng.random(count) < (0 if build.flat else 0.05 + 0.6 * rng.beta(1, 2.5))
         self._length = np.where(upright, self._width * rng.uniform(1, 1.25, count), self._length)
         self._phase = build.head_phase * spread(rng.uniform(0.06, 0.22))
         self._phase = np.where(pinhead, rng.uniform(0.25, 0.9, count), self._phase)
@@ -98,8 +99,11 @@ class Cells:
             -build.tail_fade * each(0.2, 1.6) * along - wiggles(rng, count, points) ** 2 / 3
         )
         # A loose paddle is still plainly a head. A loose plump head cannot be told from debris.
-        loose = (defect == 4) & ~motile & ~self.pinhead[:, None] & build.flat
-        self._tail_phase = build.tail_phase * each(0.7, 1.3) * in_focus * ~loose
+        loose = (defect == 4) & ~motile & build.flat
+        # Where thick heads stay dark, contrast is low, and a tail off the focal plane vanishes.
+        dim = not build.flat and build.head_phase < BRIGHT_FROM_RAD
+        hidden = (loose | (each(0, 1) < dim * 0.06 * build.tail_fade)) & ~self.pinhead[:, None]
+        self._tail_phase = build.tail_phase * each(0.7, 1.3) * in_focus * ~hidden
 
         self._droplet = np.flatnonzero(
             rng.random(count) < build.defect_share * (0.7 if build.flat else 1.2)

@@ -39,7 +39,7 @@ class _Scatter:
 
     def _sizes(self, count: int, least: float, most: float) -> Floats:
         """In head lengths. In most samples, little debris is as large as a head."""
-        top = most if self.rng.random() < 0.3 else 0.6
+        top = most if self.rng.random() < (0.35 if self.build.flat else 0.2) else 0.6
         sizes: Floats = log_uniform(
             self.rng, least, np.where(self.rng.random(count) < 0.04, most, top)
         )

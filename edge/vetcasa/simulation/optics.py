@@ -57,7 +57,8 @@ class Optics:
             glow += np.maximum(light - 1, 0)
         light = shade + glow
         contrast = np.minimum(np.abs(light - 1), 4)
-        return light + self.flare * shade * smooth(contrast, self.halo_um / um_per_px)
+        around = smooth(contrast, self.halo_um / um_per_px) - 0.6 * contrast
+        return light + self.flare * shade * np.maximum(around, 0)
 
     def _interfere(self, scattered: Floats, defocus_px: float, um_per_px: float) -> Floats:
         def wave(planes: Floats) -> np.ndarray:
@@ -97,12 +98,17 @@ def draw_optics(rng: np.random.Generator, contrast: str, head_um: float, care: f
     }[contrast]
     slack = head_um * (1 - 0.6 * care)
     blur = slack * np.array([rng.uniform(0, 0.16), rng.uniform(0.08, 0.27), rng.uniform(0.25, 0.6)])
+    halo_um, flare = head_um * log_uniform(rng, 0.25, 1), rng.uniform(0, 1.6)
+    if rng.random() < 0.2 * (1 - care):  # a tight, bright rim, as with a narrow condenser
+        halo_um, flare = head_um * rng.uniform(0.12, 0.28), rng.uniform(1.5, 6)
+    elif contrast != "positive-phase":
+        flare /= 5
     return Optics(
         passing=complex(passing),
         blur_um=head_um * (0.04 + (1 - 0.5 * care) * rng.uniform(0, 0.09)),
-        halo_um=head_um * log_uniform(rng, 0.25, 1),
+        halo_um=halo_um,
         halo_share=rng.uniform(0.6, 1),
-        flare=rng.uniform(0, 1.6) * (1 if contrast == "positive-phase" else 0.2),
+        flare=flare,
         absorption=rng.uniform(0.15, 0.8) if contrast == "bright-field" else rng.uniform(0, 0.25),
         defocus_um=tuple(blur * rng.choice([-1, 1], LAYERS)),
         ring=rng.uniform(0, 1) * (contrast != "bright-field"),

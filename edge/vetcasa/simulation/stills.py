@@ -25,16 +25,16 @@ class Still:
 
 
 def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: float) -> Still:
-    flat = rng.random() < 0.62
+    flat = rng.random() < 0.58
     head_um = rng.uniform(6.5, 10) if flat else rng.uniform(4, 5.9)
     if not flat:
         # Alive and blurred, a plump head looks larger than the published, stained one.
         head_px *= rng.uniform(1, 1.55)
     heads_in_view = size_px[0] * size_px[1] / head_px**2
     crowding = (
-        rng.uniform(0.02, 0.21) if flat and rng.random() < 0.7 else log_uniform(rng, 0.004, 0.07)
+        rng.uniform(0.02, 0.21) if flat and rng.random() < 0.7 else log_uniform(rng, 0.003, 0.07)
     )
-    empty = rng.random() < 0.11
+    empty = rng.random() < 0.08
     sample = Sample(
         head_length_um=head_um,
         head_width_um=head_um * (rng.uniform(0.43, 0.6) if flat else rng.uniform(0.5, 0.75)),

@@ -1,5 +1,6 @@
 """The shipped detector. It finds heads as points; `vetcasa.detection.points` reads its maps."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -7,13 +8,15 @@ from vetcasa_export.architectures.blocks import Conv, DWConv, GSConv, Residual
 
 MAPS = 16
 PRIOR_LOGIT = -5.0
+SWAPPED_SHARE = 0.1
 
 
 class Overview(nn.Module):
     """Tells each place what the whole field is like.
 
     A faint oval is a head on one bench and a smudge on another, and only the rest of the field
-    can say which.
+    can say which. In training, some images get another's overview, so that a plain head still
+    counts in a field that looks empty or unfamiliar.
     """
 
     def __init__(self, channels: int) -> None:
@@ -23,7 +26,11 @@ class Overview(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.summary(x)
+        summary = self.summary(x)
+        if self.training:
+            swapped = torch.rand(len(x), 1, 1, 1, device=x.device) < SWAPPED_SHARE
+            summary = torch.where(swapped, summary.roll(1, 0), summary)
+        return x + summary
 
 
 class PointNet(nn.Module):

@@ -1,6 +1,6 @@
 """Our trackers against their peers: time per update, and identities kept.
 
-    python benchmarks/trackers.py [speed] [cases] [pixels]
+    python benchmarks/trackers.py [speed] [cases] [pixels] [njit]
 
 Every tracker gets the same detections. Exits with 1 if a target is missed.
 """
@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from njit import compare
 from numpy.typing import NDArray
 from processes import DATA, describe_machine
 
@@ -129,7 +130,8 @@ def cases(race: Race) -> Iterator[Check]:
     for case, (idf1, switches) in CASA_FLOORS.items():
         ours = scores["casa"][case]
         met = ours["idf1"] >= idf1 and ours["id_switches"] <= switches
-        yield f"casa, {case}: IDF1 at least {idf1}, at most {switches} switches", met
+        limit = f", at most {switches} switches" * (switches < np.inf)
+        yield f"casa, {case}: IDF1 at least {idf1}{limit}", met
         for name in MOTION_ONLY[1:]:
             lead = scores[name][case]["idf1"] - scores[f"roboflow/{name}"][case]["idf1"]
             yield f"{name}, {case}: IDF1 {lead:+.3f} on Roboflow's (at least -0.02)", lead >= -0.02
@@ -175,8 +177,19 @@ def pixels(race: Race) -> Iterator[Check]:
         yield f"casa, visem/12: {key.upper()} {lead:+.3f} on the best peer (above 0)", lead > 0
 
 
+def njit(race: Race) -> Iterator[Check]:
+    row("njit, as", "VSL µm/s", "true", "linear swimmers found", "immotile found", "graded motile")
+    for species in ("bull", "human"):
+        found = compare(DATA / "njit", species)
+        speeds = f"{found.vsl_um_s:.2f}", f"{found.true_vsl_um_s:.2f}", f"{found.linear_found:.0%}"
+        row(species, *speeds, found.immotile_found, found.immotile_graded_motile)
+        error = found.vsl_um_s / found.true_vsl_um_s - 1
+        yield f"njit as {species}: VSL off by {error:+.1%} (within 2%)", abs(error) <= 0.02
+        yield f"njit as {species}: no immotile cell is motile", not found.immotile_graded_motile
+
+
 PARTS: dict[str, Callable[[Race], Iterator[Check]]] = {
-    p.__name__: p for p in (speed, cases, pixels)
+    p.__name__: p for p in (speed, cases, pixels, njit)
 }
 
 

@@ -12,6 +12,7 @@ cdef float MAX_GAP_S = 2.5
 cdef float LAG_S = 0.3
 cdef float MIN_TRACK_S = 0.07
 cdef float MIN_MEAN_SCORE = 0.4
+cdef float MISS_SCORE = 0.2  # about the highest that a detector leaves unreported
 cdef float NAMING_SCORE = 0.5  # a less sure detection gets its live id when it is seen again
 
 
@@ -25,7 +26,7 @@ cdef class Casa(Engine):
         cdef int max_gap_frames = frames_in(MAX_GAP_S, fps, 3, 1000)
         self.lag_frames = frames_in(LAG_S, fps, 8, 100)
         self.delay_frames = self.lag_frames + max_gap_frames + 1
-        self.ledger = Ledger(frames_in(MIN_TRACK_S, fps, 3, 10), MIN_MEAN_SCORE)
+        self.ledger = Ledger(frames_in(MIN_TRACK_S, fps, 3, 10), MIN_MEAN_SCORE, MISS_SCORE)
         self.scene = Scene(self.ledger, um_per_px)
         shared = self.scene, self.grid, self.matcher, max_gap_frames
         self.live = LivePass(*shared, fps)

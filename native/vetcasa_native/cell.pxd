@@ -12,5 +12,7 @@ cdef struct Cell:
 
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil
 cdef float leap(const Cell* cell, const Sighting* seen) noexcept nogil
-cdef float fit(const Cell* cell, const Forecast* f, const Sighting* seen, Scene scene) noexcept nogil
+cdef float fit(
+    const Cell* cell, const Forecast* f, const Sighting* seen, Scene scene
+) noexcept nogil
 cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene scene) noexcept nogil

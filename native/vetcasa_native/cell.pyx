@@ -9,14 +9,14 @@ from vetcasa_native.motion cimport Forecast, begin, density, observe
 from vetcasa_native.scene cimport Scene, Sighting, seconds, size_density
 
 # A leap is a step that no gait explains: a collision, or a box that snaps to another part.
-cdef float LEAP_CHANCE = 0.0046
-cdef float LEAP_VAR = 2.3  # µm², added to the square of the usual step
+cdef float LEAP_CHANCE = 0.003
+cdef float LEAP_VAR = 2.7  # µm², added to the square of the usual step
 
-cdef float ANY_SIZE_CHANCE = 0.011
-cdef float SIZE_WALK = 2.1  # doubt gained per second
-cdef float SIZE_JUMP = 0.37  # doubt gained per unit of surprise
+cdef float ANY_SIZE_CHANCE = 0.008
+cdef float SIZE_WALK = 1.3  # doubt gained per second
+cdef float SIZE_JUMP = 0.54  # doubt gained per unit of surprise
 cdef float SIZE_NOISE_RATE = 0.04
-cdef float SIZE_NOISE_PULL = 5.4  # of the field's noise on the cell's own
+cdef float SIZE_NOISE_PULL = 4.6  # of the field's noise on the cell's own
 
 
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil:
@@ -41,7 +41,9 @@ cdef inline float resemblance(const Cell* cell, const Sighting* seen, Scene scen
     return ANY_SIZE_CHANCE + (<float>1 - ANY_SIZE_CHANCE) * min(ratio, <float>100)
 
 
-cdef float fit(const Cell* cell, const Forecast* f, const Sighting* seen, Scene scene) noexcept nogil:
+cdef float fit(
+    const Cell* cell, const Forecast* f, const Sighting* seen, Scene scene
+) noexcept nogil:
     cdef float smooth = density(f, seen.x, seen.y) * seen.credit
     return (smooth + LEAP_CHANCE * leap(cell, seen)) * resemblance(cell, seen, scene)
 

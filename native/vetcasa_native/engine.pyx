@@ -90,7 +90,7 @@ cdef class Engine:
     cdef int claim(self) except -1:
         # The GIL is released during a step, and a second thread would move the tables under it.
         if self.busy or self.ledger is None:
-            raise RuntimeError("this tracker is finished, has failed, or is in use by another thread")
+            raise RuntimeError("the tracker has finished or failed, or another thread is using it")
         self.busy = True
         return 0
 

@@ -85,8 +85,10 @@ cdef class Grid:
         cdef int first_row = cell_of(y - reach_y - self.top, self.cells_per_unit, self.rows)
         cdef int last_row = cell_of(y + reach_y - self.top, self.cells_per_unit, self.rows)
         cdef int row, i, count = 0
+        cdef int* line
         for row in range(first_row, last_row + 1):
-            for i in range(starts[row * self.columns + first], starts[row * self.columns + last + 1]):
+            line = starts + row * self.columns
+            for i in range(line[first], line[last + 1]):
                 found[count] = ordered[i].item
                 count += (fabsf(ordered[i].x - x) <= reach_x) & (fabsf(ordered[i].y - y) <= reach_y)
         self.budget -= count

@@ -17,11 +17,12 @@ from vetcasa_native.motion cimport Forecast, forecast
 from vetcasa_native.scene cimport Sighting, seconds
 
 cdef int LOOKAHEAD = 6  # points
+cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
 cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
-cdef float MARGIN_UM = 9
-cdef float UNSEEN = 0.085  # of a track's later chances, those that are not among the candidates
-cdef float FRESH_START_CHANCE = 0.0029  # that a cell goes on in a way that owes nothing to its past
-cdef float HOPELESS = 1.3e-4  # odds against a birth that no lookahead would turn
+cdef float MARGIN_UM = 10
+cdef float UNSEEN = 0.092  # of a track's later chances, those that are not among the candidates
+cdef float FRESH_START_CHANCE = 0.0061  # that a cell goes on in a way that owes nothing to its past
+cdef float HOPELESS = 1.7e-4  # odds against a birth that no lookahead would turn
 
 
 @cython.final
@@ -103,13 +104,22 @@ cdef class HindsightPass(Linker):
     cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil:
         """How well the next few points agree with a cell that has taken this one."""
         cdef Forecast ahead
-        cdef double agreement = 1
-        cdef int _
-        for _ in range(LOOKAHEAD):
+        cdef double agreement = 1, due_s
+        cdef Point* point
+        cdef int64_t serial
+        cdef float step_s
+        cdef int step
+        for step in range(LOOKAHEAD):
             if seen.point.guess == NONE:
                 break
-            seen = self.scene.sight(seen.point.guess)
-            forecast(&ahead, &cell.motion, seconds(cell.clock_s, seen.clock_s), self.scene.noise_var)
+            # Ever longer strides see past a crossing at high frame rates, for the same cost.
+            serial, due_s = seen.point.guess, seen.clock_s + STRIDE_S * step
+            point = self.ledger.point(serial)
+            while point.guess != NONE and self.ledger.frame(point.frame).clock_s < due_s:
+                serial, point = point.guess, self.ledger.point(point.guess)
+            seen = self.scene.sight(serial)
+            step_s = seconds(cell.clock_s, seen.clock_s)
+            forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
             agreement *= absorb(cell, &ahead, &seen, self.scene)
         return agreement
 
@@ -124,6 +134,7 @@ cdef class HindsightPass(Linker):
                 self.miss(row, column != NONE)
                 continue
             self.ledger.point(track.last).next = self.candidates[column].serial
+            self.candidates[column].seen.point.misses = track.misses
             track.agreed = min(track.agreed + 1, REJOINED) if column == track.guess else 0
             if track.stale:
                 move_to(track, &self.candidates[column])

@@ -34,7 +34,7 @@ cdef class Ledger:
     cdef Table points, frames, gaps, settled
     cdef int64_t first_point, first_frame, end_frame, next_to_settle
     cdef int tracks, min_points
-    cdef float min_score
+    cdef float min_score, miss_score
 
     cdef int add(
         self, const float* xyxy, const float* scores, int count, double time_s, int index

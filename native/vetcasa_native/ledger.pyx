@@ -24,12 +24,15 @@ cdef struct Gap:
 
 @cython.final
 cdef class Ledger:
-    """A chain counts if it has a live id, `min_points`, and a mean score of `min_score`."""
+    """A chain counts if it has a live id, `min_points`, and a mean score of `min_score`.
 
-    def __cinit__(self, int min_points, float min_score):
+    In that mean, a frame in which the cell was in plain view and not detected has `miss_score`.
+    """
+
+    def __cinit__(self, int min_points=1, float min_score=0, float miss_score=0):
         self.points, self.frames = Table(sizeof(Point)), Table(sizeof(Frame))
         self.gaps, self.settled = Table(sizeof(Gap)), Table(sizeof(Settled))
-        self.min_points, self.min_score = min_points, min_score
+        self.min_points, self.min_score, self.miss_score = min_points, min_score, miss_score
 
     cdef int add(
         self, const float* xyxy, const float* scores, int count, double time_s, int index
@@ -72,6 +75,7 @@ cdef class Ledger:
         )
         cdef Settled* before
         cdef Point* point
+        cdef double gap_s
         cdef float share
         for i in reversed(range(self.gaps.size)):
             before = &(<Gap*>self.gaps.rows)[i].before
@@ -79,7 +83,8 @@ cdef class Ledger:
             if point.frame == serial:
                 self.gaps.remove(i)
                 continue
-            share = (frame.time_s - before.time_s) / (self.frame(point.frame).time_s - before.time_s)
+            gap_s = self.frame(point.frame).time_s - before.time_s
+            share = (frame.time_s - before.time_s) / gap_s
             out[size] = Settled(
                 frame.time_s, frame.index, before.track, NONE,
                 before.x + share * (point.x - before.x), before.y + share * (point.y - before.y),
@@ -109,18 +114,19 @@ cdef class Ledger:
         """A new track number, or NONE for this much of the chain: its rest is judged afresh."""
         cdef Point* point = start
         cdef int count = 0
-        cdef float total = 0
+        cdef float surplus = 0
         cdef bint live = False
         while point != NULL:
             count += 1
-            total += point.score
+            surplus += point.score - self.min_score
+            if point != start:
+                surplus += point.misses * (self.miss_score - self.min_score)
             live |= point.live_id != NONE
             point = NULL if point.next == NONE else self.point(point.next)
         # A clip of a frame or two can ask for no more points than it has frames.
-        if live and count >= min(self.min_points, self.end_frame):
-            if total >= self.min_score * count:
-                self.tracks += 1
-                return self.tracks
+        if live and surplus >= 0 and count >= min(self.min_points, self.end_frame):
+            self.tracks += 1
+            return self.tracks
         point = start
         while point.next != NONE:
             point = self.point(point.next)

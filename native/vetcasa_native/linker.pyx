@@ -16,17 +16,18 @@ from vetcasa_native.table cimport Table
 
 # A cell in plain view is missed n times running with chance MISS / (1 + (n - 1) * MISS_FALL):
 # what made the detector miss it once is likely to last.
-cdef float MISS = 0.08
-cdef float MISS_FALL = 2.6
-cdef float EMERGE = 0.059  # per frame, from under another cell
-cdef float FIRST_MISSES = 3.9  # that end a track of one point
-cdef float MISSES_PER_POINT = 1.6
+cdef float MISS = 0.065
+cdef float MISS_FALL = 5.7
+cdef float EMERGE = 0.053  # per frame, from under another cell
+cdef float FIRST_MISSES = 2.8  # that end a track of one point
+cdef float MISSES_PER_POINT = 3.8
 
-cdef float REACH_SPREADS = 3.6
+cdef float REACH_SPREADS = 3.9
 cdef float MAX_REACH_UM = 45
-cdef float COVER_UM = 3.6  # a cell expected this near another may be hidden by it
-cdef float MAX_COVER_SPREAD_UM = 3.8
-cdef float LOST_PEAK = 5.2e-4  # per µm²
+cdef float COVER_UM = 3.3  # a cell expected this near another may be hidden by it
+cdef float MAX_COVER_SPREAD_UM = 3.4
+cdef float LOST_PEAK = 0.0012  # per µm²
+cdef float SURE_ODDS = 470  # of being real, from which no count of misses ends a track
 cdef float MIN_ODDS = 0.001, MAX_ODDS = 1e6
 
 
@@ -48,7 +49,8 @@ cdef class Linker:
         self.frame = self.ledger.frame(self.now)
         self.count = self.frame.end - self.frame.first
         self.forecasts = <Forecast*>self.forecast_table.resize(self.track_table.size)
-        self.candidates = <Candidate*>self.candidate_table.resize(self.count + self.track_table.size)
+        self.candidate_table.resize(self.count + self.track_table.size)
+        self.candidates = <Candidate*>self.candidate_table.rows
         self.candidate_table.size = self.count
         for i in range(self.count):
             self.candidates[i].serial, self.candidates[i].open = self.frame.first + i, True
@@ -71,6 +73,7 @@ cdef class Linker:
     cdef int survey(self, int row) except -1 nogil:
         """Forecast a track, and return how many candidates the grid has found within its reach."""
         cdef Track* track = &self.tracks[row]
+        cdef Sighting* seen
         cdef float step_s = seconds(track.cell.clock_s, self.frame.clock_s)
         forecast(&self.forecasts[row], &track.cell.motion, step_s, self.scene.noise_var)
         cdef Place place = expected(&self.forecasts[row])
@@ -82,22 +85,24 @@ cdef class Linker:
         track.lost, track.hidden = place.peak < LOST_PEAK, False
         if track.points >= ESTABLISHED:
             for i in range(found):
-                x = self.candidates[self.grid.found[i]].seen.x - place.x
-                y = self.candidates[self.grid.found[i]].seen.y - place.y
+                seen = &self.candidates[self.grid.found[i]].seen
+                x, y = seen.x - place.x, seen.y - place.y
                 track.hidden |= (x * x + y * y < cover * cover) & (self.grid.found[i] < self.count)
         return found
 
-    cdef float link_odds(self, Track* track, int64_t frame, int misses, float unseen) noexcept nogil:
+    cdef float link_odds(
+        self, Track* track, int64_t frame, int misses, float unseen
+    ) noexcept nogil:
         """That the track is next seen in this frame, against never or later.
 
         `unseen` is the share of its later chances that the caller does not weigh itself.
         """
-        cdef float later = outlasts(misses), chance = EMERGE
+        cdef float later = outlasts(misses), chance = EMERGE, real = track.cell.odds
         if frame == track.frame + 1:
             chance = <float>1 - MISS
         elif misses:
             chance = outlasts(misses - 1) - later
-        return chance * track.cell.odds / (track.cell.odds * (track.exit + unseen * later) + <float>1)
+        return chance * real / (real * (track.exit + unseen * later) + <float>1)
 
     cdef void extend(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
         cdef float evidence = absorb(&track.cell, ahead, &candidate.seen, self.scene)
@@ -110,7 +115,8 @@ cdef class Linker:
         """The track has no point in this frame. If it ends, the last row takes its place."""
         cdef Track* track = &self.tracks[row]
         track.misses += not track.hidden
-        cdef bint faded = track.misses > FIRST_MISSES + MISSES_PER_POINT * (track.points - 1)
+        cdef float patience = FIRST_MISSES + MISSES_PER_POINT * (track.points - 1)
+        cdef bint faded = track.misses > patience and track.cell.odds < SURE_ODDS
         if self.now - track.frame >= self.max_gap_frames or not awaited and (faded or track.lost):
             self.track_table.remove(row)
 

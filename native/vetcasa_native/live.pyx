@@ -12,8 +12,10 @@ from vetcasa_native.motion cimport STILL, Motion
 from vetcasa_native.steadying cimport find_jolt, follow_field, set_clock
 from vetcasa_native.table cimport Table
 
-cdef float MARGIN_UM = 2.7
-cdef float SURE_LEAD = 4.6  # in gain, over the best rival
+cdef float MARGIN_UM = 2.9
+# Two faint detections far apart prove nothing, but hindsight can only judge a chain that exists.
+cdef float TRIAL_ODDS = 0.1
+cdef float SURE_LEAD = 4.2  # in gain, over the best rival
 
 
 @cython.final
@@ -42,17 +44,18 @@ cdef class LivePass(Linker):
         cdef Track* track
         cdef Candidate* candidate
         cdef int row, i, found
-        cdef float prior, odds
+        cdef float prior, odds, least
         self.matcher.reset(self.track_table.size, self.count)
         for row in range(self.track_table.size):
             track, found = &self.tracks[row], self.survey(row)
             prior = self.link_odds(track, self.now, track.misses, 1)
+            least = 1 if track.points >= ESTABLISHED else TRIAL_ODDS
             for i in range(found):
                 candidate = &self.candidates[self.grid.found[i]]
                 odds = prior * fit(&track.cell, &self.forecasts[row], &candidate.seen, self.scene)
                 odds /= <float>1 + candidate.birth
-                if odds > 1:
-                    self.matcher.offer(row, self.grid.found[i], logf(odds))
+                if odds > least:
+                    self.matcher.offer(row, self.grid.found[i], logf(<float>1 + odds))
         return self.matcher.solve()
 
     cdef void mark_sure(self) noexcept nogil:
@@ -102,11 +105,10 @@ cdef class LivePass(Linker):
         cdef Motion* ahead = &self.forecasts[row].motion
         cdef Candidate* candidate = &self.candidates[column]
         cdef float x = candidate.seen.x - ahead.x, y = candidate.seen.y - ahead.y
+        cdef float var = ahead.along.value_var[<int>STILL] + self.scene.noise_var
         self.scene.learn_step(self.ledger.point(self.tracks[row].last), candidate.seen.point)
         if ahead.weight[<int>STILL] > 0.5 and self.tracks[row].points >= ESTABLISHED:
-            self.scene.learn_rest(
-                (x * x + y * y) / (<float>2 * (ahead.along.value_var[<int>STILL] + self.scene.noise_var))
-            )
+            self.scene.learn_rest((x * x + y * y) / (var + var))
 
     cdef void forget(self, int64_t before_frame) noexcept nogil:
         """Drop the older half of the memos, if all of it was made before this frame."""

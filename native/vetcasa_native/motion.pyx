@@ -12,17 +12,18 @@ from vetcasa_native.kalman cimport (
     LANES, Kalman, Lanes, alike, corrected, lanes, predicted, started
 )
 
-# One column per gait: still, gliding, darting, swinging.
-cdef Lanes SHARE = lanes(0.3, 0.15, 0.06, 0.49)  # among new tracks, and after a change of gait
+# One column per gait: still, gliding, darting, swinging. These and casa's other constants were
+# fitted together; docs/tracking.md says on what.
+cdef Lanes SHARE = lanes(0.28, 0.08, 0.05, 0.59)  # among new tracks, and after a change of gait
 cdef Lanes MOVES = lanes(0, 1, 1, 1)
-cdef Lanes SPEED_VAR = lanes(0, 310, 3200, 8300)  # (µm/s)² per axis, of a new track
-cdef Lanes PUSH = lanes(0, 120, 2300, 830)  # (µm/s)² gained per second
-cdef Lanes SURGE = lanes(0, 1.1, 0.84, 0.14)  # the same as a multiple of speed², along the heading
-cdef Lanes TURN = lanes(0, 1, 2.1, 0.73)  # and across it
-cdef Lanes WANDER = lanes(0.27, 1.3, 25, 8.6)  # µm² gained per second
-cdef Lanes NOD_VAR = lanes(0, 0, 0.061, 0.21)  # µm² of the head about its path, along the heading
-cdef Lanes SWING_VAR = lanes(0, 0, 0.62, 5)  # and across it
-cdef float DWELL_S = 14  # between changes of gait
+cdef Lanes SPEED_VAR = lanes(0, 320, 5400, 14000)  # (µm/s)² per axis, of a new track
+cdef Lanes PUSH = lanes(0, 77, 1900, 440)  # (µm/s)² gained per second
+cdef Lanes SURGE = lanes(0, 1.4, 0.84, 0.057)  # the same per unit of speed², along the heading
+cdef Lanes TURN = lanes(0, 0.4, 2.5, 0.3)  # and across it
+cdef Lanes WANDER = lanes(0.36, 1.2, 29, 5.8)  # µm² gained per second
+cdef Lanes NOD_VAR = lanes(0, 0, 0.057, 0.35)  # µm² of the head about its path, along the heading
+cdef Lanes SWING_VAR = lanes(0, 0, 1.5, 4.5)  # and across it
+cdef float DWELL_S = 13  # between changes of gait
 
 
 cdef inline float total(Lanes v) noexcept nogil:

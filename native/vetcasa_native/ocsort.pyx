@@ -47,17 +47,15 @@ cdef class OcSort(Sort):
         """Re-update: after a gap, run the filter again along a straight path across it."""
         cdef Box box = box_of(&self.detections[detection]), last = track.seen[0]
         cdef int64_t frame
-        cdef double last_s = self.ledger.frame(track.seen_in[0]).time_s, time_s
+        cdef double last_s = self.ledger.frame(track.seen_in[0]).time_s
         cdef double gap_s = self.ledger.frame(self.now).time_s - last_s
-        cdef float share, frames
+        cdef float share
         direction(track, self.now, box, &track.heading_x, &track.heading_y)
         track.filter = track.when_seen
         for frame in range(track.seen_in[0] + 1, self.now + 1):
-            time_s = self.ledger.frame(frame).time_s
-            share = (time_s - last_s) / gap_s
-            frames = min((time_s - self.ledger.frame(frame - 1).time_s) * self.fps, 1e4)
+            share = (self.ledger.frame(frame).time_s - last_s) / gap_s
             track.filter = shown(
-                moved_on(track.filter, frames),
+                moved_on(track.filter, self.frames_to(frame)),
                 Box(
                     last.x + share * (box.x - last.x), last.y + share * (box.y - last.y),
                     last.w + share * (box.w - last.w), last.h + share * (box.h - last.h),

@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t
 
 from vetcasa_native.engine cimport Engine
 from vetcasa_native.kalman cimport Kalman
-from vetcasa_native.ledger cimport Point
+from vetcasa_native.ledger cimport Frame, Point
 from vetcasa_native.table cimport Table
 
 cdef enum:
@@ -45,6 +45,11 @@ cdef class OverlapTracker(Engine):
     cdef void correct(self, Track* track, int detection) noexcept nogil
     cdef float gain(self, Track* track, int detection, float iou, float min_iou) noexcept nogil
     cdef int reweigh(self) except -1 nogil
+
+    cdef inline float frames_to(self, int64_t serial) noexcept nogil:
+        """The time from the frame before, in nominal frames, bounded to keep the filter finite."""
+        cdef Frame* frame = self.ledger.frame(serial)
+        return min((frame.time_s - (frame - 1).time_s) * self.fps, 1e4)
 
     cdef inline Track* track(self, Py_ssize_t row) noexcept nogil:
         return <Track*>(self.tracks.rows + row * self.tracks.row_bytes)

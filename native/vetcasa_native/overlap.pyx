@@ -18,6 +18,11 @@ cdef inline float iou_of(Box a, Box b) noexcept nogil:
     return w * h / (a.w * a.h + b.w * b.h - w * h) if w > 0 and h > 0 else 0
 
 
+cdef inline float reach(float side, float largest, float min_iou) noexcept nogil:
+    """The farthest that a match can lie, given that each must cover `min_iou` of the other."""
+    return (side + min(largest, side / min_iou)) * <float>0.5 - min_iou * side
+
+
 cdef inline void turn(float* x, float* y, const float* warp, bint shift) noexcept nogil:
     x[0], y[0] = (
         warp[0] * x[0] - warp[1] * y[0] + shift * warp[2],
@@ -42,7 +47,7 @@ cdef class OverlapTracker(Engine):
         self.fps = fps
         self.max_lost_frames = frames_in(LOST_S, fps, 3, 1000)
         self.delay_frames = self.max_lost_frames + 1
-        self.ledger = Ledger(1, 0)
+        self.ledger = Ledger()
         self.tracks, self.owners = Table(sizeof(Track)), Table(sizeof(int))
         self.warp = [1, 0, 0, 0]
 
@@ -64,7 +69,7 @@ cdef class OverlapTracker(Engine):
         cdef int i
         self.detections, self.count = self.ledger.point(frame.first), frame.end - frame.first
         if self.now:
-            self.elapsed = min((frame.time_s - self.ledger.frame(self.now - 1).time_s) * self.fps, 1e4)
+            self.elapsed = self.frames_to(self.now)
         cdef Site* sites = self.grid.reset(self.count)
         cdef int* owners = <int*>self.owners.resize(self.count)
         self.largest_w = self.largest_h = 0
@@ -93,9 +98,8 @@ cdef class OverlapTracker(Engine):
             track = self.track(row)
             if not track.seeking or track.found != NONE:
                 continue
-            # A box over 1 / min_iou times as long cannot overlap enough, however it lies.
-            reach_x = (track.box.w + min(self.largest_w, track.box.w / min_iou)) * <float>0.5
-            reach_y = (track.box.h + min(self.largest_h, track.box.h / min_iou)) * <float>0.5
+            reach_x = reach(track.box.w, self.largest_w, min_iou)
+            reach_y = reach(track.box.h, self.largest_h, min_iou)
             for i in range(self.grid.near(track.box.x, track.box.y, reach_x, reach_y)):
                 column = self.grid.found[i]
                 point = &self.detections[column]
@@ -113,6 +117,7 @@ cdef class OverlapTracker(Engine):
 
     cdef int close(self) except -1 nogil:
         """Extend, end and start tracks."""
+        cdef int* owners = <int*>self.owners.rows
         cdef int64_t first = self.ledger.frame(self.now).first
         cdef Track* track
         cdef int row, i
@@ -124,9 +129,10 @@ cdef class OverlapTracker(Engine):
             elif track.id == NONE or self.now - track.seen_in[0] >= self.max_lost_frames:
                 self.tracks.remove(row)
         for i in range(self.count):
-            if (<int*>self.owners.rows)[i] == NONE and self.detections[i].score >= self.min_birth_score:
+            if owners[i] == NONE and self.detections[i].score >= self.min_birth_score:
                 track = <Track*>self.tracks.append()
-                track.found, track.id, track.hits, track.heading_x, track.heading_y = i, NONE, 0, 0, 0
+                track.found, track.id, track.hits = i, NONE, 0
+                track.heading_x = track.heading_y = 0
                 for row in range(KEPT_BOXES):
                     track.seen[row], track.seen_in[row] = box_of(&self.detections[i]), self.now
                 self.start(track, i)

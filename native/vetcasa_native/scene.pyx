@@ -6,14 +6,14 @@ from libc.stdint cimport int64_t
 from vetcasa_native.ledger cimport Frame, Ledger, Point
 
 # Per µm² and frame. Cells mostly come and go at the border, and all are new in the first frame.
-cdef float CLUTTER = 8.7e-5
-cdef float BIRTHS = 4e-6
-cdef float BORDER_BIRTHS = 2.7e-5
-cdef float FIRST_BIRTHS = 0.0013
+cdef float CLUTTER = 9.1e-5
+cdef float BIRTHS = 2e-6
+cdef float BORDER_BIRTHS = 4.1e-5
+cdef float FIRST_BIRTHS = 0.0016
 # Per cell and frame.
-cdef float EXITS = 9.4e-4
-cdef float BORDER_EXITS = 0.33
-cdef float BORDER_UM = 5.5
+cdef float EXITS = 0.001
+cdef float BORDER_EXITS = 0.26
+cdef float BORDER_UM = 5.8
 
 cdef float FIRST_NOISE = 0.4  # µm or pixels, whichever is larger
 cdef float MIN_NOISE_VAR = 0.01  # µm²
@@ -68,7 +68,8 @@ cdef class Scene:
         w, h = w / count, h / count
         squares = squares / count - w * w - h * h
         w, h = w - self.mean_w, h - self.mean_h
-        self.size_spread += share * ((squares + (1 - share) * (w * w + h * h)) / 2 - self.size_spread)
+        squares += (1 - share) * (w * w + h * h)
+        self.size_spread += share * (squares / 2 - self.size_spread)
         self.size_spread = max(self.size_spread, MIN_SIZE_VAR)
         self.mean_w += share * w
         self.mean_h += share * h

@@ -42,7 +42,9 @@ cdef inline int sample(Linker live, Test wanted, int* rows) noexcept nogil:
     cdef int row, count = 0
     for row in range(live.track_table.size):
         track = &live.tracks[row]
-        if track.frame == live.now - 1 and track.points >= ESTABLISHED and wanted(&track.cell.motion):
+        if track.frame != live.now - 1 or track.points < ESTABLISHED:
+            continue
+        if wanted(&track.cell.motion):
             rows[count] = row
             count += 1
             if count == SAMPLE:

@@ -56,7 +56,7 @@ cdef class TrackEvd(OcSort):
         try:
             self.vectors.resize(vectors.shape[0])
             if vectors.shape[0]:
-                memcpy(self.vectors.rows, &vectors[0, 0], self.vectors.size * self.vectors.row_bytes)
+                memcpy(self.vectors.rows, &vectors[0, 0], vectors.nbytes)
         finally:
             self.busy = False
 

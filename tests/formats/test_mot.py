@@ -34,6 +34,7 @@ def saved(tmp_path):
         CLEAN.replace("\n", ",\n"),
         "\n# made by hand\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         HEADER.upper() + CLEAN,
+        "Bull 7,,,,,,,,,\n" + CLEAN,
         "Bull 7, field 2\n\n" + HEADER + CLEAN,
         "\n".join(reversed(CLEAN.split())),
         "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.split()),

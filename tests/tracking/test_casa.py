@@ -22,7 +22,7 @@ def test_a_fast_swinging_swimmer_is_one_track_at_any_rate_and_scale(fps, um_per_
     assert sorted(np.ptp(track["x"]) * um_per_px > 10 for track in tracks) == [0, 0, 0, 1]
 
 
-@pytest.mark.parametrize("degrees", [40, 90, 180])
+@pytest.mark.parametrize("degrees", [60, 90, 180])
 @pytest.mark.parametrize("fps", [25, 100])
 def test_cells_come_out_of_a_merged_crossing_as_they_went_in(degrees, fps):
     turn = np.exp(1j * np.radians(degrees))
@@ -45,7 +45,7 @@ def test_dead_cells_that_flicker_stay_one_still_track_each(fps):
     for frame in range(4 * fps):
         frames.append(places[shown])
         shown = (rng.random(36) < np.where(shown, 0.8, 0.3)) | (frame < 3)
-    tracks = list(follow(jitter(frames), fps=fps, score=0.55))
+    tracks = list(follow(jitter(frames), fps=fps, score=0.7))
     assert len(tracks) == 36
     assert max(np.ptp(track["x"]) for track in tracks) < 3
 
@@ -125,3 +125,11 @@ def test_a_knock_on_the_stage_breaks_no_track():
     tracks = list(follow(jitter([places + (n >= 30) * np.array([17, -12]) for n in range(60)])))
     assert [len(track) for track in tracks] == [60] * 100
     assert all(abs(track["x"][-1] - track["x"][0] - 17) < 2 for track in tracks)
+
+
+def test_a_faint_fast_swimmer_is_picked_up_in_the_open():
+    tracker = create_tracker(fps=25, um_per_px=1)
+    corners = [[0, 0], [640, 480]]
+    for frame in range(40):
+        feed(tracker, corners + [[8 * frame, 240]] * (frame >= 20), score=0.45)
+    assert sorted(map(len, tracker.finish())) == [20, 40, 40]

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.tracks import POINT, Points, Tracks
+from vetcasa_native.decimals import format_rows
 
 MAX_COORDINATE_PX = 1e6
 _MAX_WHOLE = 2**31 - 2
 _LAYOUT = "write one box a line as frame,id,left,top,width,height,confidence"
-_LINE = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n"
+_PLACES = bytes([0, 0, 2, 2, 2, 2, 3])
 _STARTS_WITH_NUMBER = re.compile(r"""[\s"']*[-+]?\d[\d.e+]*["']?\s*[,;\s][\s"']*[-+]?\d""", re.I)
 _HEADINGS = (
     r"frame.*|f",
@@ -67,12 +68,12 @@ def read_tracks(path: str | PathLike[str], fps: float) -> Tracks:
 
 def write_tracks(path: str | PathLike[str], tracks: Tracks) -> None:
     """Write the tracks, a run of frames at a time."""
-    with Path(path).open("w", encoding="ascii", newline="") as file:
+    with Path(path).open("wb") as file:
         for points in tracks.chunks():
             x, y, w, h = (points[name].astype(np.float64) for name in "xywh")
             confidence = np.where(points["measured"], np.maximum(points["score"], 0.001), 0)
             columns = points["frame"] + 1, points["track"], x - w / 2, y - h / 2, w, h, confidence
-            file.write(_LINE * len(points) % tuple(np.column_stack(columns).ravel().tolist()))
+            file.write(format_rows(np.column_stack(columns), _PLACES, b",-1,-1,-1\n"))
 
 
 class _Table:
@@ -89,9 +90,11 @@ class _Table:
         lines = text.replace('"', "").split("\n")
         filled = [n for n, line in enumerate(lines) if line.strip(",; \t")[:1] not in ("", "#")]
         start = next((i for i, n in enumerate(filled) if _STARTS_WITH_NUMBER.match(lines[n])), None)
-        if start is None and filled and not self._is_header(lines[filled[-1]]):
+        if start is None and filled and not _is_header(lines[filled[-1]]):
             raise InputError(path, "no line holds a box", _LAYOUT)
-        if start and not self._is_header(lines[filled[start - 1]]):
+        # A short line above the boxes is a title. A long one names their columns.
+        above = lines[filled[start - 1]] if start else ""
+        if start and len(_names(above)) >= len(_HEADINGS) and not _is_header(above):
             raise self._error(filled[start - 1], "these are not MOTChallenge's columns", _LAYOUT)
         self._line_indices = [] if start is None else filled[start:]
         self.rows = self._parse([lines[n] for n in self._line_indices])
@@ -142,18 +145,24 @@ class _Table:
             raise
         return rows if width > 6 else np.column_stack([rows, np.ones(len(rows))])
 
-    @staticmethod
-    def _is_header(line: str) -> bool:
-        """Whether the names are in MOTChallenge's order: other tables hold numbers too."""
-        names = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line.strip().lower())
-        return len(names) >= len(_HEADINGS) and all(
-            re.fullmatch(pattern, name.strip(" <>"))
-            for pattern, name in zip(_HEADINGS, names, strict=False)
-        )
-
     def _error(self, line_index: int, cause: str, remedy: str) -> InputError:
         return InputError(f"{self.path}, line {line_index + 1}", cause, remedy)
 
 
 def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (values == np.floor(values)) & (values <= _MAX_WHOLE)
+
+
+def _names(line: str) -> list[str]:
+    return re.split(
+        r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+", line.lower().strip(",; \t")
+    )
+
+
+def _is_header(line: str) -> bool:
+    """Whether the names are in MOTChallenge's order: other tables hold numbers too."""
+    names = _names(line)
+    return len(names) >= len(_HEADINGS) and all(
+        re.fullmatch(pattern, name.strip(" <>"))
+        for pattern, name in zip(_HEADINGS, names, strict=False)
+    )

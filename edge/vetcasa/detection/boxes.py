@@ -1,6 +1,7 @@
 """The output of a box detector, as one box for each object."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,17 +45,28 @@ def cell_classes(manifest: Manifest) -> NDArray[np.uint8]:
     return np.array([named.get(name, CellClass.DEBRIS) for name in manifest.classes], np.uint8)
 
 
+def calibrated(scores: Any, even: float) -> Any:
+    """Scale the odds so that a score of `even` becomes 0.5. With `1 - even`, scale them back.
+
+    A box's score is taught as its overlap with the label, which for a head a few pixels long
+    stays near 0.5 however plain the head. The trackers and the judge expect a probability.
+    """
+    return scores * (1 - even) / (scores * (1 - even) + (1 - scores) * even)
+
+
 def find_boxes(
     output: NDArray[np.float32], size_px: tuple[int, int], manifest: Manifest, head_px: float
 ) -> Detections:
     """The candidates in the network's pixels, in which a head is `head_px` long."""
+    even = manifest.thresholds.get("even", 0.5)
     rows = decode_boxes(
         output,
         size_px,
         manifest.strides,
-        threshold=manifest.thresholds["candidate"],
+        threshold=calibrated(manifest.thresholds["candidate"], 1 - even),
         overlap=manifest.thresholds["overlap"],
     )
+    rows[:, 4] = calibrated(rows[:, 4], even)
     classes = cell_classes(manifest)[rows[:, 5].astype(np.intp)]
     # The judge weighs the sperm candidates. Nothing looks again at the others.
     kept = (classes == CellClass.SPERM) | (rows[:, 4] >= manifest.thresholds["sperm"])

@@ -85,8 +85,8 @@ class Recipe(Training):
                 raise ValueError("counted must name one or more of the classes")
             if not {"candidate", "sperm", "overlap"} <= self.thresholds.keys():
                 raise ValueError("thresholds must give candidate, sperm and overlap")
-            if not all(0 < value <= 1 for value in self.thresholds.values()):
-                raise ValueError("thresholds must be above 0 and at most 1")
+            if not all(0 < value < 1 for value in self.thresholds.values()):
+                raise ValueError("thresholds must be between 0 and 1")
             self.architecture.options["classes"] = len(self.classes)
         return self
 

@@ -52,7 +52,7 @@ def neighbours(
     valid = valid & (classes >= 0)[..., None, None]
     seen = x - (column + 0.5) * stride, y - (row + 0.5) * stride, width, height
     labels = torch.stack(torch.broadcast_tensors(*seen), dim=-1)
-    labels = torch.where(valid[..., None], labels, 1.0)
+    labels = labels.masked_fill(~valid[..., None], 1)
     # Padding is spread over the cells, so that on a GPU its zeros do not queue for one address.
     idle = torch.arange(valid[0].numel(), device=boxes.device).view_as(valid[0])
     cells = torch.where(valid, starts + row * columns + column, idle % (rows * columns).sum())
@@ -121,7 +121,7 @@ class BoxLoss:
         picked = near.pick(outputs)
         found, class_logits, objectness = picked[..., :4], picked[..., 9:], outputs[..., 8]
         misfit = (near.labels[..., 2:].clamp(min=0.1) / sizes[:, None]).log().abs().amax(-1)
-        misfit = torch.where(near.valid, misfit, torch.inf)
+        misfit = misfit.masked_fill(~near.valid, torch.inf)
         # A label that no anchor fits still goes to the nearest, or it would count as background.
         fits = (misfit < math.log(ANCHOR_REACH)) | (misfit <= misfit.amin((2, 3), keepdim=True))
         away = near.labels[..., :2].abs().sum(-1) / near.stride_px

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vetcasa.detection.boxes import decode_boxes
+from vetcasa.core.records import CellClass
+from vetcasa.detection.boxes import decode_boxes, find_boxes
+from vetcasa.inference import Architecture, Manifest
 
 
 def absolute(boxes, scores, overlap=0.5):
@@ -66,3 +68,32 @@ def test_values_that_are_not_numbers_give_no_box():
 def test_an_output_of_another_layout_is_refused(shape):
     with pytest.raises(ValueError, match="does not fit"):
         decode_boxes(np.ones(shape, np.float32), (32, 32), (8,), threshold=0.5, overlap=0.5)
+
+
+def test_scores_become_probabilities_and_classes_become_the_analyzers():
+    manifest = Manifest(
+        name="own",
+        task="detect",
+        decoder="boxes",
+        architecture=Architecture(name="yolo11"),
+        classes=("vacuole", "normal", "cluster"),
+        counted=("normal",),
+        thresholds={"even": 0.2, "candidate": 0.3, "sperm": 0.5, "overlap": 0.4},
+    )
+    rows = [
+        [10, 10, 8, 8, 0, 0.5, 0],  # odds of 1, times 4
+        [100, 10, 30, 20, 0, 0, 0.4],
+        [200, 10, 8, 8, 0.25, 0, 0],
+        [300, 10, 8, 8, 0.15, 0, 0],  # under even odds, and no judge will see it
+        [400, 10, 8, 8, 0, 0.1, 0],
+        [500, 10, 8, 8, 0, 0.09, 0],  # 0.28, so no candidate
+    ]
+    found = find_boxes(np.array(rows, np.float32).T, (32, 512), manifest, head_px=10)
+    np.testing.assert_allclose(found.scores, [4 / 5, 8 / 11, 4 / 7, 4 / 13], rtol=1e-6)
+    assert [CellClass(kind).name for kind in found.classes] == [
+        "SPERM",
+        "CLUSTER",
+        "DEBRIS",
+        "SPERM",
+    ]
+    assert found.cells.tolist() == [1, 6, 1, 1]

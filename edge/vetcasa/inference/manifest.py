@@ -44,7 +44,11 @@ class InputSpec(Record):
 
 
 class HeadLengths(Record):
-    """The head lengths that the network knows. Frames outside them are resized to `target`."""
+    """The head lengths that the network knows.
+
+    Larger heads are shrunk to `target`. Smaller ones are enlarged only to `low`, since enlarging
+    costs time and adds no detail.
+    """
 
     low: PositiveFloat
     target: PositiveFloat
@@ -58,7 +62,9 @@ class HeadLengths(Record):
 
     def factor(self, head_length_px: float) -> float:
         """By how much to resize a frame whose heads are that long."""
-        return 1.0 if self.low <= head_length_px <= self.high else self.target / head_length_px
+        if head_length_px > self.high:
+            return self.target / head_length_px
+        return max(self.low / head_length_px, 1.0)
 
 
 class Architecture(Record):

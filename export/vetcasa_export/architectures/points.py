@@ -8,14 +8,14 @@ from vetcasa_export.architectures.blocks import Conv, DWConv, GSConv, Residual
 
 MAPS = 16
 PRIOR_LOGIT = -5.0
-SWAPPED_SHARE = 0.1
+SWAPPED_SHARE = 0.02
 
 
 class Overview(nn.Module):
     """Tells each place what the whole field is like.
 
     A faint oval is a head on one bench and a smudge on another, and only the rest of the field
-    can say which. In training, some images get another's overview, so that a plain head still
+    can say which. In training, a few images get another's overview, so that a plain head still
     counts in a field that looks empty or unfamiliar.
     """
 

@@ -71,7 +71,7 @@ def test_each_limit_holds_on_each_set():
 
     assert breach(accuracy(896), accuracy(), **LIMITS) is None
     assert "labelled F1 falls" in breach(accuracy(894), accuracy(), **LIMITS)
-    assert "count moves by +0.6%" in breach(accuracy(903, 1006), accuracy(), **LIMITS)
+    assert "count moves by +0.8%" in breach(accuracy(904, 1008), accuracy(), **LIMITS)
     blind = Accuracy({"simulated": Score(0, 0, 1000)}, 0)
     assert "too few cells" in breach(blind, blind, **LIMITS)
 

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ def for_tensorrt(
         "OpTypesToExcludeOutputQuantization": ["Conv"],
         "AddQDQPairToWeight": True,
     }
-    return to_half(_quantize(model, layers, ["Conv"], calibration, "QInt8", options))
+    return to_half(_quantize(model, layers, ["Conv"], calibration, "QInt8", extra_options=options))
 
 
 def for_cpu(
@@ -61,7 +61,7 @@ def for_cpu(
     nodes = nodes_between(model, layers) - convolutions | activations | set(layers)
     # Seven-bit weights: without VNNI, x86 sums pairs of products in 16 bits and would saturate,
     # so that the result would depend on the processor.
-    return _quantize(model, nodes, _INTEGER_KERNELS, calibration, "QUInt8", {}, reduce_range=True)
+    return _quantize(model, nodes, _INTEGER_KERNELS, calibration, "QUInt8", reduce_range=True)
 
 
 def _quantize(
@@ -70,7 +70,6 @@ def _quantize(
     kinds: list[str],
     calibration: Sequence[Images],
     activation_type: str,
-    extra_options: Mapping[str, bool],
     **options: Any,
 ) -> onnx.ModelProto:
     import_onnxruntime()
@@ -87,6 +86,8 @@ def _quantize(
         onnx.save(model, source)
         logging.disable(logging.WARNING)  # it urges a pre-processing that export has done
         try:
+            # The default ranges, from least to greatest. Heads are the outliers in a frame:
+            # tighter ranges lessen the noise, but clip heads and lower the count.
             quantization.quantize_static(
                 source,
                 target,
@@ -95,9 +96,6 @@ def _quantize(
                 op_types_to_quantize=kinds,
                 activation_type=quantization.QuantType[activation_type],
                 per_channel=True,
-                # A range is the mean of each batch's extremes. The most extreme of all wastes
-                # levels on one flare, and a percentile clips the heads, which are the outliers.
-                extra_options={"CalibMovingAverage": True, **extra_options},
                 **options,
             )
         finally:

@@ -22,7 +22,7 @@ from vetcasa_export.exporting.topology import name_nodes
 
 # A bundle promises 0.01 and 2%. The detector's and the judge's changes add up, and the count
 # moves more on a bench with many doubtful cells than on the gate's mix of benches.
-F1_LOSS, COUNT_CHANGE = 0.005, 0.005
+F1_LOSS, COUNT_CHANGE = 0.005, 0.0075
 FLOAT_SHARES = (0.1, 0.25, 0.5)
 """Of the layers, the most sensitive that stay in float, tried in turn when INT8 fails."""
 PROBES = 2

@@ -48,6 +48,17 @@ def test_swimmers_are_measured_against_the_flow(dead_cells, heading):
     assert codes(carried) - codes(calm) == {"drifting"}
 
 
+@pytest.mark.parametrize("dead_cells", [0, 20, 50])
+@pytest.mark.parametrize("drift_um_s", [0, 7j, 20])
+def test_slow_swimmers_with_no_visible_beat_do_not_hide_the_flow(dead_cells, drift_um_s):
+    rng, t = np.random.default_rng(0), times(2, 50)
+    slow = swimmers(rng, t, 100 - dead_cells, speed=(8, 14), amplitude=0)
+    paths = np.r_[slow, dead(rng, t, dead_cells)] + drift_um_s * t * (dead_cells > 0)
+    result = result_of(paths + noise(rng, paths.shape, 0.3), 50, "human")
+    assert result.total_motility_pct == approx(100 - dead_cells, abs=8 if drift_um_s == 7j else 1)
+    assert result.kinematics["vsl_um_s"] == approx(11, rel=0.05)
+
+
 def test_a_flow_that_dies_down():
     rng, t = np.random.default_rng(0), times(6, 60)
     paths = dead(rng, t, 40) + 60 * np.exp(-t / 1.5) + noise(rng, (40, len(t)), 0.3)

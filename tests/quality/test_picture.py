@@ -4,10 +4,12 @@ import pytest
 
 from tests.motility.scenes import filmed
 from vetcasa.core.notices import CONCENTRATION, EVERYTHING, PROGRESSIVE_MOTILITY
-from vetcasa.core.tracks import Tracks
+from vetcasa.core.tracks import POINT, Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
-from vetcasa.quality.picture import MIN_SHARPNESS, SCALED_VALUES, SOFT_SHARPNESS, sharpness
+from vetcasa.quality.detail import measure_detail
+from vetcasa.quality.picture import MIN_SHARPNESS, SOFT_SHARPNESS
+from vetcasa.quality.scale import SCALED_VALUES, check_head_size
 from vetcasa.simulation import simulate_field
 
 NOWHERE = np.empty((0, 2))
@@ -51,7 +53,7 @@ def test_another_way_to_store_it_is_no_fault(scene, change):
     assert faults(scene, pixels=change) == []
 
 
-@pytest.mark.parametrize(("sigma_px", "withheld"), [(2.4, ()), (5, EVERYTHING)])
+@pytest.mark.parametrize(("sigma_px", "withheld"), [(3.2, ()), (5.5, EVERYTHING)])
 def test_blur(scene, sigma_px, withheld):
     assert faults(scene, pixels=lambda p: blurred(p, sigma_px)) == [("out_of_focus", withheld)]
 
@@ -83,11 +85,21 @@ def test_an_eyepieces_dark_corners_spoil_only_the_concentration(scene):
 
 
 @pytest.mark.parametrize(
-    "gain", [0.13, 3, np.linspace(0.25, 1.2, 640)], ids=["dim", "glaring", "uneven"]
+    "level", [8, 300, np.linspace(40, 200, 640)], ids=["dim", "glaring", "uneven"]
 )
-def test_poor_light_that_hides_no_cell_is_only_noted(scene, gain):
-    found = faults(scene, pixels=lambda pixels: (pixels * gain).clip(0, 255).astype(np.uint8))
-    assert found == [("badly_lit", ())]
+def test_poor_light_that_hides_no_cell_is_only_noted(scene, level):
+    def lit(pixels):
+        return (pixels / np.median(pixels) * level).clip(0, 255).astype(np.uint8)
+
+    assert faults(scene, pixels=lit) == [("badly_lit", ())]
+
+
+@pytest.mark.parametrize("found", [True, False])
+def test_cells_drowned_in_noise_give_no_concentration(scene, found):
+    grain = np.random.default_rng(0).normal(0, 50, (480, 640))
+    noisy = {"pixels": lambda pixels: (pixels + grain).clip(0, 255).astype(np.uint8)}
+    withheld = dict(faults(scene, tracks=scene.tracks() if found else Tracks(), **noisy))
+    assert CONCENTRATION in withheld["badly_lit"]
 
 
 def test_black_bars_outside_the_counted_area_are_no_fault(scene):
@@ -99,11 +111,39 @@ def test_black_bars_outside_the_counted_area_are_no_fault(scene):
 
 
 @pytest.mark.parametrize(
-    ("um_per_px", "withheld"),
-    [(0.7, None), (1.3, None), (1.9, ()), (2.5, SCALED_VALUES), (0.4, SCALED_VALUES)],
+    ("error", "withheld"),
+    [
+        (0.8, None),
+        (1.3, None),
+        (0.6, (CONCENTRATION,)),
+        (1.9, (CONCENTRATION,)),
+        (0.3, SCALED_VALUES),
+        (2.8, SCALED_VALUES),
+    ],
 )
-def test_scale(scene, um_per_px, withheld):
-    assert dict(faults(scene, um_per_px=um_per_px)).get("wrong_scale") == withheld
+@pytest.mark.parametrize("species", ["bull", "dog"])
+def test_scale(species, error, withheld):
+    scene = simulate_field(species, cells=40, um_per_px=0.7, duration_s=0.02)
+    pixels, heads = next(scene.frames()).pixels, scene.tracks().points
+    notices = check_head_size(pixels, heads, 0.7 * error, load_species(species))
+    assert next((notice.withheld for notice in notices), None) == withheld
+
+
+@pytest.mark.parametrize(("error", "noticed"), [(0.5, True), (1, False), (1.3, False), (2, True)])
+@pytest.mark.parametrize(("pattern", "um_per_px"), [("stills/*0.jpg", 1), ("close/*0.jpg", 0.3)])
+def test_the_wrong_objective_is_noticed_on_real_bull_heads(
+    data, pattern, um_per_px, error, noticed
+):
+    paths = list((data / "bull").glob(pattern))
+    assert paths
+    for path in paths:
+        pixels = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        places = np.loadtxt(path.with_suffix(".txt"))[:, 1:3] * pixels.shape[::-1]
+        heads = np.zeros(len(places), POINT)
+        heads["x"], heads["y"] = places.T
+        assert (
+            any(check_head_size(pixels, heads, um_per_px * error, load_species("bull"))) == noticed
+        )
 
 
 def test_a_rapid_flow_spoils_the_speeds():
@@ -121,5 +161,6 @@ def test_real_pictures_are_sharp_until_blurred(data, pattern, head_px):
     pictures = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in data.glob(pattern)]
     assert pictures
     for pixels in pictures:
-        assert sharpness(pixels, NOWHERE, head_px) > SOFT_SHARPNESS
-        assert sharpness(blurred(pixels, head_px / 2), NOWHERE, head_px) < MIN_SHARPNESS
+        assert measure_detail(pixels, NOWHERE, head_px).sharpness > SOFT_SHARPNESS
+        soft = blurred(pixels, head_px / 2)
+        assert measure_detail(soft, NOWHERE, head_px).sharpness < MIN_SHARPNESS

@@ -38,6 +38,7 @@ def judged(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
         ({"fps": 30}, "low_frame_rate", ()),
         ({"fps": 15}, "low_frame_rate", BEAT_VALUES),
         ({"fps": 5, "duration_s": 3}, "low_frame_rate", MOTION),
+        ({"deinterlaced": True}, "interlaced", ()),
         ({"drift_um_s": 10}, "drifting", ()),
         ({"census": Census(12, 0, 0, 0)}, "pinheads", ()),
         ({"census": Census(0, 80, 0, 0)}, "dirty", ()),

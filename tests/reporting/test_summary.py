@@ -36,3 +36,8 @@ def test_a_fault_that_fields_share_is_told_once():
     text = summarise(pool(fields, load_species("bull")))
     assert text.count("distinct frames a second") == 1
     assert "Field 1 (also 2, 3): At 30" in text
+
+
+def test_a_warning_says_what_it_withheld():
+    text = " ".join(summarise(result_of(sine(times(1, 15), beat_hz=3), 15)).split())
+    assert "Withheld: VCL, LIN, WOB, ALH, BCF, MAD." in text

@@ -46,7 +46,7 @@ WINDOW = np.dtype(
         ("duration_s", np.float32),
         ("x", np.float32),  # where it starts, in the input's pixels
         ("y", np.float32),
-        ("extent_um", np.float32),  # the diagonal of the box round its path
+        ("extent_um", np.float32),  # the diagonal of the box round its path, leaps left out
         ("confidence", np.float32),  # the mean score, with 0 for a frame in which it was missed
         ("grade", np.uint8),
         ("progressive", np.bool_),

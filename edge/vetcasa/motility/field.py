@@ -20,6 +20,7 @@ from vetcasa.profiles import Species
 NOISE_MARGIN = 1.25
 MAX_NOISE_MARGIN = 2.5
 MIN_NOISE_PX = 0.2
+LEAP_S = 0.09
 
 
 def measure_motility(observation: Observation, species: Species) -> Motility:
@@ -91,9 +92,14 @@ def _extent_and_confidence(
     def per_window(operation: np.ufunc, values: NDArray[Any]) -> NDArray[np.float64]:
         return operation.reduceat(np.append(values, 0), bounds)[::2]
 
+    # A leap across a long gap may be the tracker's guess, so it adds nothing.
+    steps_um = np.diff(positions_um) * (
+        np.diff(cuts.paths.times_s) < max(LEAP_S, 2 * clock.frame_s)
+    )
+    seen_um = np.append(0, np.cumsum(steps_um))
     width_um, height_um = (
         per_window(np.maximum, axis) - per_window(np.minimum, axis)
-        for axis in (positions_um.real, positions_um.imag)
+        for axis in (seen_um.real, seen_um.imag)
     )
     shown = np.cumsum(clock.fresh)[cuts.paths.ranks]
     scores = per_window(np.add, cuts.points["score"][cuts.paths.rows])

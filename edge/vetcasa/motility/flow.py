@@ -56,7 +56,7 @@ def find_flow(
         group = _largest_group(velocity, left, tolerance_um_s)
         if len(group) < MIN_CARRIED:
             break
-        left = left[~np.isin(left, group)]
+        left = np.delete(left, np.searchsorted(left, group))
         centre = velocity[group].mean()
         if resting[group].mean() > 0.9 and abs(centre) < 0.5:
             at_rest = Flow(np.zeros(len(times_s), np.complex128), 0, len(group))
@@ -82,7 +82,7 @@ def find_flow(
         ):
             continue
         gliding = velocity[usable & against.moves & screening.moves & ~against.wobbles]
-        if _stands_out(len(carried), centre, gliding, tolerance_um_s):
+        if _stands_out(velocity[carried], gliding, tolerance_um_s):
             return _steady_if_possible(paths, carried, against, times_s, start)
     return at_rest
 
@@ -146,11 +146,15 @@ def _differ_in_speed(velocity: Positions, tolerance_um_s: float) -> bool:
     return bool(len(velocity) > MIN_CARRIED and turned.real.std() > least_um_s)
 
 
-def _stands_out(carried: int, centre: complex, gliding: Positions, tolerance_um_s: float) -> bool:
+def _stands_out(group: Positions, gliding: Positions, tolerance_um_s: float) -> bool:
     """Whether the group is more than a slice of the cells that swim with no visible beat."""
+    carried = len(group)
     if carried < MIN_CARRIED:
         return False
-    if (np.abs(gliding - centre) < 3 * tolerance_um_s).sum() > carried / 2:
+    # Dead cells usually agree far better than they have to, and a slice of a crowd does not.
+    centre, spread_um_s = group.mean(), 2.5 * group.std() * (1 + 4 / carried)
+    tolerance_um_s = min(max(spread_um_s, tolerance_um_s / 3), tolerance_um_s)
+    if (np.abs(gliding - centre) < 3 * tolerance_um_s).sum() > 1.5 * carried:
         return False
     same_way = (np.abs(np.angle(gliding * np.conj(centre))) < math.radians(10)).sum()
     if same_way > max(carried, len(gliding) / 2):

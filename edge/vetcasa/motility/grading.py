@@ -9,8 +9,8 @@ from vetcasa.profiles import Gate, Species
 
 ASSUMED_SWIMMING_UM_S = 30.0
 WEAK_SHARE = 0.7
-WANDER_HEADS = 1.6
-MIN_WANDER_S = 0.4
+WANDER_HEADS = 1.8
+MIN_WANDER_S = 0.3
 
 
 def grade(

@@ -29,7 +29,10 @@ def check_contents(observation: Observation, motility: Motility) -> Iterator[Not
         )
         yield Notice(Code.NO_CELLS, message, MOTION)
     elif cells < FEW_CELLS:
-        message = f"Only {cells:.1f} cells are in view. Dilute less, or record more fields."
+        message = (
+            f"Only {cells:.1f} cells per frame were found. Dilute less or record more fields; "
+            "if you see many more, check the species and the scale."
+        )
         yield Notice(Code.TOO_SPARSE, message)
     if observation.size_px:
         yield from _density(cells, math.prod(observation.size_px), observation.um_per_px)

@@ -1,4 +1,4 @@
-"""Faults that the tracks reveal: too short, too slow a camera, noise and flow."""
+"""Faults in the recording: too short, too slow a camera, noise and flow."""
 
 import math
 from collections.abc import Iterator
@@ -32,6 +32,12 @@ MAX_DRIFT_UM_S = 50
 
 
 def check_recording(observation: Observation, motility: Motility) -> Iterator[Notice]:
+    if observation.deinterlaced:
+        yield Notice(
+            Code.INTERLACED,
+            "The video is interlaced, so each frame was split in two, and the frame rate and "
+            "frame numbers are doubled. Use a progressive-scan mode if the camera has one.",
+        )
     advice = f"The clip lasts {motility.duration_s:.2f} s. Record for 0.5 s or more."
     if motility.duration_s < MIN_KINEMATIC_S + 1 / motility.frame_rate_hz:
         if motility.frames:

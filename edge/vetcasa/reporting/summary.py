@@ -1,12 +1,19 @@
 """The few lines that a technician reads."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 
-from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.core.notices import CELLS, CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Notice
 from vetcasa.core.results import SampleResult
 
 WIDTH = 96
+_PLAIN_NAMES = {
+    CELLS: "the count",
+    CONCENTRATION: "concentration",
+    TOTAL_MOTILITY: "motility and speeds",
+    PROGRESSIVE_MOTILITY: "progressive motility",
+}
 _KINEMATICS = {
     "Speeds, µm/s": {"VCL": "vcl_um_s", "VAP": "vap_um_s", "VSL": "vsl_um_s"},
     "Ratios, %": {"LIN": "lin_pct", "STR": "str_pct", "WOB": "wob_pct"},
@@ -55,18 +62,25 @@ def _series(values: Mapping[str, float | None], decimals: int) -> str:
 
 def _warnings(result: SampleResult) -> list[str]:
     """A fault that several fields share is told once, in the words of the first."""
-    groups: dict[tuple[object, ...], tuple[str, list[int]]] = {}
+    groups: dict[object, list[Notice]] = {}
     for notice in result.warnings:
-        key = (notice.code, notice.withheld, notice.message if notice.field is None else None)
-        numbers = groups.setdefault(key, (notice.message, []))[1]
-        if notice.field in numbers:  # one field, two faults under one code
-            groups[(*key, notice.message)] = notice.message, [notice.field]
-        elif notice.field is not None:
-            numbers.append(notice.field)
+        fault = notice.code, notice.withheld, re.sub(r"[\d.,]+", "", notice.message)
+        groups.setdefault(fault, []).append(notice)
     lines = ["Warnings"] if groups else []
-    for message, numbers in groups.values():
-        if numbers and len(result.fields) > 1:
-            others = f" (also {', '.join(map(str, numbers[1:]))})" if numbers[1:] else ""
-            message = f"Field {numbers[0]}{others}: {message}"
-        lines += textwrap.wrap(message, WIDTH, initial_indent="  - ", subsequent_indent="    ")
+    for first, *others in groups.values():
+        text = first.message
+        if first.field is not None and first.withheld:
+            text += f" Withheld: {_plain_names(first.withheld)}."
+        if first.field is not None and len(result.fields) > 1:
+            also = f" (also {', '.join(str(other.field) for other in others)})" if others else ""
+            text = f"Field {first.field}{also}: {text}"
+        lines += textwrap.wrap(text, WIDTH, initial_indent="  - ", subsequent_indent="    ")
     return lines
+
+
+def _plain_names(withheld: tuple[str, ...]) -> str:
+    if TOTAL_MOTILITY in withheld:  # with it goes all that depends on motion
+        withheld = tuple(
+            name for name in withheld if name in (CELLS, CONCENTRATION, TOTAL_MOTILITY)
+        )
+    return ", ".join(_PLAIN_NAMES.get(name, name[:3].upper()) for name in withheld)

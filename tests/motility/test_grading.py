@@ -73,6 +73,15 @@ def test_a_few_much_noisier_cells_stay_dead():
     assert result.total_motility_pct == 0
 
 
+def test_a_track_with_many_misses_must_travel_to_be_motile():
+    rng, t = np.random.default_rng(0), times(1, 60)
+    hopping = 6 * (np.arange(len(t)) // 20 % 2) + 8j * t
+    paths = np.r_[[hopping, line(t, 40)], dead(rng, t, 8)]
+    keep = (np.arange(len(t)) % 20 < 12) | (np.arange(10) > 1)[:, None]
+    assert result_of(paths, 60, "boar", keep=keep).total_motility_pct == approx(10, abs=0.1)
+    assert result_of(paths, 60, "boar").total_motility_pct == approx(20, abs=0.1)
+
+
 def test_cells_that_never_move_at_all():
     result = result_of(anywhere(np.random.default_rng(0), 20) + np.zeros(60), 60)
     assert (result.cells_per_frame, result.total_motility_pct) == (20, 0)

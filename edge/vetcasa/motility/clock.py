@@ -53,13 +53,14 @@ def _mean_steps(observation: Observation) -> tuple[NDArray[np.bool_], NDArray[np
         previous = chunk[chunk["frame"] == chunk["frame"][-1]]
         rank = np.searchsorted(observation.frame_indices, frame)
         seen[rank[measured]] = True
+        span = slice(rank[0], rank[-1] + 1)
         order = np.flatnonzero(measured)
         order = order[np.argsort(track[order], kind="stable")]
-        rank = rank[order]
-        follows = (np.diff(track[order]) == 0) & (np.diff(np.cumsum(seen)[rank]) == 1)
+        rank = rank[order] - span.start
+        follows = (np.diff(track[order]) == 0) & (np.diff(np.cumsum(seen[span])[rank]) == 1)
         step_px = np.hypot(np.diff(x[order]), np.diff(y[order]))
-        moved_px += np.bincount(rank[1:][follows], step_px[follows], count)
-        steps += np.bincount(rank[1:][follows], minlength=count)
+        moved_px[span] += np.bincount(rank[1:][follows], step_px[follows], len(seen[span]))
+        steps[span] += np.bincount(rank[1:][follows], minlength=len(seen[span]))
     return seen, np.divide(moved_px, steps, out=np.full(count, np.nan), where=steps > 0)
 
 

@@ -20,6 +20,7 @@ from vetcasa.profiles import Species
 NOISE_MARGIN = 1.25
 MAX_NOISE_MARGIN = 2.5
 MIN_NOISE_PX = 0.2
+
 LEAP_S = 0.09
 
 
@@ -57,7 +58,7 @@ def _measure(
     paths = cuts.paths
     positions_um = paths.positions_um - survey.shift_um[paths.ranks]
     moves, is_long = _moves(cuts, positions_um, wary_noise_um)
-    if survey.shift_um.any():  # a cell stuck to the glass moves against the flow, and is dead
+    if survey.drift_um_s:  # a cell stuck to the glass moves against the flow, and is dead
         moves &= _moves(cuts, paths.positions_um, wary_noise_um)[0]
 
     windows = np.zeros(len(cuts.first), WINDOW)
@@ -93,15 +94,14 @@ def _extent_and_confidence(
         return operation.reduceat(np.append(values, 0), bounds)[::2]
 
     # A leap across a long gap may be the tracker's guess, so it adds nothing.
-    steps_um = np.diff(positions_um) * (
-        np.diff(cuts.paths.times_s) < max(LEAP_S, 2 * clock.frame_s)
-    )
-    seen_um = np.append(0, np.cumsum(steps_um))
+    watched = np.diff(cuts.paths.times_s) < max(LEAP_S, 2 * clock.frame_s)
+    seen_um = np.append(0, np.cumsum(np.diff(positions_um) * watched))
     width_um, height_um = (
         per_window(np.maximum, axis) - per_window(np.minimum, axis)
         for axis in (seen_um.real, seen_um.imag)
     )
-    shown = np.cumsum(clock.fresh)[cuts.paths.ranks]
+    ranks = cuts.paths.ranks
+    shown = np.cumsum(clock.fresh[ranks.min() : ranks.max() + 1])[ranks - ranks.min()]
     scores = per_window(np.add, cuts.points["score"][cuts.paths.rows])
     return np.hypot(width_um, height_um), scores / (shown[cuts.last] - shown[cuts.first] + 1)
 

@@ -8,6 +8,8 @@ from vetcasa.motility.stillness import still_reach_um
 from vetcasa.profiles import Gate, Species
 
 ASSUMED_SWIMMING_UM_S = 30.0
+"""The least that a field's usual swimmer is taken to do, also where there is none."""
+
 WEAK_SHARE = 0.7
 WANDER_HEADS = 1.8
 MIN_WANDER_S = 0.3

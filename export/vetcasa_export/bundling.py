@@ -53,7 +53,9 @@ def write_bundle(
         WEIGHTS_FILE: safetensors.torch.save(weights),
         REFERENCE_FILE: pack_frames(reference_frames),
     }
-    plain = manifest.model_copy(update={"variants": ("fp32",), "cpu_variant": "fp32"})
+    plain = manifest.model_copy(
+        update={"variants": ("fp32",), "variant_errors": {}, "cpu_variant": "fp32"}
+    )
     return publish(plain, files, out, judge=judge)
 
 

@@ -7,10 +7,12 @@ from torch.optim.swa_utils import update_bn
 
 from vetcasa.inference import Architecture, InputSpec, Manifest
 from vetcasa.inference.bundle import onnx_file
+from vetcasa.inference.manifest import GPU_VARIANTS
 from vetcasa_export.architectures import build_network
 from vetcasa_export.bundling import publish, write_bundle
 from vetcasa_export.exporting.half import to_half
 from vetcasa_export.exporting.quantizing import for_tensorrt, quantizable_layers
+from vetcasa_export.exporting.variants import reference_error
 
 
 def input_for(name):
@@ -48,5 +50,8 @@ def write_with_gpu_variants(name, out, judge=None, **options):
     files[onnx_file("fp16")] = to_half(model).SerializeToString()
     quantized = for_tensorrt(model, quantizable_layers(model), [frames])
     files[onnx_file("int8-gpu")] = quantized.SerializeToString()
-    manifest = bundle.manifest.model_copy(update={"variants": ("fp32", "fp16", "int8-gpu")})
+    errors = {name: reference_error(bundle, files[onnx_file(name)], name) for name in GPU_VARIANTS}
+    manifest = bundle.manifest.model_copy(
+        update={"variants": GPU_VARIANTS, "variant_errors": errors}
+    )
     return publish(manifest, files, out, judge=judge)

@@ -9,6 +9,7 @@ from tests.export.networks import lively
 from vetcasa.cli import main
 from vetcasa.detection.points import OFFSETS, SCORES
 from vetcasa.inference import Backend, load_bundle
+from vetcasa.inference.agreement import TOLERANCE
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.pipeline.networks import Networks
 from vetcasa_export.bundling import write_bundle
@@ -104,6 +105,8 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
     for role, part in exported.networks.items():
         kept = tuple(row[1] for row in rows if row[0] == role and row[-1] == "kept")
         assert part.manifest.variants == kept and kept[:2] == ("fp32", "fp16")
+        assert part.manifest.variant_errors.keys() == set(kept)
+        assert 0 < part.manifest.variant_errors["fp16"] < TOLERANCE / 2
         assert len(list(part.path.glob("*.onnx"))) == len(kept)
         assert (part.manifest.cpu_variant == "int8-cpu") == ("int8-cpu" in kept)
         assert part.onnx() == source.networks[role].onnx()

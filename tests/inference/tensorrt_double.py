@@ -9,8 +9,9 @@ import enum
 import json
 
 import numpy as np
+import onnx
 
-from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa_export.exporting.variants import as_deployed
 
 __version__ = "10.3.0"
 _world = None
@@ -121,7 +122,7 @@ class ICudaEngine:
     def create_execution_context(self) -> "IExecutionContext":
         context = IExecutionContext()
         context._engine, context._addresses = self, {}
-        context._network = OnnxRuntimeBackend(self._model, "fp16")
+        context._network = as_deployed(onnx.load_from_string(self._model), "fp16")
         return context
 
 

@@ -1,6 +1,7 @@
 """The engine cache and the TensorRT back end, on the doubles of the driver and of TensorRT."""
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from vetcasa.inference import InputSpec, open_backend
 from vetcasa.inference.backend import tiled
 from vetcasa.inference.engines import build, cache
 from vetcasa.inference.engines.build import Shapes
-from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
+from vetcasa_export.exporting.variants import as_deployed
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,9 @@ def run_once(bundle, shape=(3, 1, 64, 96)):
     images = tiled(bundle.reference_frames(), shape)
     with open_backend(bundle) as backend:
         assert backend.name == "tensorrt"
-        expected = OnnxRuntimeBackend(bundle.onnx(backend.variant), "fp16").run(images)
+        expected = as_deployed(onnx.load_from_string(bundle.onnx(backend.variant)), "fp16").run(
+            images
+        )
         np.testing.assert_allclose(backend.run(images), expected, atol=1e-3)
         return backend
 
@@ -133,7 +136,7 @@ def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys)
     assert main(["engine", *model, "--rebuild", "--size", "64", "64"]) == 0
     assert main(["doctor", *model]) == 0
     output = capsys.readouterr().out
-    assert "tensorrt, the first available" in output and "points, fp16: ran on 4" in output
+    assert "tensorrt, the first available" in output and "points, fp16: ran on its" in output
 
     machine.faults[small_bundle.onnx("fp16")] = "scores"
     assert main(["doctor", *model]) == 1

@@ -79,8 +79,7 @@ def _inference(model: Path | None, backend: str) -> Iterator[Finding]:
     )
     bundle = load_bundle(model)
     for role, part in bundle.networks.items():
-        frames = part.reference_frames()
         with open_backend(part, name) as opened:
-            error = check_against_onnx(part, opened, frames)
-            text = f"{part.manifest.name}, {opened.variant}: ran on {len(frames)} reference images"
+            error = check_against_onnx(part, opened)
+            text = f"{part.manifest.name}, {opened.variant}: ran on its reference frames"
         yield Finding(role.capitalize(), f"{text}, {error:.2%} from the FP32 ONNX output")

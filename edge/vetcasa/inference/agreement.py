@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from vetcasa.inference.backend import Backend, BackendError, Images, Outputs
+from vetcasa.inference.backend import Backend, BackendError, Outputs
 from vetcasa.inference.bundle import Bundle
-from vetcasa.inference.manifest import VariantName
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 
 TOLERANCE = 0.02
@@ -30,20 +29,18 @@ def output_error(actual: Outputs, expected: Outputs) -> float:
     return float((difference / spread).max())
 
 
-def check_against_onnx(bundle: Bundle, backend: Backend, images: Images) -> float:
-    """The back end's error against the FP32 ONNX model. More than its variant's own is refused."""
-
-    def on_cpu(variant: VariantName) -> Outputs:
-        with OnnxRuntimeBackend(bundle.onnx(variant), variant) as reference:
-            return np.concatenate([reference.run(image[None]) for image in images])
-
-    expected = on_cpu("fp32")
-    # Export accepted the variant with the error that its ONNX file has. Rounding differs between
-    # runtimes, so a right back end's error is about as large, but not the same.
-    allowed = TOLERANCE + 1.5 * output_error(on_cpu(backend.variant), expected)
+def check_against_onnx(bundle: Bundle, backend: Backend) -> float:
+    """The back end's error on the reference frames. Much more than its variant's is refused."""
+    images = bundle.reference_frames()
+    with OnnxRuntimeBackend(bundle.onnx(), "fp32") as reference:
+        expected = reference.run(images)
+    # The variant's own error is the one recorded at export: ONNX Runtime 1.23, the newest for
+    # JetPack 6, gets FP16 Q/DQ pairs wrong. Rounding differs between runtimes, so a right back
+    # end's error is about as large, but not the same.
+    allowed = TOLERANCE + 1.5 * bundle.manifest.variant_errors.get(backend.variant, 0)
     # Twice, since a GPU's second run is its captured graph's.
     error = max(output_error(backend.run(images), expected) for _ in range(2))
-    if not error <= allowed < math.inf:
+    if error > allowed:
         cause = f"output is {error:.1%} from the ONNX model's, where {allowed:.1%} is allowed"
         raise BackendError(backend.name, cause)
     return error

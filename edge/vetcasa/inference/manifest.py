@@ -89,6 +89,8 @@ class Manifest(Record):
     training: dict[str, Any] = Field(default_factory=dict)
     variants: tuple[VariantName, ...] = ("fp32",)
     """The precisions that kept their accuracy at export, one ONNX file each."""
+    variant_errors: dict[VariantName, NonNegativeFloat] = Field(default_factory=dict)
+    """How far each is from FP32 on the reference frames; see `agreement.output_error`."""
     cpu_variant: VariantName = "fp32"
     """Fixed at export, so that every CPU gives the same result."""
     has_judge: bool = False

@@ -32,7 +32,7 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
         return TensorRTBackend(bundle, *start_tensorrt())
     if name == "cuda":
         opened = CudaBackend(bundle.onnx("fp32"), "fp32")
-        check_against_onnx(bundle, opened, bundle.reference_frames())
+        check_against_onnx(bundle, opened)
         return opened
     variant = bundle.manifest.cpu_variant
     return OnnxRuntimeBackend(bundle.onnx(variant), variant, threads=threads)

@@ -16,7 +16,7 @@ from vetcasa_export.bundling import check_destination, publish
 from vetcasa_export.exporting.gate import CALIBRATION_SEED, Gate, breach, find_sperm, scenes
 from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
 from vetcasa_export.exporting.table import markdown_table
-from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms
+from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms, reference_error
 from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 
@@ -156,5 +156,9 @@ def _publish(
     files = {onnx_file(name): model for name, model in kept.items()}
     for name in sorted({WEIGHTS_FILE, REFERENCE_FILE} & bundle.manifest.checksums.keys()):
         files[name] = bundle.read(name)
-    update = {"variants": tuple(kept), "cpu_variant": "int8-cpu" if "int8-cpu" in kept else "fp32"}
+    update = {
+        "variants": tuple(kept),
+        "variant_errors": {name: reference_error(bundle, kept[name], name) for name in kept},
+        "cpu_variant": "int8-cpu" if "int8-cpu" in kept else "fp32",
+    }
     return publish(bundle.manifest.model_copy(update=update), files, out, judge=judge, table=table)

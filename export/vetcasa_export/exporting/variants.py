@@ -49,6 +49,14 @@ def as_deployed(model: onnx.ModelProto, name: VariantName) -> Backend:
     return OnnxRuntimeBackend(as_run.SerializeToString(), name)
 
 
+def reference_error(bundle: Bundle, model: bytes, name: VariantName) -> float:
+    """What a back end's check allows a variant: see `check_against_onnx`."""
+    frames = bundle.reference_frames()
+    expected = OnnxRuntimeBackend(bundle.onnx(), "fp32").run(frames)
+    actual = as_deployed(onnx.load_from_string(model), name).run(frames)
+    return round(output_error(actual, expected), 4)
+
+
 def cpu_time_ms(bundle: Bundle, model: bytes) -> float:
     """For a 640 x 480 frame, or for one crop in a batch."""
     crop_px = bundle.manifest.input.crop_px
@@ -111,7 +119,7 @@ class VariantMaker:
         probes = self._calibration[:PROBES]
 
         def outputs(model: onnx.ModelProto) -> np.ndarray:
-            with OnnxRuntimeBackend(model.SerializeToString(), "int8-gpu") as backend:
+            with as_deployed(model, "int8-gpu") as backend:
                 return np.concatenate([backend.run(images) for images in probes])
 
         expected = outputs(self._model)

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.inference.agreement import check_against_onnx
-from vetcasa.inference.backend import BackendError, Images, tiled, time_per_image_ms
+from vetcasa.inference.backend import BackendError, tiled, time_per_image_ms
 from vetcasa.inference.bundle import Bundle, checksum, onnx_file
 from vetcasa.inference.engines.build import Shapes, TensorRT
 from vetcasa.inference.engines.cuda import Gpu
@@ -85,7 +85,8 @@ class EngineCache:
         try:
             runner, error = self._build(variant, shapes)
             with runner:
-                ms_per_image = time_per_image_ms(runner, self._reference(shapes))
+                images = tiled(self._bundle.reference_frames(), shapes.usual)
+                ms_per_image = time_per_image_ms(runner, images)
         except BackendError as fault:
             return Trial(variant=variant, refusal=fault.cause)
         return Trial(variant=variant, ms_per_image=ms_per_image, error=error)
@@ -99,16 +100,13 @@ class EngineCache:
         with ExitStack() as on_failure:
             runner = EngineRunner(self._trt, self._gpu, plan, variant, shapes)
             on_failure.enter_context(runner)
-            error = check_against_onnx(self._bundle, runner, self._reference(shapes))
+            error = check_against_onnx(self._bundle, runner)
             file = self._plan_file(variant, shapes)
             with replacing(file) as scratch:
                 scratch.write_bytes(plan)
             file.with_suffix(".sha256").write_text(checksum(plan), "ascii")
             on_failure.pop_all()
         return runner, error
-
-    def _reference(self, shapes: Shapes) -> Images:
-        return tiled(self._bundle.reference_frames(), shapes.usual)
 
     def _plan_file(self, variant: VariantName, shapes: Shapes) -> Path:
         _, _, rows, columns = shapes.largest

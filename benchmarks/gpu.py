@@ -31,7 +31,7 @@ from vetcasa_export.bundling import read_network
 from vetcasa_export.torch_backend import TorchBackend
 
 CLIP = Path(__file__).resolve().parents[2] / "shared" / "data" / "visem" / "12.mp4"
-PEER_FRAMES = 100
+PEER_FRAMES = 20
 REPEATS = 5
 
 

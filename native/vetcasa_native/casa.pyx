@@ -4,15 +4,19 @@ from libc.stdint cimport int64_t
 
 from vetcasa_native.engine cimport Engine, frames_in
 from vetcasa_native.hindsight cimport HindsightPass
-from vetcasa_native.ledger cimport NONE, Ledger, Point
+from vetcasa_native.ledger cimport NONE, Ledger, Point, Rules
 from vetcasa_native.live cimport LivePass
 from vetcasa_native.scene cimport Scene
 
 cdef float MAX_GAP_S = 2.5
 cdef float LAG_S = 0.3
 cdef float MIN_TRACK_S = 0.07
-cdef float MIN_MEAN_SCORE = 0.4
-cdef float MISS_SCORE = 0.2  # about the highest that a detector leaves unreported
+# The ledger's rules, in units of score.
+cdef float MIN_SCORE = 0.4
+cdef float MISS_COST = 0.2
+cdef float HIDDEN_COST = 0.05
+cdef float PROOF = 2
+cdef float CREDIT_PER_S = 0.15
 cdef float NAMING_SCORE = 0.5  # a less sure detection gets its live id when it is seen again
 
 
@@ -26,7 +30,15 @@ cdef class Casa(Engine):
         cdef int max_gap_frames = frames_in(MAX_GAP_S, fps, 3, 1000)
         self.lag_frames = frames_in(LAG_S, fps, 8, 100)
         self.delay_frames = self.lag_frames + max_gap_frames + 1
-        self.ledger = Ledger(frames_in(MIN_TRACK_S, fps, 3, 10), MIN_MEAN_SCORE, MISS_SCORE)
+        self.ledger = Ledger()
+        self.ledger.rules = Rules(
+            min_points=frames_in(MIN_TRACK_S, fps, 3, 10),
+            min_score=MIN_SCORE,
+            miss_cost=MISS_COST,
+            hidden_cost=HIDDEN_COST,
+            proof=PROOF,
+            credit=CREDIT_PER_S * max(fps, 25),
+        )
         self.scene = Scene(self.ledger, um_per_px)
         shared = self.scene, self.grid, self.matcher, max_gap_frames
         self.live = LivePass(*shared, fps)

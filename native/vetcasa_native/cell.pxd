@@ -8,6 +8,7 @@ cdef struct Cell:
     float w, h, size_noise  # pixels, pixels²
     float size_doubt  # the variance of `w` and `h`, as a multiple of `size_noise`
     float odds  # that it is real
+    float score  # of its recent detections
 
 
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil

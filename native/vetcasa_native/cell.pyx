@@ -12,6 +12,8 @@ from vetcasa_native.scene cimport Scene, Sighting, seconds, size_density
 cdef float LEAP_CHANCE = 0.003
 cdef float LEAP_VAR = 2.7  # µm², added to the square of the usual step
 
+cdef float SCORE_RATE = 0.15
+
 cdef float ANY_SIZE_CHANCE = 0.008
 cdef float SIZE_WALK = 1.3  # doubt gained per second
 cdef float SIZE_JUMP = 0.54  # doubt gained per unit of surprise
@@ -22,6 +24,7 @@ cdef float SIZE_NOISE_PULL = 4.6  # of the field's noise on the cell's own
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil:
     begin(&cell.motion, seen.x, seen.y, scene.noise_var)
     cell.clock_s, cell.odds = seen.clock_s, scene.birth_odds(seen)
+    cell.score = seen.point.score
     cell.w, cell.h, cell.size_noise, cell.size_doubt = seen.w, seen.h, scene.size_noise, 1
 
 
@@ -64,6 +67,7 @@ cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene sce
     )
     cell.w, cell.h, cell.size_doubt = cell.w + gain * w, cell.h + gain * h, gain
     cell.clock_s = seen.clock_s
+    cell.score += SCORE_RATE * (seen.point.score - cell.score)
 
     cdef float smooth = observe(&cell.motion, f, seen.x, seen.y) * seen.credit
     if leapt > smooth:

@@ -16,4 +16,5 @@ cdef class HindsightPass(Linker):
     cdef int propose(self, int row) except -1 nogil
     cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
     cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil
+    cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil
     cdef int close(self) except -1 nogil

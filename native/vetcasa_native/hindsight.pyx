@@ -20,8 +20,10 @@ cdef int LOOKAHEAD = 6  # points
 cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
 cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
 cdef float MARGIN_UM = 10
-cdef float UNSEEN = 0.092  # of a track's later chances, those that are not among the candidates
+cdef float UNSEEN = 0.2  # of a track's later chances, those that are not among the candidates
 cdef float FRESH_START_CHANCE = 0.0061  # that a cell goes on in a way that owes nothing to its past
+cdef int END_FRAMES = 3  # without a next point, after which a chain is taken to have stopped
+cdef float END_FLOOR = 0.005  # that it goes on all the same
 cdef float HOPELESS = 1.7e-4  # odds against a birth that no lookahead would turn
 
 
@@ -111,7 +113,7 @@ cdef class HindsightPass(Linker):
         cdef int step
         for step in range(LOOKAHEAD):
             if seen.point.guess == NONE:
-                break
+                return agreement * self.end_chance(cell, &seen)
             # Ever longer strides see past a crossing at high frame rates, for the same cost.
             serial, due_s = seen.point.guess, seen.clock_s + STRIDE_S * step
             point = self.ledger.point(serial)
@@ -122,6 +124,14 @@ cdef class HindsightPass(Linker):
             forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
             agreement *= absorb(cell, &ahead, &seen, self.scene)
         return agreement
+
+    cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil:
+        """A chain that stops only puts off its track's end, so it must pay for that end too."""
+        if last.point.frame + END_FRAMES >= self.live.now:
+            return 1
+        return END_FLOOR + self.scene.exit_chance(
+            last.x, last.y, self.ledger.frame(last.point.frame), 1, cell.score
+        )
 
     cdef int close(self) except -1 nogil:
         cdef Track* track

@@ -16,6 +16,7 @@ cdef struct Point:
     # What casa's live pass leaves for its hindsight pass:
     short misses  # frames before this point in which its cell was in plain view and not detected
     char sure  # no rival came close to the guess that leads here
+    char echo  # weak, and close beside a stronger point
     int64_t guess  # the next point, as it seemed at the time
     int64_t memo  # the cell's saved state, where that guess was in doubt
 
@@ -29,19 +30,29 @@ cdef struct Frame:
     double clock_s  # the time by which the cells seem to have moved
 
 
+cdef struct Rules:
+    int min_points
+    float min_score  # a point adds its score's excess over this to its track's evidence
+    float miss_cost, hidden_cost  # evidence lost per frame of a gap, in plain view and under cover
+    float proof  # evidence from which a track counts, whatever follows
+    float credit  # the most that a weak stretch may lose and still be part of the track
+
+
 @cython.final
 cdef class Ledger:
     cdef Table points, frames, gaps, settled
     cdef int64_t first_point, first_frame, end_frame, next_to_settle
-    cdef int tracks, min_points
-    cdef float min_score, miss_score
+    cdef int tracks
+    cdef Rules rules
 
     cdef int add(
         self, const float* xyxy, const float* scores, int count, double time_s, int index
     ) except -1 nogil
     cdef int settle(self, int64_t end_frame) except -1 nogil
     cdef int settle_frame(self, int64_t serial) except -1 nogil
+    cdef float evidence(self, Point* before, Point* point) noexcept nogil
     cdef int judge(self, Point* start) noexcept nogil
+    cdef bint goes_on(self, Point* start) noexcept nogil
 
     cdef inline Point* point(self, int64_t serial) noexcept nogil:
         return <Point*>self.points.rows + (serial - self.first_point)

@@ -1,10 +1,12 @@
 """The last few seconds of detections and the links between them.
 
 A tracker only links points. When a frame is old enough that its links cannot change, the ledger
-settles it: chains that count get a track number, their gaps are filled, and the rest is dropped.
+settles it: the stretches of each chain that have evidence enough get a track number, their gaps
+are filled, and the rest is dropped.
 """
 
 cimport cython
+from libc.math cimport hypotf
 from libc.stdint cimport int64_t
 
 from vetcasa_native.table cimport Table
@@ -24,15 +26,11 @@ cdef struct Gap:
 
 @cython.final
 cdef class Ledger:
-    """A chain counts if it has a live id, `min_points`, and a mean score of `min_score`.
+    """With its `rules` left at 0, every chain that has a live id counts, whole."""
 
-    In that mean, a frame in which the cell was in plain view and not detected has `miss_score`.
-    """
-
-    def __cinit__(self, int min_points=1, float min_score=0, float miss_score=0):
+    def __cinit__(self):
         self.points, self.frames = Table(sizeof(Point)), Table(sizeof(Frame))
         self.gaps, self.settled = Table(sizeof(Gap)), Table(sizeof(Settled))
-        self.min_points, self.min_score, self.miss_score = min_points, min_score, miss_score
 
     cdef int add(
         self, const float* xyxy, const float* scores, int count, double time_s, int index
@@ -48,7 +46,7 @@ cdef class Ledger:
             box = xyxy + 4 * i
             self.point(first + i)[0] = Point(
                 (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1],
-                scores[i], NONE, self.end_frame, NONE, 0, 0, False, NONE, NONE,
+                scores[i], NONE, self.end_frame, NONE, 0, 0, False, False, NONE, NONE,
             )
         self.end_frame += 1
         return 0
@@ -102,33 +100,52 @@ cdef class Ledger:
                 frame.time_s, frame.index, point.track, point.live_id,
                 point.x, point.y, point.w, point.h, point.score, True,
             )
-            if point.next != NONE:
-                self.point(point.next).track = point.track
+            if point.next != NONE and (self.point(point.next).track or self.goes_on(point)):
                 if self.point(point.next).frame > serial + 1:
                     (<Gap*>self.gaps.append())[0] = Gap(out[size], point.next)
             size += 1
         self.settled.size = size
         return 0
 
+    cdef float evidence(self, Point* before, Point* point) noexcept nogil:
+        """What a point adds to the case for its track, less the cost of the gap before it."""
+        cdef float evidence = point.score - self.rules.min_score, cost
+        cdef int gap = point.frame - before.frame - 1
+        if gap <= 0:
+            return evidence
+        cost = point.misses * self.rules.miss_cost + (gap - point.misses) * self.rules.hidden_cost
+        if 2 * hypotf(point.x - before.x, point.y - before.y) < max(point.w, point.h):
+            cost = min(cost, self.rules.miss_cost)  # where it was left, it is surely the same cell
+        return evidence - cost
+
     cdef int judge(self, Point* start) noexcept nogil:
-        """A new track number, or NONE for this much of the chain: its rest is judged afresh."""
+        """A new track number, or NONE for this point alone: the next is judged afresh."""
         cdef Point* point = start
-        cdef int count = 0
-        cdef float surplus = 0
-        cdef bint live = False
-        while point != NULL:
-            count += 1
-            surplus += point.score - self.min_score
-            if point != start:
-                surplus += point.misses * (self.miss_score - self.min_score)
-            live |= point.live_id != NONE
-            point = NULL if point.next == NONE else self.point(point.next)
+        cdef float evidence = self.evidence(start, start)
         # A clip of a frame or two can ask for no more points than it has frames.
-        if live and surplus >= 0 and count >= min(self.min_points, self.end_frame):
-            self.tracks += 1
-            return self.tracks
-        point = start
-        while point.next != NONE:
+        cdef int wanted = min(self.rules.min_points, self.end_frame) - 1
+        cdef bint live = start.live_id != NONE
+        while evidence >= 0:
+            if live and wanted <= 0 and (evidence >= self.rules.proof or point.next == NONE):
+                self.tracks += 1
+                return self.tracks
+            if point.next == NONE:
+                break
+            evidence += self.evidence(point, self.point(point.next))
             point = self.point(point.next)
-            point.track = NONE
+            live, wanted = live or point.live_id != NONE, wanted - 1
         return NONE
+
+    cdef bint goes_on(self, Point* start) noexcept nogil:
+        """Number the points after this one, as far as it takes to make good any weak stretch."""
+        cdef Point* point = start
+        cdef float evidence = 0
+        while point.next != NONE and evidence >= -self.rules.credit:
+            evidence += self.evidence(point, self.point(point.next))
+            point = self.point(point.next)
+            if evidence >= 0:
+                while start != point:
+                    self.point(start.next).track = start.track
+                    start = self.point(start.next)
+                return True
+        return False

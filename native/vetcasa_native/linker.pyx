@@ -10,7 +10,7 @@ from vetcasa_native.assignment cimport Matcher
 from vetcasa_native.cell cimport absorb, start
 from vetcasa_native.grid cimport Grid, Site
 from vetcasa_native.ledger cimport NONE
-from vetcasa_native.motion cimport Forecast, Place, expected, forecast
+from vetcasa_native.motion cimport STILL, Forecast, Place, expected, forecast
 from vetcasa_native.scene cimport Scene, Sighting, seconds
 from vetcasa_native.table cimport Table
 
@@ -80,8 +80,11 @@ cdef class Linker:
         cdef float reach = min(REACH_SPREADS * place.spread + self.margin_um, MAX_REACH_UM)
         cdef float cover = COVER_UM + min(place.spread, MAX_COVER_SPREAD_UM), x, y
         cdef int found = self.grid.near(place.x, place.y, reach, reach), i
+        cdef float moving = <float>1 - track.cell.motion.weight[<int>STILL]
         if track.frame == self.now - 1:
-            track.exit = self.scene.exit_chance(place.x, place.y, self.frame)
+            track.exit = self.scene.exit_chance(
+                place.x, place.y, self.frame, moving, track.cell.score
+            )
         track.lost, track.hidden = place.peak < LOST_PEAK, False
         if track.points >= ESTABLISHED:
             for i in range(found):

@@ -18,6 +18,7 @@ cdef class LivePass(Linker):
     cdef float frame_s
 
     cdef int advance(self) except -1 nogil
+    cdef void mark_echoes(self) noexcept nogil
     cdef int match(self) except -1 nogil
     cdef void mark_sure(self) noexcept nogil
     cdef int close(self) except -1 nogil

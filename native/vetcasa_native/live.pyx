@@ -15,7 +15,9 @@ from vetcasa_native.table cimport Table
 cdef float MARGIN_UM = 2.9
 # Two faint detections far apart prove nothing, but hindsight can only judge a chain that exists.
 cdef float TRIAL_ODDS = 0.1
-cdef float SURE_LEAD = 4.2  # in gain, over the best rival
+cdef float SURE_LEAD = 5  # in gain, over the best rival
+cdef float ECHO_SCORE = 0.5
+cdef float ECHO_UM = 5
 
 
 @cython.final
@@ -28,6 +30,7 @@ cdef class LivePass(Linker):
         self.scene.admit(self.now)
         self.open_frame()
         self.index()
+        self.mark_echoes()
         if set_clock(self, self.frame_s):
             self.index()
         self.match()
@@ -39,6 +42,21 @@ cdef class LivePass(Linker):
         self.close()
         self.now += 1
         return 0
+
+    cdef void mark_echoes(self) noexcept nogil:
+        """A weak detection close beside a stronger one is often a second peak on the same head."""
+        cdef Candidate* candidate
+        cdef Point* point
+        cdef int column, i
+        for column in range(self.count):
+            candidate = &self.candidates[column]
+            point = candidate.seen.point
+            if point.score >= ECHO_SCORE:
+                continue
+            for i in range(self.grid.near(candidate.seen.x, candidate.seen.y, ECHO_UM, ECHO_UM)):
+                point.echo |= self.candidates[self.grid.found[i]].seen.point.score > point.score
+            candidate.seen = self.scene.sight(candidate.serial)
+            candidate.birth = self.scene.birth_odds(&candidate.seen)
 
     cdef int match(self) except -1 nogil:
         cdef Track* track

@@ -28,7 +28,9 @@ cdef class Scene:
     cdef void learn_rest(self, float surprise) noexcept nogil
     cdef void learn_drift(self, float excess_x, float excess_y, float step_s) noexcept nogil
     cdef float birth_odds(self, const Sighting* seen) noexcept nogil
-    cdef float exit_chance(self, float x, float y, const Frame* frame) noexcept nogil
+    cdef float exit_chance(
+        self, float x, float y, const Frame* frame, float moving, float score
+    ) noexcept nogil
     cdef Sighting sight(self, int64_t serial) noexcept nogil
 
 

@@ -7,11 +7,14 @@ from vetcasa_native.ledger cimport Frame, Ledger, Point
 
 # Per µm² and frame. Cells mostly come and go at the border, and all are new in the first frame.
 cdef float CLUTTER = 9.1e-5
+cdef float ECHO_CLUTTER = 0.005  # close beside a stronger detection
 cdef float BIRTHS = 2e-6
 cdef float BORDER_BIRTHS = 4.1e-5
 cdef float FIRST_BIRTHS = 0.0016
+cdef float LINGER = 0.02  # the odds that a false detection is seen again and again, as a cell is
 # Per cell and frame.
 cdef float EXITS = 0.001
+cdef float FADES = 0.5  # more, for a track of the lowest scores
 cdef float BORDER_EXITS = 0.26
 cdef float BORDER_UM = 5.8
 
@@ -99,23 +102,27 @@ cdef class Scene:
         cdef float births = BIRTHS + BORDER_BIRTHS * on_border(self, seen.point.x, seen.point.y)
         if seen.point.frame < 8:
             births += FIRST_BIRTHS / (1 + seen.point.frame) ** 4
-        return births * seen.credit
+        return births * seen.credit + LINGER
 
-    cdef float exit_chance(self, float x, float y, const Frame* frame) noexcept nogil:
+    cdef float exit_chance(
+        self, float x, float y, const Frame* frame, float moving, float score
+    ) noexcept nogil:
         """That a cell expected at this place, in µm, is never seen again."""
+        cdef float doubt = (<float>1 - score) * (<float>1 - score)
         x, y = x / self.um_per_px + frame.shift_x, y / self.um_per_px + frame.shift_y
-        return EXITS + BORDER_EXITS * on_border(self, x, y)
+        return EXITS + FADES * doubt * doubt + BORDER_EXITS * moving * on_border(self, x, y)
 
     cdef Sighting sight(self, int64_t serial) noexcept nogil:
         cdef Point* point = self.ledger.point(serial)
         cdef Frame* frame = self.ledger.frame(point.frame)
+        cdef float clutter = ECHO_CLUTTER if point.echo else CLUTTER
         return Sighting(
             (point.x - frame.shift_x) * self.um_per_px,
             (point.y - frame.shift_y) * self.um_per_px,
             point.w,
             point.h,
             <float>1 / size_density(point.w - self.mean_w, point.h - self.mean_h, self.size_spread),
-            (point.score + <float>0.01) / (CLUTTER * (<float>1.1 - point.score)),
+            (point.score + <float>0.01) / (clutter * (<float>1.1 - point.score)),
             frame.clock_s,
             point,
         )

@@ -66,6 +66,7 @@ def test_files_as_people_save_them(saved, text):
         (CLEAN.replace(".", ","), "decimal points"),
         ("frame,track,class,cx,cy,w,h\n1,1,0,5,5,2,2\n", "not MOTChallenge's columns"),
         ("frame,id,x1,y1,x2,y2\n1,1,5,5,9,9\n", "not MOTChallenge's columns"),
+        ("source,frame,x,y,w,h\na.mp4,0,5,5,9,9\n", "vetcasa detect"),
         ("hello\n", "no line holds a box"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],

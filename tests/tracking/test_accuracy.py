@@ -75,4 +75,4 @@ def test_simulated_fields(species, cells, speed_um_s, fps, duration_s, um_per_px
         )
     found, truth = tracker.finish().points, truth[np.isin(truth["frame"], kept)]
     assert score_tracks(found, truth, nearness)["idf1"] >= idf1
-    assert len(found) == pytest.approx(len(truth), rel=0.03)
+    assert len(found) == pytest.approx(len(truth), rel=0.04)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.tracking.scenes import feed, follow, lattice
+from tests.tracking.scenes import boxes, feed, follow, lattice
 from vetcasa.tracking import create_tracker
 
 
@@ -133,3 +133,32 @@ def test_a_faint_fast_swimmer_is_picked_up_in_the_open():
     for frame in range(40):
         feed(tracker, corners + [[8 * frame, 240]] * (frame >= 20), score=0.45)
     assert sorted(map(len, tracker.finish())) == [20, 40, 40]
+
+
+def test_weak_ends_are_trimmed_from_a_good_track():
+    tracker = create_tracker(fps=50, um_per_px=1)
+    for frame in range(60):
+        feed(tracker, [50 + frame, 50], score=0.9 if 10 <= frame < 45 else 0.25)
+    (track,) = tracker.finish()
+    assert track["frame"].tolist() == list(range(10, 45))
+
+
+def test_a_weak_still_track_is_not_stitched_to_a_far_cell():
+    tracker = create_tracker(fps=60, um_per_px=1)
+    for frame in range(80):
+        centres = [[0, 0], [640, 480], [304, 200]] + [[300, 200]] * (frame < 30)
+        centres += [[325, 210]] * (frame >= 48)
+        scores = np.r_[0.9, 0.9, 0.9, [0.5] * (len(centres) - 3)]
+        tracker.update(boxes(centres), scores)
+    assert max(np.ptp(track["x"]) for track in tracker.finish()) == 0
+
+
+def test_a_brief_second_peak_on_a_head_does_not_end_its_track():
+    """The second peak lies on the cell's old course, just as the cell lurches ahead."""
+    tracker, rng = create_tracker(fps=50, um_per_px=0.5), np.random.default_rng(0)
+    for frame in range(60):
+        path = [100 + frame + 5 * (frame >= 30), 200]
+        centres = [[0, 0], [640, 480], path] + [[100 + frame, 200]] * (frame in (30, 31))
+        centres = centres + rng.normal(0, 0.6, (len(centres), 2))
+        tracker.update(boxes(centres), [0.9, 0.9, 0.9, 0.3][: len(centres)])
+    assert [len(track) for track in tracker.finish()] == [60] * 3

@@ -90,6 +90,11 @@ class _Table:
         lines = text.replace('"', "").split("\n")
         filled = [n for n, line in enumerate(lines) if line.strip(",; \t")[:1] not in ("", "#")]
         start = next((i for i, n in enumerate(filled) if _STARTS_WITH_NUMBER.match(lines[n])), None)
+        if filled and _names(lines[filled[0]])[:2] == ["source", "frame"]:
+            cause = "is a table as `vetcasa detect` writes it, not MOTChallenge"
+            raise InputError(
+                path, cause, "run `vetcasa analyze` on the recording to get its tracks"
+            )
         if start is None and filled and not _is_header(lines[filled[-1]]):
             raise InputError(path, "no line holds a box", _LAYOUT)
         # A short line above the boxes is a title. A long one names their columns.

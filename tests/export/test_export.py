@@ -112,20 +112,33 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
         assert part.onnx() == source.networks[role].onnx()
 
 
-def test_a_pruning_that_holds_is_kept_and_not_repeated(tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "breach", lambda *accuracies, **limits: None)
-    monkeypatch.setattr(variants, "FLOAT_SHARES", ())
+@pytest.fixture
+def untrained(tmp_path):
     shipped, options = load_bundle(), {"stem": 16, "fine": 32, "coarse": 32, "depth": 0}
     architecture = shipped.manifest.architecture.model_copy(update={"options": options})
     manifest = shipped.manifest.model_copy(update={"architecture": architecture})
-    out = tmp_path / "model"
-    write_bundle(lively("points", **options), manifest, out, shipped.reference_frames())
+    network = lively("points", **options)
+    return write_bundle(network, manifest, tmp_path / "model", shipped.reference_frames())
+
+
+def test_a_model_that_finds_nothing_is_left_as_it_is(untrained, capsys):
+    assert main(["export", str(untrained.path), "--out", str(untrained.path)]) == 0
+    assert "too few" in capsys.readouterr().err
+    exported = load_bundle(untrained.path).manifest
+    assert (exported.checksums, exported.variants) == (untrained.manifest.checksums, ("fp32",))
+
+
+def test_a_pruning_that_holds_is_kept_and_not_repeated(untrained, tmp_path, monkeypatch):
+    monkeypatch.setattr(gate, "LEAST_HITS", 0)
+    monkeypatch.setattr(stage, "breach", lambda *accuracies, **limits: None)
+    out = untrained.path
     arguments = ["export", str(out), "--out", str(out), "--steps", "2"]
+    arguments += ["--without", "int8-gpu", "--without", "int8-cpu"]
     assert main(arguments) == 0
     pruned = load_bundle(out)
     assert share_of_macs(pruned) <= 0.55
-    assert pruned.manifest.variants == ("fp32",), "an untrained model gives no evidence for more"
-    assert pruned.manifest.training["from"] == shipped.manifest.training
+    assert "left out: pruned to" in (out / "variants.md").read_text()
+    assert pruned.manifest.training["from"] == untrained.manifest.training
     assert list(tmp_path.iterdir()) == [out]
     assert main(arguments) == 0
     assert load_bundle(out) == pruned

@@ -36,12 +36,16 @@ class Accuracy:
     jitter_px: float
     """The median scatter of a still cell's position from frame to frame, about its true path."""
 
+    @property
+    def is_comparable(self) -> bool:
+        return sum(score.hits for score in self.scores.values()) >= LEAST_HITS
+
 
 def breach(
     changed: Accuracy, original: Accuracy, *, f1_loss: float, count_change: float
 ) -> str | None:
     """The first limit that the change breaks, if any."""
-    if sum(score.hits for score in original.scores.values()) < LEAST_HITS:
+    if not original.is_comparable:
         return "the original finds too few cells for a comparison"
     for name, before in original.scores.items():
         after = changed.scores[name]

@@ -58,7 +58,8 @@ def for_cpu(
     activations = {
         n.name for n in model.graph.node if n.op_type == "Relu" and n.input[0] in outputs
     }
-    nodes = nodes_between(model, layers) - convolutions | activations | set(layers)
+    # What lies among float layers stays float: in a dynamic head, that is where to sample.
+    nodes = nodes_between(model, layers, avoiding=convolutions - set(layers)) | activations
     # Seven-bit weights: without VNNI, x86 sums pairs of products in 16 bits and would saturate,
     # so that the result would depend on the processor.
     return _quantize(model, nodes, _INTEGER_KERNELS, calibration, "QUInt8", reduce_range=True)

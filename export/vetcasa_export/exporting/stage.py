@@ -13,7 +13,14 @@ from vetcasa.inference.bundle import JUDGE_FOLDER, REFERENCE_FILE, WEIGHTS_FILE,
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.pipeline.networks import Networks
 from vetcasa_export.bundling import check_destination, publish
-from vetcasa_export.exporting.gate import CALIBRATION_SEED, Gate, breach, find_sperm, scenes
+from vetcasa_export.exporting.gate import (
+    CALIBRATION_SEED,
+    Accuracy,
+    Gate,
+    breach,
+    find_sperm,
+    scenes,
+)
 from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
 from vetcasa_export.exporting.table import markdown_table
 from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms, reference_error
@@ -51,10 +58,14 @@ def export_bundle(
     check_destination(out)
     heads = source.manifest.head_length_px or USUAL_HEADS
     gate = Gate(heads, labelled)
+    unpruned = _baseline(source, gate)
+    if not unpruned.accuracy.is_comparable:
+        report("The model finds too few of the test scenes' cells to judge a change by.")
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.recovery.checkpoint")
     with tempfile.TemporaryDirectory() as scratch:
-        bundle, rows = source, Rows()
-        if WEIGHTS_FILE in source.manifest.checksums and share_of_macs(source) > pruning.keep_macs:
+        bundle, baseline, rows = source, unpruned, Rows()
+        prunable = WEIGHTS_FILE in source.manifest.checksums and unpruned.accuracy.is_comparable
+        if prunable and share_of_macs(source) > pruning.keep_macs:
             pruned = prune_and_recover(
                 source,
                 Path(scratch) / "pruned",
@@ -65,10 +76,17 @@ def export_bundle(
                 checkpoint=checkpoint,
                 report=lambda line: report(f"recovery: {line}"),
             )
-            bundle, rows = _better(source, pruned, gate, pruning.f1_loss)
+            trial = _baseline(pruned, gate)
+            limits = {"f1_loss": pruning.f1_loss, "count_change": PRUNED_COUNT_CHANGE}
+            if refusal := breach(trial.accuracy, unpruned.accuracy, **limits):
+                rows.append(("pruned detector", replace(trial, refusal=refusal)))
+            else:
+                outcome = f"pruned to {share_of_macs(pruned):.0%} of the multiply-adds"
+                rows.append(("unpruned detector", replace(unpruned, refusal=outcome)))
+                bundle, baseline = pruned, trial
 
         calibration = scenes(heads, CALIBRATION_SCENES, CALIBRATION_SEED, labelled)
-        made = _variants(bundle, gate, calibration, without, report)
+        made = _variants(bundle, gate, baseline.accuracy, calibration, without, report)
         rows += [(role, variant) for role, variants in made.items() for variant in variants]
         table = markdown_table(rows)
         judge = bundle.judge and _publish(bundle.judge, made["judge"], Path(scratch) / JUDGE_FOLDER)
@@ -83,19 +101,9 @@ def _in_fp32(bundle: Bundle) -> Networks:
     return Networks(bundle, OnnxRuntimeBackend(bundle.onnx(), "fp32"), judge)
 
 
-def _better(source: Bundle, pruned: Bundle, gate: Gate, f1_loss: float) -> tuple[Bundle, Rows]:
-    """The pruned bundle if it held its accuracy, and the table's line for the other one."""
-    before, after = (
-        Variant("fp32", b.onnx(), gate.measure(_in_fp32(b)), cpu_time_ms(b, b.onnx()))
-        for b in (source, pruned)
-    )
-    refusal = breach(
-        after.accuracy, before.accuracy, f1_loss=f1_loss, count_change=PRUNED_COUNT_CHANGE
-    )
-    if refusal:
-        return source, [("pruned detector", replace(after, refusal=refusal))]
-    refusal = f"pruned to {share_of_macs(pruned):.0%} of the multiply-adds"
-    return pruned, [("unpruned detector", replace(before, refusal=refusal))]
+def _baseline(bundle: Bundle, gate: Gate) -> Variant:
+    model = bundle.onnx()
+    return Variant("fp32", model, gate.measure(_in_fp32(bundle)), cpu_time_ms(bundle, model))
 
 
 @dataclass
@@ -121,13 +129,13 @@ class _Recorder(Backend):
 def _variants(
     bundle: Bundle,
     gate: Gate,
+    original: Accuracy,
     calibration: Sequence[Picture],
     without: Collection[str],
     report: Report,
 ) -> dict[str, list[Variant]]:
     """Each network's variants, judged with the other network in FP32."""
     networks = _in_fp32(bundle)
-    original = gate.measure(networks)
     made: dict[str, list[Variant]] = {}
     for role, part in bundle.networks.items():
 

@@ -21,19 +21,28 @@ def float_tensors(model: onnx.ModelProto) -> set[str]:
     return {name for name, element in types.items() if element == TensorProto.FLOAT}
 
 
-def fed_by(model: onnx.ModelProto, names: Collection[str], *, backwards: bool = False) -> set[str]:
+def fed_by(
+    model: onnx.ModelProto,
+    names: Collection[str],
+    *,
+    backwards: bool = False,
+    avoiding: Collection[str] = (),
+) -> set[str]:
     """The nodes that the named ones' floats reach; backwards, those whose floats reach them."""
     floats = float_tensors(model)
     found, tensors = set(), set[str]()
     for node in reversed(model.graph.node) if backwards else model.graph.node:
         sources, targets = (node.output, node.input) if backwards else (node.input, node.output)
-        if tensors.intersection(sources):
+        if tensors.intersection(sources) and node.name not in avoiding:
             found.add(node.name)
         if node.name in found or node.name in names:
             tensors |= floats.intersection(targets)
     return found
 
 
-def nodes_between(model: onnx.ModelProto, names: Collection[str]) -> set[str]:
+def nodes_between(
+    model: onnx.ModelProto, names: Collection[str], avoiding: Collection[str] = ()
+) -> set[str]:
     """The named nodes, and every node on a path of floats from one of them to another."""
-    return fed_by(model, names) & fed_by(model, names, backwards=True) | set(names)
+    after, before = (fed_by(model, names, backwards=b, avoiding=avoiding) for b in (False, True))
+    return after & before | set(names)

@@ -87,8 +87,10 @@ class VariantMaker:
         yield (fp32 := Variant("fp32", model, self._original, cpu_time_ms(self._bundle, model)))
         if "fp16" not in without:
             yield self._judged("fp16", to_half(self._model))
+        if not (self._layers and self._calibration and self._original.is_comparable):
+            return
         for name, quantize in _QUANTIZERS.items():
-            if name in without or not (self._layers and self._calibration):
+            if name in without:
                 continue
             for variant in self._attempts(name, quantize):
                 if name in CPU_VARIANTS:

@@ -1,0 +1,31 @@
+"""What export promises of the built-in model, on recordings that export never saw."""
+
+import pytest
+
+from benchmarks.variants import score_sets, variants_of
+from vetcasa.inference import load_bundle
+from vetcasa_export.exporting.recovery import share_of_macs
+
+
+@pytest.fixture(scope="module")
+def in_fp32(shared):
+    return score_sets(load_bundle(), "fp32")
+
+
+def test_it_is_pruned_and_ready_for_a_gpu():
+    bundle = load_bundle()
+    assert share_of_macs(bundle) <= 0.6
+    assert all("fp16" in part.manifest.variants for part in bundle.networks.values())
+
+
+@pytest.mark.parametrize(
+    "variant",
+    ["int8-cpu", *(pytest.param(name, marks=pytest.mark.slow) for name in ("fp16", "int8-gpu"))],
+)
+def test_each_variant_holds_f1_and_count_on_every_set(variant, request):
+    if variant not in variants_of(load_bundle()):
+        pytest.skip("export left this variant out")
+    expected = request.getfixturevalue("in_fp32")
+    for name, (f1, count) in score_sets(load_bundle(), variant).items():
+        assert f1 == pytest.approx(expected[name][0], abs=0.01), name
+        assert count == pytest.approx(expected[name][1], rel=0.02), name

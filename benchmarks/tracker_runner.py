@@ -36,7 +36,13 @@ def vetcasa(name: str, fps: float, um_per_px: float) -> Entrant:
     from vetcasa.formats.mot import write_tracks
     from vetcasa.tracking import create_tracker
 
-    tracker = create_tracker(name, fps=fps, um_per_px=um_per_px)
+    tracker = create_tracker(name.removesuffix(", live"), fps=fps, um_per_px=um_per_px)
+    if name.endswith(", live"):  # the ids that `update` returns, without hindsight
+        return Entrant(
+            lambda *both: both,
+            lambda xyxy, scores: np.c_[tracker.update(xyxy, scores), xyxy],
+            lambda found: found[found[:, 0] > 0],
+        )
     return Entrant(
         lambda *both: both, tracker.update, write=lambda out: write_tracks(out, tracker.finish())
     )

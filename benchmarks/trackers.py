@@ -35,6 +35,7 @@ RUNNER = Path(__file__).with_name("tracker_runner.py")
 TOOLS = DATA.parent / "tools"
 YARDSTICK = runpy.run_path(str(TOOLS / "score.py"))
 MOTION_ONLY = ("casa", "sort", "botsort", "ocsort")
+LIVE = "casa, live"
 PEERS = (
     "visiontrack/bytetrack",
     "trackforge/bytetrack",
@@ -116,7 +117,8 @@ def speed(race: Race) -> Iterator[Check]:
 def cases(race: Race) -> Iterator[Check]:
     maker = [sys.executable, TOOLS / "tracking_cases.py", DATA / "visem" / "tracks", race.folder]
     subprocess.run(list(map(str, maker)), check=True)
-    scores: dict[str, dict[str, dict[str, float]]] = {name: {} for name in (*MOTION_ONLY, *PEERS)}
+    names = *MOTION_ONLY, LIVE, *PEERS
+    scores: dict[str, dict[str, dict[str, float]]] = {name: {} for name in names}
     for case in CASA_FLOORS:
         settings = json.loads((race.folder / case / "case.json").read_text())
         points = read_detections(race.folder / case / "det.txt")
@@ -154,9 +156,9 @@ def pixels(race: Race) -> Iterator[Check]:
 
     row("visem/12", "IDF1", "HOTA", "MOTA", "switches", "ms per frame")
     scores = {}
-    for name in (*TRACKERS, *PEERS):
+    for name in (*TRACKERS, LIVE, *PEERS):
         spent = ""
-        if name in PEERS:
+        if name not in TRACKERS:
             scores[name] = race.score(name, truth, "nearness")
         else:
             tracker = create_tracker(name, fps=clip.fps, um_per_px=um_per_px)

@@ -6,21 +6,27 @@ import runpy
 import numpy as np
 import pytest
 
+import vetcasa
+from benchmarks.njit import compare
 from tests.tracking.scenes import detect
 from vetcasa.formats.mot import read_tracks
 from vetcasa.pipeline.linking import link_detections
 from vetcasa.simulation import simulate_field
 from vetcasa.tracking import create_tracker
 from vetcasa_export.evaluate.similarity import nearness
-from vetcasa_export.evaluate.tracks import score_tracks
+from vetcasa_export.evaluate.tracks import score_track_files, score_tracks
 
 slow = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def cases(shared, tmp_path_factory):
+def maker(shared):
+    return runpy.run_path(str(shared / "tools" / "tracking_cases.py"))
+
+
+@pytest.fixture(scope="module")
+def cases(maker, shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
-    maker = runpy.run_path(str(shared / "tools" / "tracking_cases.py"))
     maker["main"](shared / "data" / "visem" / "tracks", folder)
     return folder
 
@@ -43,12 +49,52 @@ def cases(shared, tmp_path_factory):
     ],
 )
 def test_real_trajectories(cases, name, case, idf1, switches):
-    settings = json.loads((cases / case / "case.json").read_text())
-    fps, um_per_px = settings["fps"], settings["um_per_px"]
-    found = link_detections(cases / case / "det.txt", name, fps=fps, um_per_px=um_per_px)
-    scores = score_tracks(found.points, read_tracks(cases / case / "gt.txt", fps).points)
+    scores = score_case(cases / case, name)
     assert scores["idf1"] >= idf1
     assert scores["id_switches"] <= switches
+
+
+@slow
+@pytest.mark.parametrize(
+    ("videos", "first_frame", "step", "frames", "idf1"),
+    [
+        ("12", 0, 1, 1400, 0.87),
+        ("24", 0, 1, 1400, 0.98),
+        ("35", 0, 1, 1400, 0.98),
+        ("*", 900, 1, 400, 0.97),
+        ("*", 780, 3, 220, 0.95),
+    ],
+)
+def test_other_videos_and_stretches(maker, data, tmp_path, videos, first_frame, step, frames, idf1):
+    paths = sorted((data / "visem" / "tracks").glob(f"{videos}.csv"))
+    rows = np.vstack([maker["load"](path, 1000 * n) for n, path in enumerate(paths)])
+    rows[:, 0] -= first_frame
+    maker["write_case"](tmp_path, rows, step, frames)
+    scores = score_case(tmp_path, "casa")
+    print(scores)
+    assert scores["idf1"] >= idf1
+
+
+def score_case(folder, name):
+    settings = json.loads((folder / "case.json").read_text())
+    fps, um_per_px = settings["fps"], settings["um_per_px"]
+    found = link_detections(folder / "det.txt", name, fps=fps, um_per_px=um_per_px)
+    return score_tracks(found.points, read_tracks(folder / "gt.txt", fps).points)
+
+
+def test_real_pixels(data, tmp_path):
+    vetcasa.analyze(data / "visem" / "12.mp4", species="human", um_per_px=0.5, out=tmp_path)
+    found, labels = tmp_path / "field-1.tracks.txt", data / "visem" / "12.gt.txt"
+    assert score_track_files(found, labels, nearness)["idf1"] >= 0.8
+
+
+@slow
+@pytest.mark.parametrize("species", ["bull", "human"])
+def test_speeds_from_another_simulators_pixels(data, species):
+    found = compare(data / "njit", species)
+    assert found.vsl_um_s == pytest.approx(found.true_vsl_um_s, rel=0.02)
+    assert found.immotile_found >= 5
+    assert found.immotile_graded_motile == 0
 
 
 @pytest.mark.parametrize(
@@ -74,5 +120,7 @@ def test_simulated_fields(species, cells, speed_um_s, fps, duration_s, um_per_px
             *detect(truth[truth["frame"] == index], rng, um_per_px, head_um), index=index
         )
     found, truth = tracker.finish().points, truth[np.isin(truth["frame"], kept)]
-    assert score_tracks(found, truth, nearness)["idf1"] >= idf1
+    scores = score_tracks(found, truth, nearness)
+    print(scores, f"count {len(found) / len(truth) - 1:+.1%}")
+    assert scores["idf1"] >= idf1
     assert len(found) == pytest.approx(len(truth), rel=0.04)

@@ -112,7 +112,7 @@ class _Table:
         within = (np.abs(boxes) <= MAX_COORDINATE_PX).all(axis=1)
         self.require(within, "the box is over a million pixels out", "give positions in pixels")
 
-    def require(self, holds: NDArray[np.bool_], cause: str, remedy: str) -> None:
+    def require(self, holds: NDArray[np.bool_] | np.bool_, cause: str, remedy: str) -> None:
         if not holds.all():
             raise self._error(self._line_indices[int(holds.argmin())], cause, remedy)
 

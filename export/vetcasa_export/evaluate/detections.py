@@ -70,8 +70,8 @@ def _average_precision(found: Objects, labels: Objects) -> tuple[float, float]:
             }
             for number, (key, (x, y, w, h, score)) in enumerate(rows, 1)
         ]
-        listed = {"images": images, "categories": classes}
-        tables = {name: [{"id": n} for n in ids.values()] for name, ids in listed.items()}
+        listed = {"images": [*images.values()], "categories": [*classes.values()]}
+        tables = {name: [{"id": n} for n in ids] for name, ids in listed.items()}
         return COCO({**tables, "annotations": annotations})
 
     evaluation = COCOeval_faster(as_coco(labels), as_coco(found), "bbox")

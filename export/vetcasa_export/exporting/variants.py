@@ -12,6 +12,7 @@ from vetcasa.inference import Backend, Bundle, Images
 from vetcasa.inference.agreement import output_error
 from vetcasa.inference.backend import tiled, time_per_image_ms
 from vetcasa.inference.bundle import WEIGHTS_FILE
+from vetcasa.inference.engines.build import Shapes
 from vetcasa.inference.manifest import CPU_VARIANTS, VariantName, fastest
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa_export.bundling import read_network
@@ -19,6 +20,7 @@ from vetcasa_export.exporting.gate import Accuracy, breach
 from vetcasa_export.exporting.half import to_half, with_half_rounding
 from vetcasa_export.exporting.quantizing import for_cpu, for_tensorrt, quantizable_layers
 from vetcasa_export.exporting.topology import name_nodes
+from vetcasa_export.onnx_graph import OPSET
 
 # A bundle promises 0.01 and 2%. The detector's and the judge's changes add up, and the count
 # moves more on a bench with many doubtful cells than on the gate's mix of benches.
@@ -58,9 +60,9 @@ def reference_error(bundle: Bundle, model: bytes, name: VariantName) -> float:
 
 
 def cpu_time_ms(bundle: Bundle, model: bytes) -> float:
-    """For a 640 x 480 frame, or for one crop in a batch."""
-    crop_px = bundle.manifest.input.crop_px
-    shape = (1, 1, 480, 640) if crop_px is None else (8, 1, crop_px, crop_px)
+    """For a frame of 640 x 480, or of the size that the model fixes, or a crop in a batch."""
+    spec = bundle.manifest.input
+    shape = (8 if spec.crop_px else 1, *Shapes.covering(spec).usual[1:])
     with OnnxRuntimeBackend(model, "fp32") as backend:
         # The thread's own time, so that other work on the workstation cannot sway the choice.
         return time_per_image_ms(backend, tiled(bundle.reference_frames(), shape), time.thread_time)
@@ -79,6 +81,8 @@ class VariantMaker:
         self._bundle, self._calibration = bundle, calibration
         self._measure, self._original = measure, original
         self._model = onnx.load_from_string(bundle.onnx())
+        if max(entry.version for entry in self._model.opset_import) < OPSET:  # a wrapped model
+            self._model = onnx.version_converter.convert_version(self._model, OPSET)
         name_nodes(self._model)
         self._layers = quantizable_layers(self._model, _output_modules(bundle))
 

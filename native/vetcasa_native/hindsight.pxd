@@ -16,5 +16,6 @@ cdef class HindsightPass(Linker):
     cdef int propose(self, int row) except -1 nogil
     cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
     cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil
+    cdef Sighting sight_after(self, Sighting* seen, float wait_s) noexcept nogil
     cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil
     cdef int close(self) except -1 nogil

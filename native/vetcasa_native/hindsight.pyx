@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport int64_t
 
-from vetcasa_native.cell cimport Cell, absorb, fit, leap, start
+from vetcasa_native.cell cimport Cell, absorb, fit, keeps_course, leap, start
 from vetcasa_native.ledger cimport NONE, Point
 from vetcasa_native.linker cimport Candidate, Linker, Track, move_to
 from vetcasa_native.live cimport LivePass
@@ -18,6 +18,7 @@ from vetcasa_native.scene cimport Sighting, seconds
 
 cdef int LOOKAHEAD = 6  # points
 cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
+cdef float COURSE_AHEAD_S = 0.3
 cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
 cdef float MARGIN_UM = 10
 cdef float UNSEEN = 0.2  # of a track's later chances, those that are not among the candidates
@@ -101,29 +102,38 @@ cdef class HindsightPass(Linker):
         cell = track.cell
         absorb(&cell, ahead, seen, self.scene)
         smooth *= self.follow(&cell, seen[0])
-        return log((smooth + fresh * candidate.alone) / (1 + candidate.birth * candidate.alone))
+        cdef Sighting far = self.sight_after(seen, COURSE_AHEAD_S)
+        cdef double odds = (smooth + fresh * candidate.alone) * keeps_course(
+            &track.cell, far.x - seen.x, far.y - seen.y, far.clock_s - seen.clock_s
+        )
+        return log(odds / (1 + candidate.birth * candidate.alone))
 
     cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil:
         """How well the next few points agree with a cell that has taken this one."""
         cdef Forecast ahead
-        cdef double agreement = 1, due_s
-        cdef Point* point
-        cdef int64_t serial
+        cdef double agreement = 1
         cdef float step_s
         cdef int step
         for step in range(LOOKAHEAD):
             if seen.point.guess == NONE:
                 return agreement * self.end_chance(cell, &seen)
             # Ever longer strides see past a crossing at high frame rates, for the same cost.
-            serial, due_s = seen.point.guess, seen.clock_s + STRIDE_S * step
-            point = self.ledger.point(serial)
-            while point.guess != NONE and self.ledger.frame(point.frame).clock_s < due_s:
-                serial, point = point.guess, self.ledger.point(point.guess)
-            seen = self.scene.sight(serial)
+            seen = self.sight_after(&seen, STRIDE_S * step)
             step_s = seconds(cell.clock_s, seen.clock_s)
             forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
             agreement *= absorb(cell, &ahead, &seen, self.scene)
         return agreement
+
+    cdef Sighting sight_after(self, Sighting* seen, float wait_s) noexcept nogil:
+        """The first later point of a chain that is at least this much later, or else its last."""
+        cdef int64_t serial = seen.point.guess
+        if serial == NONE:
+            return seen[0]
+        cdef Point* point = self.ledger.point(serial)
+        cdef double due_s = seen.clock_s + wait_s
+        while point.guess != NONE and self.ledger.frame(point.frame).clock_s < due_s:
+            serial, point = point.guess, self.ledger.point(point.guess)
+        return self.scene.sight(serial)
 
     cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil:
         """A chain that stops only puts off its track's end, so it must pay for that end too."""

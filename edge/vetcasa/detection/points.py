@@ -2,7 +2,7 @@
 
 The network spreads each head's probability over the places around its centre, and each place
 votes for where that centre is. Summing the votes that agree gives a score and a position that
-do not depend on where the head lies on the grid, and heads 3 px apart stay separate.
+do not depend on where the head lies on the grid, and heads side by side stay separate.
 """
 
 import cv2
@@ -21,7 +21,7 @@ SCORES, OFFSETS, SIZES, PINHEADS, CLUMPED = (
     slice(15, 16),  # logarithm of the number of clustered cells at the place
 )
 VOTE_FLOOR = 0.015
-HEAD_RADIUS_PX = 2.8
+HEAD_RADIUS_PX = 3.5
 PINHEAD_RADIUS_PX = 12
 CLUMP_FLOOR = float(np.log(0.12))
 

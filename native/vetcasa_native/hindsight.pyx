@@ -19,6 +19,7 @@ from vetcasa_native.scene cimport Sighting, seconds
 cdef int LOOKAHEAD = 6  # points
 cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
 cdef float COURSE_AHEAD_S = 0.3
+cdef float UNRIVALLED_ODDS = 1.5
 cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
 cdef float MARGIN_UM = 10
 cdef float UNSEEN = 0.2  # of a track's later chances, those that are not among the candidates
@@ -102,11 +103,14 @@ cdef class HindsightPass(Linker):
         cell = track.cell
         absorb(&cell, ahead, seen, self.scene)
         smooth *= self.follow(&cell, seen[0])
+        cdef double alone = candidate.alone
         cdef Sighting far = self.sight_after(seen, COURSE_AHEAD_S)
-        cdef double odds = (smooth + fresh * candidate.alone) * keeps_course(
+        cdef double odds = (smooth + fresh * alone) / (1 + candidate.birth * alone)
+        cdef float course = keeps_course(
             &track.cell, far.x - seen.x, far.y - seen.y, far.clock_s - seen.clock_s
         )
-        return log(odds / (1 + candidate.birth * candidate.alone))
+        # Cells do turn, so the course only ranks links: it never breaks one that has no rival.
+        return log(max(odds * course, min(odds, UNRIVALLED_ODDS)))
 
     cdef double follow(self, Cell* cell, Sighting seen) noexcept nogil:
         """How well the next few points agree with a cell that has taken this one."""

@@ -5,8 +5,9 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+flags = ["-O3", "-g0"]
 extensions = [
-    Extension(f"vetcasa_native.{source.stem}", [source.as_posix()], extra_compile_args=["-O3"])
+    Extension(f"vetcasa_native.{source.stem}", [source.as_posix()], extra_compile_args=flags)
     for source in sorted(Path("native/vetcasa_native").glob("*.pyx"))
 ]
 directives = {
@@ -22,5 +23,6 @@ setup(
         build_dir="build/cython",
         include_path=["native"],
         compiler_directives=directives,
-    )
+    ),
+    options={"build_ext": {"parallel": True}},
 )

@@ -167,8 +167,11 @@ def test_pixels_that_are_not_square_are_refused(tmp_path):
         open_clip(path)
 
 
-def test_a_frame_past_the_limit_is_refused_before_decoding(tmp_path):
-    path = write_video(tmp_path / "a.avi", [np.zeros((5008, 5008), np.uint8)], 30, "png", "gray")
+@pytest.mark.parametrize("side_px", [5008, 7200])
+def test_a_frame_past_the_limit_is_refused(tmp_path, side_px):
+    path = write_video(
+        tmp_path / "a.avi", [np.zeros((side_px, side_px), np.uint8)], 30, "png", "gray"
+    )
     with pytest.raises(InputError, match="25 megapixels"):
         open_clip(path)
 

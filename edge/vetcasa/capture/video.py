@@ -40,8 +40,10 @@ def open_video(path: Path, fps: float | None) -> Clip:
     if not is_whole(path):
         raise cut_off(path, "it is shorter than its header says")
     with _opened(path) as (container, stream):
-        if stream.width and stream.height:
-            check_frame_size(path, stream.width, stream.height)
+        if not stream.width:  # FFmpeg forgets a size that is past `max_pixels`
+            cause = f"is cut off, or its frames are over {MAX_FRAME_PIXELS / 1e6:g} megapixels"
+            raise InputError(path, cause, "copy it again, or crop or bin it")
+        check_frame_size(path, stream.width, stream.height)
         check_square_pixels(path, float(stream.sample_aspect_ratio or 1))
         recorded = _probe_fps(container, stream)
         duration_s = (container.duration or 0) / av.time_base

@@ -1,7 +1,6 @@
 """How well a model finds the labelled sperm in some pictures."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from vetcasa.core.records import CellClass
 from vetcasa.detection import Detector, Judge
 from vetcasa.detection.boxes import cell_classes
-from vetcasa.inference import Bundle, open_backend
+from vetcasa.inference import Bundle
+from vetcasa.pipeline.networks import open_networks
 from vetcasa_export.training.scenes import Picture
 
 
@@ -48,14 +48,11 @@ def match(
 def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
     """Each picture is judged as a still, at the bundle's own thresholds."""
     total = Score()
-    with ExitStack() as stack:
-        backend = stack.enter_context(open_backend(bundle, "cpu"))
-        judging = bundle.judge and stack.enter_context(open_backend(bundle.judge, "cpu"))
+    with open_networks(bundle.path, "cpu") as networks:
         for picture in pictures:
-            detector = Detector(bundle, backend, head_length_px=picture.head_length_px)
-            objects = Judge(detector, judging).still(
-                picture.image, detector.find([picture.image])[0]
-            )
+            detector = Detector(bundle, networks.detector, head_length_px=picture.head_length_px)
+            (candidates,) = detector.find([picture.image])
+            objects = Judge(detector, networks.judge).still(picture.image, candidates)
             found = objects.xywh[objects.classes == CellClass.SPERM, :2]
             labels = picture.xywh[cell_classes(bundle.manifest)[picture.classes] == CellClass.SPERM]
             total += Score(len(match(found, labels)[0]), len(found), len(labels))

@@ -52,7 +52,8 @@ class Detector:
             found = replace(found, xywh=found.xywh / np.tile(factors[0], 2))
             # Counting by centre, with none in the padding, keeps the counted area exact.
             centres = found.xywh[:, :2]
-            results.append(found[((centres >= 0) & (centres < frames[0].shape[::-1])).all(axis=1)])
+            inside = (centres >= 0) & (centres < frames[0].shape[::-1])
+            results.append(found[inside[:, 0] & inside[:, 1]])
         return results
 
     def _run(self, images: Grey, factor: float) -> list[Detections]:

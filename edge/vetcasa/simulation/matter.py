@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]
 GOLDEN_ANGLE = np.float32(np.pi * (3 - np.sqrt(5)))
 
 
@@ -30,7 +30,7 @@ def join(parts: list[Matter]) -> Matter:
     return Matter(*(np.concatenate(column) for column in columns))
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = None) -> Any:
+def log_uniform(rng: np.random.Generator, low: float, high: ArrayLike, size: Any = None) -> Any:
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 

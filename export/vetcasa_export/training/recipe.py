@@ -105,6 +105,6 @@ def recipe_for(bundle: Bundle, training: str | Path) -> Recipe:
     return Recipe(
         **dict(read_settings(Training, RECIPE_FOLDER / "further", training)),
         **{key: getattr(bundle.manifest, key) for key in MANIFEST_KEYS},
-        judge=bundle.judge and bundle.judge.manifest.architecture,
+        judge=bundle.judge.manifest.architecture if bundle.judge else None,
         boxes=bundle.manifest.training.get("boxes", {}),
     )

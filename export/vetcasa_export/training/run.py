@@ -94,9 +94,9 @@ def train_bundle(
     recipe = run.recipe
     detector = read_network(start) if start else _build(recipe.architecture)
     if start:
-        judge = start.judge and read_network(start.judge)
+        judge = read_network(start.judge) if start.judge else None
     else:
-        judge = recipe.judge and _build(recipe.judge)
+        judge = _build(recipe.judge) if recipe.judge else None
 
     paths = [
         out.resolve().with_name(f"{out.resolve().name}.{stage}.checkpoint")

@@ -84,7 +84,10 @@ class Scenes(Dataset[Scene]):
         # The heads inside a cluster have no labels, so they would be taught as background.
         for _ in range(5):
             picture = _warp(
-                rng, self._pictures[rng.integers(len(self._pictures))], self._heads, self.size_px
+                rng,
+                self._pictures[int(rng.integers(len(self._pictures)))],
+                self._heads,
+                self.size_px,
             )
             if not self.avoid_clusters or CellClass.CLUSTER not in picture.classes:
                 break
@@ -121,7 +124,7 @@ def _warp(rng: np.random.Generator, picture: Picture, heads: HeadLengths, size_p
     source = picture.image
     if scale < 0.7:
         source = np.asarray(cv2.GaussianBlur(source, (0, 0), 0.35 / scale))
-    image = np.asarray(
+    image: Grey = np.asarray(
         cv2.warpAffine(
             source, matrix, (size_px, size_px), flags=cv2.INTER_CUBIC, borderValue=(BACKGROUND,)
         )

@@ -30,7 +30,7 @@ class Camera:
     jpeg_quality: int | None
 
     def record(self, light: Floats, rng: np.random.Generator) -> Pixels:
-        grey = self.background * (1 + self.gain * (light**self.gamma - 1))
+        grey: Floats = self.background * (1 + self.gain * (light**self.gamma - 1))
         grey = np.minimum(grey, 280)
         if self.smear_px:
             grey = cv2.GaussianBlur(grey, (7, 1), self.smear_px)

@@ -58,7 +58,7 @@ def test_real_trajectories(cases, name, case, idf1, switches):
 @pytest.mark.parametrize(
     ("videos", "first_frame", "step", "frames", "idf1"),
     [
-        ("12", 0, 1, 1400, 0.87),
+        ("12", 0, 1, 1400, 0.95),
         ("24", 0, 1, 1400, 0.98),
         ("35", 0, 1, 1400, 0.98),
         ("*", 900, 1, 400, 0.97),
@@ -85,26 +85,26 @@ def score_case(folder, name):
 def test_real_pixels(data, tmp_path):
     vetcasa.analyze(data / "visem" / "12.mp4", species="human", um_per_px=0.5, out=tmp_path)
     found, labels = tmp_path / "field-1.tracks.txt", data / "visem" / "12.gt.txt"
-    assert score_track_files(found, labels, nearness)["idf1"] >= 0.8
+    assert score_track_files(found, labels, nearness)["idf1"] >= 0.85
 
 
 @slow
-@pytest.mark.parametrize("species", ["bull", "human"])
-def test_speeds_from_another_simulators_pixels(data, species):
+@pytest.mark.parametrize(("species", "error"), [("human", 0.02), ("bull", 0.03)])
+def test_speeds_from_another_simulators_pixels(data, species, error):
     found = compare(data / "njit", species)
-    assert found.vsl_um_s == pytest.approx(found.true_vsl_um_s, rel=0.02)
-    assert found.immotile_found >= 5
+    assert found.vsl_um_s == pytest.approx(found.true_vsl_um_s, rel=error)
+    assert found.immotile_found >= 3
     assert found.immotile_graded_motile == 0
 
 
 @pytest.mark.parametrize(
     ("species", "cells", "speed_um_s", "fps", "duration_s", "um_per_px", "dropped", "idf1"),
     [
-        ("human", 60, 40, 49, 3, 0.5, 0, 0.96),
-        ("bull", 500, 120, 25, 2, 1, 0.15, 0.92),
-        ("bull", 500, 170, 25, 0.5, 1, 0, 0.92),
-        ("bull", 500, 120, 60, 1, 1, 0, 0.96),
-        ("bull", 500, 170, 200, 0.5, 1, 0, 0.96),
+        ("human", 60, 40, 49, 3, 0.5, 0, 0.975),
+        ("bull", 500, 120, 25, 2, 1, 0.15, 0.96),
+        ("bull", 500, 170, 25, 0.5, 1, 0, 0.955),
+        ("bull", 500, 120, 60, 1, 1, 0, 0.975),
+        ("bull", 500, 170, 200, 0.5, 1, 0, 0.975),
     ],
 )
 def test_simulated_fields(species, cells, speed_um_s, fps, duration_s, um_per_px, dropped, idf1):

@@ -81,7 +81,7 @@ def test_sensitive_layers_go_to_float_until_the_gate_passes(monkeypatch):
     monkeypatch.setattr(variants, "for_cpu", variants.for_tensorrt)
     bundle = load_bundle().judge
     good, bad = (Accuracy({"simulated": Score(hits, 1000, 1000)}, 0.1) for hits in (900, 800))
-    verdicts = {"fp16": iter([good]), "int8-gpu": iter([bad, good]), "int8-cpu": iter([bad] * 4)}
+    verdicts = {"fp16": iter([good]), "int8-gpu": iter([bad, good]), "int8-cpu": iter([bad] * 5)}
     maker = variants.VariantMaker(
         bundle, [bundle.reference_frames()], lambda backend: next(verdicts[backend.variant]), good
     )

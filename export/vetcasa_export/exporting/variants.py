@@ -25,7 +25,7 @@ from vetcasa_export.onnx_graph import OPSET
 # A bundle promises 0.01 and 2%. The detector's and the judge's changes add up, and the count
 # moves more on a bench with many doubtful cells than on the gate's mix of benches.
 F1_LOSS, COUNT_CHANGE = 0.005, 0.0075
-FLOAT_SHARES = (0.1, 0.25, 0.5)
+FLOAT_SHARES = (0.1, 0.25, 0.5, 0.75)
 """Of the layers, the most sensitive that stay in float, tried in turn when INT8 fails."""
 PROBES = 2
 """Calibration batches on which each layer's sensitivity is measured."""

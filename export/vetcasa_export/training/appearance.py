@@ -87,7 +87,7 @@ def pairs(
         images, tracks = [], []
         for _ in range(CLIPS_PER_BATCH):
             clips = real if real and rng.random() < REAL_SHARE else simulated
-            clip = clips[rng.integers(len(clips))]
+            clip = clips[int(rng.integers(len(clips)))]
             first = rng.integers(len(clip.tracks), size=PAIRS_PER_CLIP)
             start, end = np.searchsorted(clip.tracks, clip.tracks[first] + [[0], [1]])
             low, high = np.maximum(first - LONGEST_GAP, start), np.minimum(first + LONGEST_GAP, end)

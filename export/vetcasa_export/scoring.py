@@ -9,9 +9,8 @@ from scipy.optimize import linear_sum_assignment
 
 from vetcasa.core.records import CellClass
 from vetcasa.detection import Detector, Judge
-from vetcasa.detection.boxes import cell_classes
 from vetcasa.inference import Bundle
-from vetcasa.pipeline.networks import open_networks
+from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa_export.training.scenes import Picture
 
 
@@ -45,15 +44,24 @@ def match(
     return found[near], labels[near]
 
 
-def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
+def find_sperm(networks: Networks, picture: Picture) -> NDArray[np.float32]:
+    """The centres that would be counted."""
+    detector = Detector(networks.bundle, networks.detector, head_length_px=picture.head_length_px)
+    (candidates,) = detector.find([picture.image])
+    objects = Judge(detector, networks.judge).still(picture.image, candidates)
+    return objects.xywh[objects.classes == CellClass.SPERM, :2]
+
+
+def score(networks: Networks, pictures: Iterable[Picture]) -> Score:
     """Each picture is judged as a still, at the bundle's own thresholds."""
     total = Score()
-    with open_networks(bundle.path, "cpu") as networks:
-        for picture in pictures:
-            detector = Detector(bundle, networks.detector, head_length_px=picture.head_length_px)
-            (candidates,) = detector.find([picture.image])
-            objects = Judge(detector, networks.judge).still(picture.image, candidates)
-            found = objects.xywh[objects.classes == CellClass.SPERM, :2]
-            labels = picture.xywh[cell_classes(bundle.manifest)[picture.classes] == CellClass.SPERM]
-            total += Score(len(match(found, labels)[0]), len(found), len(labels))
+    for picture in pictures:
+        found = find_sperm(networks, picture)
+        labels = picture.xywh[picture.classes == CellClass.SPERM]
+        total += Score(len(match(found, labels)[0]), len(found), len(labels))
     return total
+
+
+def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
+    with open_networks(bundle.path, "cpu") as networks:
+        return score(networks, pictures)

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass
-from vetcasa.detection import Detector, Judge
 from vetcasa.imaging import normalise
 from vetcasa.inference import HeadLengths
 from vetcasa.pipeline.networks import Networks
 from vetcasa.profiles import load_species
 from vetcasa.simulation import simulate_field
-from vetcasa_export.scoring import Score, match
+from vetcasa_export.scoring import Score, find_sperm, match, score
 from vetcasa_export.training.scenes import Picture, Scenes
 
 SCENE_PX = 256
@@ -68,22 +67,9 @@ class Gate:
         self._clips = [list(_still_cells(*clip, heads.target)) for clip in CLIPS]
 
     def measure(self, networks: Networks) -> Accuracy:
-        scores = dict.fromkeys(self._sets, Score())
-        for name, pictures in self._sets.items():
-            for picture in pictures:
-                found = find_sperm(networks, picture)
-                labels = picture.xywh[picture.classes == CellClass.SPERM]
-                scores[name] += Score(len(match(found, labels)[0]), len(found), len(labels))
+        scores = {name: score(networks, pictures) for name, pictures in self._sets.items()}
         scatter = np.concatenate([_scatter_px(networks, clip) for clip in self._clips])
         return Accuracy(scores, float(np.median(scatter)) if len(scatter) else 0.0)
-
-
-def find_sperm(networks: Networks, picture: Picture) -> NDArray[np.float32]:
-    """The centres that would be counted."""
-    detector = Detector(networks.bundle, networks.detector, head_length_px=picture.head_length_px)
-    (candidates,) = detector.find([picture.image])
-    objects = Judge(detector, networks.judge).still(picture.image, candidates)
-    return objects.xywh[objects.classes == CellClass.SPERM, :2]
 
 
 def scenes(

@@ -44,7 +44,7 @@ def to_onnx(network: nn.Module, spec: InputSpec) -> onnx.ModelProto:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         # Group and instance normalisation draw these two, and export correctly.
-        warnings.filterwarnings("ignore", "Converting a tensor", module="torch.nn.functional")
+        warnings.filterwarnings("ignore", "Converting a tensor", module="torch.nn")
         warnings.filterwarnings("ignore", ".*'instance_norm' is set to train=True")
         # The tracing exporter: the newer one spends many minutes on the symbolic sizes of a
         # network with attention. Its own folding is off, since that would rename the weights.

@@ -61,6 +61,6 @@ def test_training_learns_the_cells_of_a_clip(tmp_path):
     clips = [appearance.simulated_sightings(0)]
     before, after = (
         recognised(appearance.train_appearance(clips, [], tmp_path / "model", steps=steps), clips)
-        for steps in (1, 80)
+        for steps in (1, 160)
     )
     assert after > max(before + 0.1, 0.7)

@@ -26,7 +26,8 @@ test-asan: .venv/.development
 	cp native/vetcasa_native/__init__.py build/asan/vetcasa_native
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/asan \
-		$(BIN)/pytest tests/native tests/tracking tests/detection -k "not grow_memory"
+		$(BIN)/pytest tests/native tests/tracking tests/detection -k "not grow_memory" \
+		--ignore tests/detection/test_accuracy.py
 
 lint: .venv/.development
 	$(BIN)/ruff check .

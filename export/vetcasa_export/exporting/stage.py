@@ -18,12 +18,12 @@ from vetcasa_export.exporting.gate import (
     Accuracy,
     Gate,
     breach,
-    find_sperm,
     scenes,
 )
 from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
 from vetcasa_export.exporting.table import markdown_table
 from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms, reference_error
+from vetcasa_export.scoring import find_sperm
 from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 

@@ -9,14 +9,22 @@ from vetcasa.detection.evidence import TrackEvidence, logit, weigh
 THRESHOLDS = {"sperm": 0.4, "still": 0.7, "still_at_edge": 0.85, "small_head": 0.8}
 
 
-def counted(score, *, x=100, step_px=0, opinion=np.nan, thresholds=THRESHOLDS):
+def evidence_of(score, *, x=100, step_px=0, opinion=np.nan):
     points = np.zeros(20, POINT)
     points[["track", "y", "w", "h", "score", "measured"]] = (1, 50, 9, 5, score, True)
     points["frame"] = np.arange(20)
     points["x"] = x + step_px * points["frame"]
     points[["score", "measured"]][5:8] = (0, False)
-    evidence = TrackEvidence.gather(Tracks(points), lambda p: np.full(len(p), opinion), (480, 640))
-    return evidence.is_sperm(thresholds)[1]
+    return TrackEvidence.gather(Tracks(points), lambda p: np.full(len(p), opinion), (480, 640))
+
+
+def counted(score, thresholds=THRESHOLDS, **track):
+    return evidence_of(score, **track).is_sperm(thresholds)[1]
+
+
+def test_only_a_still_near_miss_in_full_view_is_doubtful():
+    tracks = [evidence_of(0.55), evidence_of(0.3), evidence_of(0.8), evidence_of(0.55, x=2)]
+    assert [track.is_doubtful(THRESHOLDS)[1] for track in tracks] == [True, False, False, False]
 
 
 def test_swimming_is_evidence_and_the_edge_is_doubt():

@@ -41,6 +41,7 @@ def judged(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
         ({"deinterlaced": True}, "interlaced", ()),
         ({"drift_um_s": 10}, "drifting", ()),
         ({"census": Census(12, 0, 0, 0)}, "pinheads", ()),
+        ({"census": Census(0, 9, 0, 0, doubtful=9)}, "doubtful_cells", ()),
         ({"census": Census(0, 80, 0, 0)}, "dirty", ()),
         ({"census": Census(0, 600, 0, 0)}, "dirty", (CONCENTRATION,)),
         ({"census": Census(0, 0, 2, 12)}, "agglutination", ()),

@@ -20,6 +20,7 @@ class Code(str, Enum):
     OUT_OF_FOCUS = "out_of_focus"
     BADLY_LIT = "badly_lit"
     DIRTY = "dirty"
+    DOUBTFUL_CELLS = "doubtful_cells"
     WRONG_SCALE = "wrong_scale"
     AGGLUTINATION = "agglutination"
     PINHEADS = "pinheads"

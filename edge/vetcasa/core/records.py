@@ -62,6 +62,8 @@ class Census:
     debris: float
     clusters: float
     clustered_cells: float
+    doubtful: float = 0
+    """The part of the debris that may be dead cells."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,3 +80,8 @@ class TrackEvidence:
         )
         bar = np.where(self.spread_px < STILL_HEAD_LENGTHS * self.size_px, still, swimmer)
         return weigh(self.found, self.judged, self.size_px, thresholds) >= bar
+
+    def is_doubtful(self, thresholds: Mapping[str, float]) -> NDArray[np.bool_]:
+        """The tracks in full view that would have counted, had they swum."""
+        lenient = self.is_sperm({**thresholds, "still": thresholds["sperm"]})
+        return lenient & ~self.is_sperm(thresholds)

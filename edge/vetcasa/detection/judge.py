@@ -97,14 +97,15 @@ class Judge:
         )
         is_sperm = evidence.is_sperm(self._thresholds)
 
-        sperm, debris_points = Tracks(), 0
+        sperm, points = Tracks(), np.zeros(len(is_sperm))
         for chunk in tracks.chunks():
             sperm.append(chunk[is_sperm[chunk["track"]]])
-            debris_points += int((~is_sperm[chunk["track"]]).sum())
+            points += np.bincount(chunk["track"], minlength=len(points))
         frames = max(self._frames, 1)
         return sperm, Census(
             pinheads=float(self._objects[CellClass.PINHEAD]) / frames,
-            debris=debris_points / frames,
+            debris=float(points[~is_sperm].sum()) / frames,
             clusters=float(self._objects[CellClass.CLUSTER]) / frames,
             clustered_cells=float(self._clustered_cells) / frames,
+            doubtful=float(points[evidence.is_doubtful(self._thresholds)].sum()) / frames,
         )

@@ -68,6 +68,13 @@ def _other_objects(cells: float, census: Census) -> Iterator[Notice]:
             f"{census.pinheads:.1f} pinheads per frame were seen and not counted. "
             "Check the morphology.",
         )
+    if census.doubtful >= 1 and census.doubtful > NOTED_SHARE * cells:
+        yield Notice(
+            Code.DOUBTFUL_CELLS,
+            f"{census.doubtful:.1f} still objects a frame were left out but may be dead cells. "
+            f"If they are, motility is {cells / (cells + census.doubtful):.2f} times the value "
+            "given. Look for heads without a ring in the picture, and focus so that tails show.",
+        )
     if census.debris > max(NOTED_DEBRIS, cells / 2):
         yield Notice(
             Code.DIRTY,

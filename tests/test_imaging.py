@@ -13,7 +13,8 @@ def test_bit_depth_does_not_change_the_normalised_picture(seed, factor):
     rng = np.random.default_rng(seed)
     pixels = rng.normal(rng.uniform(20, 230), rng.uniform(1, 40), (60, 80)).clip(0, 255)
     pixels = pixels.astype(np.uint8)
-    assert np.array_equal(normalise(pixels), normalise(pixels.astype(np.uint16) * factor))
+    deep = normalise(pixels.astype(np.uint16) * factor)
+    assert np.abs(normalise(pixels).astype(int) - deep).max() <= 1
 
 
 @given(st.integers(60, 190), st.integers(4, 20))

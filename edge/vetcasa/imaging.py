@@ -14,22 +14,18 @@ SPREAD = 160
 
 
 def normalise(pixels: Pixels) -> Grey:
-    """Set the median to mid-grey and the spread to a standard one.
-
-    The arithmetic is in integers, so the same picture gives the same result at any bit depth.
-    """
+    """Set the median to mid-grey and the spread to a standard one."""
     # Odd steps take in both fields of an interlaced frame.
     below = np.bincount(pixels[::3, ::5].ravel()).cumsum()
     count = int(below[-1])
     ranks = (count // 1000, count // 2, count - 1 - count // 1000)
     low, median, high = np.searchsorted(below, ranks, side="right").tolist()
     # The floor keeps the noise of an empty field from being stretched into objects.
-    eighths = max(8 * (high - low), median, 1)
-    levels = np.arange(np.iinfo(pixels.dtype).max + 1) - median
-    table = ((16 * SPREAD * levels + eighths) // (2 * eighths) + BACKGROUND).clip(0, 255)
-    if pixels.dtype == np.uint8:
-        return np.asarray(cv2.LUT(pixels, table.astype(np.uint8)))
-    return table.astype(np.uint8)[pixels]
+    spread = max(high - low, median / 8, 1 / 8)
+    gain = SPREAD / spread
+    # The last term is less than any true fraction, and makes every tie round up.
+    offset = BACKGROUND - gain * median + 1 / (32 * spread)
+    return np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, offset, dtype=cv2.CV_8U))
 
 
 def rescale(image: Grey, factor: float) -> Grey:

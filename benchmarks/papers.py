@@ -9,12 +9,11 @@ python benchmarks/papers.py pairings DATA OUT
 """
 
 import sys
-import timeit
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import count, groupby, islice
 from pathlib import Path
-from time import process_time
+from time import thread_time
 
 import cv2
 import numpy as np
@@ -27,6 +26,7 @@ from vetcasa.detection import Detector, Judge
 from vetcasa.detection.boxes import calibrated
 from vetcasa.formats.mot import read_tracks
 from vetcasa.inference import Backend, Bundle, Manifest
+from vetcasa.inference.backend import time_per_image_ms
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.pipeline.linking import link_detections
 from vetcasa.pipeline.networks import Networks, open_networks
@@ -226,8 +226,8 @@ def score_set(data: Path, name: str, rows: np.ndarray, threshold: float) -> tupl
 
 def frame_time_ms(model: bytes) -> float:
     frames = np.full((1, 1, *FRAME_PX), 128, np.uint8)
-    with OnnxRuntimeBackend(model, "timed") as backend:
-        return min(timeit.repeat(lambda: backend.run(frames), timer=process_time, number=1)) * 1e3
+    with OnnxRuntimeBackend(model, "fp32") as backend:
+        return time_per_image_ms(backend, frames, thread_time)
 
 
 def print_detector(name: str, data: Path, record: Mapping, model: bytes) -> None:

@@ -37,6 +37,7 @@ from vetcasa_export.evaluate.detections import read_objects, score_detections
 from vetcasa_export.evaluate.similarity import nearness
 from vetcasa_export.evaluate.tracks import score_tracks
 from vetcasa_export.exporting.quantizing import for_cpu, quantizable_layers
+from vetcasa_export.exporting.recovery import FRAME_PX
 from vetcasa_export.onnx_graph import to_onnx
 from vetcasa_export.pruning import prune
 from vetcasa_export.scoring import Score, match
@@ -66,7 +67,6 @@ LEAST_SCORE, MOST_BOXES = 0.05, 1000
 """Average precision needs the doubtful boxes too. No frame holds half that many cells."""
 THRESHOLDS = np.arange(4, 13) / 20
 UNSEEN_SEED, UNSEEN_SCENES, CALIBRATION_SCENES = 2**31 + 7, 128, 16
-FRAME_PX = (480, 640)
 
 
 def head_length_px(name: str) -> float:
@@ -173,10 +173,7 @@ class Trial:
         self._record("trained", backend, clip=clip[clip[:, 5] >= THRESHOLDS[0]])
 
     def prune(self) -> None:
-        def loss_on(batch):
-            return lambda network: self.run.objective(network)(network(batch.images), batch)
-
-        losses = map(loss_on, islice(self.run.batches(), 8))
+        losses = self.run.losses(8)
         self.network = prune(self.network, keep_macs=KEEP_MACS, size=FRAME_PX, losses=losses)
         budget = self.run.budget
         gentler = {"learning_rate": budget.detector.learning_rate / 4}

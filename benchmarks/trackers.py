@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from njit import compare
 from numpy.typing import NDArray
-from processes import DATA, describe_machine
+from processes import DATA, describe_machine, print_row
 
 from vetcasa.capture import open_clip
 from vetcasa.core.records import CellClass
@@ -91,10 +91,6 @@ def swarm(cells: int, field_px: tuple[float, float]) -> list[Boxes]:
     return frames
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def speed(race: Race) -> Iterator[Check]:
     fields = {"50": (50, 1), "300": (300, 1), "1,000": (1000, 2), "3,000": (3000, 2)}
     fields |= {"10,000, as dense as 1,000": (10_000, 2 * 10**0.5), "10,000": (10_000, 2)}
@@ -103,9 +99,9 @@ def speed(race: Race) -> Iterator[Check]:
         race.load(swarm(cells, (640 * scale, 480 * scale)), fps=50, um_per_px=1)
         for name in ms if cells in SPEED_UPS else MOTION_ONLY:
             ms[name].append(min(race.run(name) for _ in range(3 if cells <= 300 else 1)))
-    row("ms per update, cells:", *fields)
+    print_row("ms per update, cells:", *fields)
     for name, times in ms.items():
-        row(name, *(f"{value:.3g}" for value in times))
+        print_row(name, *(f"{value:.3g}" for value in times))
     for name in ("casa", "sort", "botsort"):
         for column, (cells, wanted) in enumerate(SPEED_UPS.items()):
             lead = min(ms[peer][column] for peer in PEERS) / ms[name][column]
@@ -126,9 +122,9 @@ def cases(race: Race) -> Iterator[Check]:
         race.load([corners(frame) for frame in frames], settings["fps"], settings["um_per_px"])
         for name in scores:
             scores[name][case] = race.score(name, race.folder / case / "gt.txt", "iou")
-    row("IDF1 (switches)", *CASA_FLOORS)
+    print_row("IDF1 (switches)", *CASA_FLOORS)
     for name, results in scores.items():
-        row(name, *(f"{s['idf1']:.3f} ({s['id_switches']})" for s in results.values()))
+        print_row(name, *(f"{s['idf1']:.3f} ({s['id_switches']})" for s in results.values()))
     for case, (idf1, switches) in CASA_FLOORS.items():
         ours = scores["casa"][case]
         met = ours["idf1"] >= idf1 and ours["id_switches"] <= switches
@@ -154,7 +150,7 @@ def pixels(race: Race) -> Iterator[Check]:
     heads = [objects[objects.classes == CellClass.SPERM] for objects in found]
     race.load([(each.xyxy, each.scores) for each in heads], clip.fps, um_per_px)
 
-    row("visem/12", "IDF1", "HOTA", "MOTA", "switches", "ms per frame")
+    print_row("visem/12", "IDF1", "HOTA", "MOTA", "switches", "ms per frame")
     scores = {}
     for name in (*TRACKERS, LIVE, *PEERS):
         spent = ""
@@ -172,7 +168,7 @@ def pixels(race: Race) -> Iterator[Check]:
             if name == "trackevd":
                 yield f"trackevd: {ms:.2f} ms a frame (at most 7.25)", ms <= 7.25
         shares = (f"{scores[name][key]:.3f}" for key in ("idf1", "hota", "mota"))
-        row(name, *shares, scores[name]["id_switches"], spent)
+        print_row(name, *shares, scores[name]["id_switches"], spent)
     yield "casa, visem/12: IDF1 at least 0.80", scores["casa"]["idf1"] >= 0.8
     for key in ("idf1", "hota"):
         lead = scores["casa"][key] - max(scores[peer][key] for peer in PEERS)
@@ -180,11 +176,13 @@ def pixels(race: Race) -> Iterator[Check]:
 
 
 def njit(race: Race) -> Iterator[Check]:
-    row("njit, as", "VSL µm/s", "true", "linear swimmers found", "immotile found", "graded motile")
+    print_row(
+        "njit, as", "VSL µm/s", "true", "linear swimmers found", "immotile found", "graded motile"
+    )
     for species in ("bull", "human"):
         found = compare(DATA / "njit", species)
         speeds = f"{found.vsl_um_s:.2f}", f"{found.true_vsl_um_s:.2f}", f"{found.linear_found:.0%}"
-        row(species, *speeds, found.immotile_found, found.immotile_graded_motile)
+        print_row(species, *speeds, found.immotile_found, found.immotile_graded_motile)
         error = found.vsl_um_s / found.true_vsl_um_s - 1
         yield f"njit as {species}: VSL off by {error:+.1%} (within 2%)", abs(error) <= 0.02
         yield f"njit as {species}: no immotile cell is motile", not found.immotile_graded_motile

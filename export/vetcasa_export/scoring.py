@@ -11,6 +11,7 @@ from vetcasa.core.records import CellClass
 from vetcasa.detection import Detector, Judge
 from vetcasa.inference import Bundle
 from vetcasa.pipeline.networks import Networks, open_networks
+from vetcasa_export.evaluate.similarity import MATCH, nearness
 from vetcasa_export.training.scenes import Picture
 
 
@@ -37,10 +38,9 @@ def match(
     found_xy: NDArray[np.floating], labels_xywh: NDArray[np.floating]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows that pair one to one, each within half its label's longer side of the centre."""
-    distance = np.linalg.norm(found_xy[:, None] - labels_xywh[None, :, :2], axis=2)
-    cost = distance / (labels_xywh[:, 2:].max(axis=1) / 2)
-    found, labels = linear_sum_assignment(np.where(cost <= 1, cost, 1e6))
-    near = cost[found, labels] <= 1
+    likeness = nearness(labels_xywh.astype(float), found_xy.astype(float)).T
+    found, labels = linear_sum_assignment(np.where(likeness >= MATCH, 1 - likeness, 1e6))
+    near = likeness[found, labels] >= MATCH
     return found[near], labels[near]
 
 

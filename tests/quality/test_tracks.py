@@ -40,12 +40,12 @@ def judged(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
         ({"fps": 5, "duration_s": 3}, "low_frame_rate", MOTION),
         ({"deinterlaced": True}, "interlaced", ()),
         ({"drift_um_s": 10}, "drifting", ()),
-        ({"census": Census(12, 0, 0, 0)}, "pinheads", ()),
-        ({"census": Census(0, 9, 0, 0, doubtful=9)}, "doubtful_cells", ()),
-        ({"census": Census(0, 80, 0, 0)}, "dirty", ()),
-        ({"census": Census(0, 600, 0, 0)}, "dirty", (CONCENTRATION,)),
-        ({"census": Census(0, 0, 2, 12)}, "agglutination", ()),
-        ({"census": Census(0, 0, 5, 40)}, "agglutination", (CONCENTRATION,)),
+        ({"census": Census(12, 0, 0)}, "pinheads", ()),
+        ({"census": Census(0, 9, 0, doubtful=9)}, "doubtful_cells", ()),
+        ({"census": Census(0, 80, 0)}, "dirty", ()),
+        ({"census": Census(0, 600, 0)}, "dirty", (CONCENTRATION,)),
+        ({"census": Census(0, 0, 12)}, "agglutination", ()),
+        ({"census": Census(0, 0, 40)}, "agglutination", (CONCENTRATION,)),
     ],
 )
 def test_a_fault_withholds_just_what_it_spoils(options, code, withheld):
@@ -53,7 +53,7 @@ def test_a_fault_withholds_just_what_it_spoils(options, code, withheld):
 
 
 def test_a_good_field_has_no_warning():
-    assert judged(census=Census(2, 20, 1, 3)) == ()
+    assert judged(census=Census(2, 20, 3)) == ()
 
 
 def test_a_large_picture_may_hold_many_cells():

@@ -87,7 +87,7 @@ def test_a_field_gives_only_what_it_does_not_withhold():
 
 
 def test_clustered_cells_count_until_they_are_too_many():
-    few, many = (field(72, 72, census=Census(0, 0, 3, cells)) for cells in (18, 48))
+    few, many = (field(72, 72, census=Census(0, 0, cells)) for cells in (18, 48))
     result = pool([few], BULL, **SETTINGS)
     assert (result.cells_per_frame, result.concentration_m_per_ml) == (144, 30)
     assert result.agglutination_pct == approx(100 / 9, abs=0.01)

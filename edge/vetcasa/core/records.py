@@ -60,7 +60,6 @@ class Census:
 
     pinheads: float
     debris: float
-    clusters: float
     clustered_cells: float
     doubtful: float = 0
     """The part of the debris that may be dead cells."""

@@ -39,7 +39,7 @@ class Judge:
         self._looks: dict[int, _Looks] = {}
         self._next_look_s = -np.inf
         self._frames = 0
-        self._objects = np.zeros(len(CellClass))
+        self._pinheads = 0
         self._clustered_cells = 0.0
 
     def _look(self, pixels: Pixels, candidates: Detections) -> Values:
@@ -67,7 +67,7 @@ class Judge:
         """Take in a frame's candidates, and the tracker's id for each one of class sperm."""
         self._frames += 1
         self._shape = frame.pixels.shape
-        self._objects += np.bincount(candidates.classes, minlength=len(CellClass))
+        self._pinheads += int(np.count_nonzero(candidates.classes == CellClass.PINHEAD))
         self._clustered_cells += candidates.cells[candidates.classes == CellClass.CLUSTER].sum()
         if frame.time_s < self._next_look_s:
             return
@@ -103,9 +103,8 @@ class Judge:
             points += np.bincount(chunk["track"], minlength=len(points))
         frames = max(self._frames, 1)
         return sperm, Census(
-            pinheads=float(self._objects[CellClass.PINHEAD]) / frames,
+            pinheads=self._pinheads / frames,
             debris=float(points[~is_sperm].sum()) / frames,
-            clusters=float(self._objects[CellClass.CLUSTER]) / frames,
             clustered_cells=float(self._clustered_cells) / frames,
             doubtful=float(points[evidence.is_doubtful(self._thresholds)].sum()) / frames,
         )

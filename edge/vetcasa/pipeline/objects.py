@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from vetcasa.capture import Window
 from vetcasa.core.records import CellClass, Detections
-from vetcasa.core.tracks import POINT, Points, Tracks
+from vetcasa.core.spans import SpanReader, join
+from vetcasa.core.tracks import POINT, Tracks
 
 
 class ObjectLog:
@@ -47,21 +48,11 @@ class ObjectLog:
 
     def __iter__(self) -> Iterator[tuple[int, Detections]]:
         """Each frame's index and objects. A repeated frame has those of its original."""
-        stores = (_by_frame(store, self._indices) for store in (self._tracked, self._untracked))
-        for index, *parts in zip(self._indices, *stores, strict=True):
+        readers = SpanReader(self._tracked), SpanReader(self._untracked)
+        for index in self._indices:
             if index in self._distinct:
-                points = np.concatenate(parts)
+                points = join([reader.read(index, index) for reader in readers])
                 xywh = np.column_stack([points[name] for name in "xywh"]) + self._offset_px
                 cells = np.ones(len(points), np.float32)
                 found = Detections(xywh, points["score"], points["track"].astype(np.uint8), cells)
             yield index, found
-
-
-def _by_frame(store: Tracks, indices: range) -> Iterator[Points]:
-    chunks, chunk = store.chunks(), np.empty(0, POINT)
-    for index in indices:
-        if not len(chunk):
-            chunk = next(chunks, chunk)
-        end = np.searchsorted(chunk["frame"], index, side="right")
-        yield chunk[:end]
-        chunk = chunk[end:]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from vetcasa.core.measures import MeasuredField
-from vetcasa.core.notices import CONCENTRATION, Code, Notice
+from vetcasa.core.notices import CONCENTRATION, Code, Notice, withheld_by
 from vetcasa.core.results import Values
 from vetcasa.profiles import Chamber, Dilution
 from vetcasa.samples.intervals import dispersion
@@ -51,8 +51,7 @@ def check_values(fields: Sequence[MeasuredField], values: Values) -> Iterator[No
     absent = tuple(
         name
         for name, value in values.kinematics.items()
-        if value is None
-        and not all(any(name in notice.withheld for notice in field.notices) for field in fields)
+        if value is None and not all(name in withheld_by(field.notices) for field in fields)
     )
     if absent and values.total_motility_pct == 0:
         yield Notice(Code.NO_MOTILE_CELLS, "No cell is motile, so there are no speeds.", absent)

@@ -98,7 +98,7 @@ def _still_cells(
         contrast=contrast,
         seed=CHECK_SEED,
     )
-    truth = np.concatenate(list(field.tracks().chunks()))
+    truth = field.tracks().points
     for frame in field.frames():
         points = truth[truth["frame"] == frame.index]
         xywh = np.column_stack([points[name] for name in "xywh"])

@@ -1,17 +1,15 @@
 """Pruning a bundle's detector, and training it back to health."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor, nn
+from torch import nn
 
 from vetcasa.inference import Bundle
 from vetcasa_export.architectures import build_network
 from vetcasa_export.bundling import read_network, write_bundle
 from vetcasa_export.pruning import count_macs, prune
 from vetcasa_export.training.loop import Report
-from vetcasa_export.training.pool import Batch
 from vetcasa_export.training.recipe import recipe_for
 from vetcasa_export.training.run import Run
 from vetcasa_export.training.scenes import Picture
@@ -42,14 +40,11 @@ def prune_and_recover(
     run = Run(recipe_for(source, "recover"), labelled, steps, seed)
     network = read_network(source).to(run.device)
 
-    def loss_on(batch: Batch) -> Callable[[nn.Module], Tensor]:
-        return lambda candidate: run.objective(candidate)(candidate(batch.images), batch)
-
     pruned = prune(
         network,
         keep_macs=keep_macs / share_of_macs(source),
         size=FRAME_PX,
-        losses=map(loss_on, islice(run.batches(), SALIENCY_BATCHES)),
+        losses=run.losses(SALIENCY_BATCHES),
     )
     widths = (str(layer.out_channels) for layer in pruned.modules() if isinstance(layer, nn.Conv2d))
     report(f"pruned to widths {' '.join(widths)}")

@@ -24,6 +24,7 @@ from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
 from vetcasa_export.exporting.table import markdown_table
 from vetcasa_export.exporting.variants import Variant, VariantMaker, cpu_time_ms, reference_error
 from vetcasa_export.scoring import find_sperm
+from vetcasa_export.training.checkpoint import checkpoint_path
 from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 
@@ -61,7 +62,7 @@ def export_bundle(
     unpruned = _baseline(source, gate)
     if not unpruned.accuracy.is_comparable:
         report("The model finds too few of the test scenes' cells to judge a change by.")
-    checkpoint = out.resolve().with_name(f"{out.resolve().name}.recovery.checkpoint")
+    checkpoint = checkpoint_path(out, "recovery")
     with tempfile.TemporaryDirectory() as scratch:
         bundle, baseline, rows = source, unpruned, Rows()
         prunable = WEIGHTS_FILE in source.manifest.checksums and unpruned.accuracy.is_comparable

@@ -10,6 +10,12 @@ from torch import nn
 from vetcasa.core.files import replacing
 
 
+def checkpoint_path(out: Path, stage: str) -> Path:
+    """Beside the bundle that is being made."""
+    bundle = out.resolve()
+    return bundle.with_name(f"{bundle.name}.{stage}.checkpoint")
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path

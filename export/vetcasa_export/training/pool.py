@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from vetcasa.imaging import BACKGROUND
+from vetcasa.pipeline.workers import usable_cores
 from vetcasa_export.training.scenes import Scenes
 
 SLACK_PX = 16
@@ -41,7 +42,7 @@ def vary_contrast(images: Tensor) -> Tensor:
 
 class Pool:
     def __init__(self, scenes: Scenes, device: torch.device) -> None:
-        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         # Before the workers are forked: they would wait for ever on threads that they lack.
         cv2.setNumThreads(1)
         loader = DataLoader(

@@ -2,13 +2,14 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from vetcasa.core.errors import InputError
 from vetcasa.detection.judge import CROP_PX
@@ -17,7 +18,7 @@ from vetcasa.inference import Architecture, Bundle, Images, InputSpec, Manifest
 from vetcasa_export.architectures import build_network
 from vetcasa_export.bundling import check_destination, read_network, write_bundle
 from vetcasa_export.training.boxes import box_objective, mosaics
-from vetcasa_export.training.checkpoint import Checkpoint
+from vetcasa_export.training.checkpoint import Checkpoint, checkpoint_path
 from vetcasa_export.training.judging import candidate_batches, judge_loss
 from vetcasa_export.training.loop import Objective, Report, choose_device, fit, rank
 from vetcasa_export.training.point_loss import point_loss
@@ -70,6 +71,14 @@ class Run:
         batches = self.pool.batches(self.budget.detector.batch, self.budget.reuse)
         return mosaics(batches, self.recipe.boxes.mosaic)
 
+    def losses(self, batches: int) -> Iterator[Callable[[nn.Module], Tensor]]:
+        """For each of that many batches, a network's loss on it: what pruning ranks by."""
+
+        def loss_on(batch: Batch) -> Callable[[nn.Module], Tensor]:
+            return lambda network: self.objective(network)(network(batch.images), batch)
+
+        return map(loss_on, islice(self.batches(), batches))
+
     def checkpoint(self, path: Path, network: nn.Module) -> Checkpoint:
         """For this run, starting from the network's present weights."""
         for weights in network.parameters():
@@ -98,10 +107,7 @@ def train_bundle(
     else:
         judge = _build(recipe.judge) if recipe.judge else None
 
-    paths = [
-        out.resolve().with_name(f"{out.resolve().name}.{stage}.checkpoint")
-        for stage in ("detector", "judge")
-    ]
+    paths = [checkpoint_path(out, stage) for stage in ("detector", "judge")]
     checkpoints = [run.checkpoint(path, detector) for path in paths]
     run.fit_detector(
         detector, checkpoint=checkpoints[0], report=lambda line: report(f"detector: {line}")

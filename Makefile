@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/vetcasa_native/*.pyx native/vetcasa_native/*.pxd)
+BUILD_INPUTS := pyproject.toml setup.py $(shell find native -name '*.pyx' -o -name '*.pxd')
 # A file's tests stay on one worker, so that they share its fixtures.
 WORKERS ?= 2
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
@@ -29,7 +29,7 @@ test-gpu:
 test-asan: .venv/.development
 	CFLAGS="-fsanitize=address -g" LDFLAGS=-fsanitize=address \
 		$(BIN)/python setup.py --quiet build_ext --build-lib build/asan --build-temp build/asan-temp
-	cp native/vetcasa_native/__init__.py build/asan/vetcasa_native
+	cd native && find . -name __init__.py -exec cp --parents {} ../build/asan \;
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/asan \
 		$(BIN)/pytest tests/native tests/tracking tests/detection -k "not grow_memory" \

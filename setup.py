@@ -7,8 +7,8 @@ from setuptools import Extension, setup
 
 flags = ["-O3", "-g0"]
 extensions = [
-    Extension(f"vetcasa_native.{source.stem}", [source.as_posix()], extra_compile_args=flags)
-    for source in sorted(Path("native/vetcasa_native").glob("*.pyx"))
+    Extension(".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=flags)
+    for source in sorted(Path("native").rglob("*.pyx"))
 ]
 directives = {
     "language_level": 3,

@@ -108,7 +108,7 @@ def test_the_wheel_holds_every_model_profile_font_and_page(sources, oldest):
         if not name.endswith((".pyx", ".pxd", ".md"))
     }
     assert not kept - held
-    assert sum(name.endswith(".so") for name in held) == len([*sources.glob("native/*/*.pyx")])
+    assert sum(name.endswith(".so") for name in held) == len([*sources.glob("native/**/*.pyx")])
 
 
 def test_a_wheel_runs_with_no_torch_and_no_network(oldest, tmp_path, program):

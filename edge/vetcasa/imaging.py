@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import Pixels
-from vetcasa_native.levels import tails_and_median
+from vetcasa_native.imaging.levels import tails_and_median
 
 Grey = NDArray[np.uint8]
 

@@ -7,7 +7,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.simulation import simulate_field
 from vetcasa.tracking import create_tracker
 from vetcasa.tracking.appearance import cut_crops
-from vetcasa_native.trackevd import TrackEvd
+from vetcasa_native.tracking.published.trackevd import TrackEvd
 
 
 def update(engine, frame, centres, vectors, score=1.0):

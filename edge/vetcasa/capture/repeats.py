@@ -17,7 +17,7 @@ import numpy as np
 
 from vetcasa.capture.clip import Frames
 from vetcasa.core.records import Frame, Pixels
-from vetcasa_native.levels import compare
+from vetcasa_native.imaging.levels import compare
 
 REACH = 4
 """How many frames to each side are searched for movement."""

@@ -19,7 +19,7 @@ from vetcasa.capture.timestamps import Clock, recorded_fps
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_FRAME_PIXELS, check_frame_count, check_frame_size
 from vetcasa.core.records import Frame, Pixels
-from vetcasa_native.levels import full_range
+from vetcasa_native.imaging.levels import full_range
 
 # Left to itself, FFmpeg also opens text files as video, and playlists that name other files.
 _UNTIMED_FORMATS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe")

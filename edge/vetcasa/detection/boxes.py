@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass, Detections
 from vetcasa.inference import Manifest
-from vetcasa_native import boxes as native
+from vetcasa_native.detection import boxes as native
 
 
 def decode_boxes(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass, Detections
-from vetcasa_native.peaks import boxes_at, find_peaks
+from vetcasa_native.detection.peaks import boxes_at, find_peaks
 
 STRIDE_PX = 8
 SCORES, OFFSETS, SIZES, PINHEADS, CLUMPED = (

@@ -16,7 +16,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.limits import check_cell_count
 from vetcasa.core.text import read_text
 from vetcasa.core.tracks import POINT, Points, Tracks
-from vetcasa_native.decimals import format_rows
+from vetcasa_native.formats.decimals import format_rows
 
 Indices = NDArray[np.int32]
 

@@ -12,7 +12,7 @@ from vetcasa.imaging import Grey
 from vetcasa.inference import Bundle, load_bundle, open_backend
 from vetcasa.inference.bundle import BUILT_IN_FOLDER
 from vetcasa.morphology.aligning import Picture
-from vetcasa_native.peaks import find_peaks
+from vetcasa_native.detection.peaks import find_peaks
 
 HEAD_PX = 16
 """The network sees every picture at the size where the species' head is this long."""

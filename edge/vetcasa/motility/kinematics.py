@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.motility.paths import Indices, Positions
-from vetcasa_native import kinematics
+from vetcasa_native.motility import kinematics
 
 
 def measure_kinematics(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vetcasa.motility.paths import Indices, Positions
-from vetcasa_native import stillness
+from vetcasa_native.motility.movement import find_movement
 
 DIFFUSION_UM2_S = 0.4
 """The most Brownian motion allowed for: several times that of a bare head in warm water."""
@@ -48,7 +48,7 @@ def screen(
 ) -> Screening:
     velocity_um_s = np.empty(len(first), np.complex128)
     spreads_um, verdicts = np.empty((len(first), 3)), np.empty((len(first), 2), np.uint8)
-    stillness.screen(
+    find_movement(
         times_s,
         positions_um,
         first,

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from vetcasa.simulation.matter import Floats, Matter, log_uniform
-from vetcasa_native.splat import splat
+from vetcasa_native.imaging.splat import splat
 
 LAYERS = 3
 BRIGHT_FROM_RAD = 1.3

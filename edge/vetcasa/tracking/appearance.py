@@ -7,7 +7,7 @@ import numpy as np
 from vetcasa.core.records import Pixels
 from vetcasa.imaging import Grey, crops, normalise, rescale
 from vetcasa.tracking.tracker import Floats
-from vetcasa_native.trackevd import TrackEvd
+from vetcasa_native.tracking.published.trackevd import TrackEvd
 
 CROP_PX = 32
 CROP_UM_PER_PX = 0.5

@@ -8,7 +8,7 @@ import numpy as np
 from vetcasa.core.records import Pixels
 from vetcasa.imaging import Grey, normalise, rescale
 from vetcasa.tracking.tracker import Floats
-from vetcasa_native.overlap import OverlapTracker
+from vetcasa_native.tracking.published.overlap import OverlapTracker
 
 SHRINK = 0.5
 MAX_CORNERS = 100

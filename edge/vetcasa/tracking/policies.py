@@ -7,10 +7,10 @@ from vetcasa.core.limits import check_fps, check_scale
 from vetcasa.tracking.appearance import Appearance
 from vetcasa.tracking.camera import CameraMotion
 from vetcasa.tracking.tracker import Tracker
-from vetcasa_native.botsort import BotSort
-from vetcasa_native.casa import Casa
-from vetcasa_native.ocsort import OcSort
-from vetcasa_native.sort import Sort
+from vetcasa_native.tracking.casa.tracker import Casa
+from vetcasa_native.tracking.published.botsort import BotSort
+from vetcasa_native.tracking.published.ocsort import OcSort
+from vetcasa_native.tracking.published.sort import Sort
 
 
 def _botsort(fps: float, um_per_px: float) -> Tracker:

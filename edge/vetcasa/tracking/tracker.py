@@ -11,7 +11,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_CELLS_PER_FRAME, check_cell_count
 from vetcasa.core.records import Pixels
 from vetcasa.core.tracks import CHUNK_POINTS, POINT, Tracks
-from vetcasa_native.engine import BadRow, Engine, PileUp, check_rows
+from vetcasa_native.tracking.engine import BadRow, Engine, PileUp, check_rows
 
 Floats = NDArray[np.float32]
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vetcasa.simulation.matter import Floats
-from vetcasa_native.splat import splat
+from vetcasa_native.imaging.splat import splat
 
 NUCLEUS, PROTEIN, DEAD, DIRT = range(4)
 """The dyes: of the head, of the acrosome and tail, of a dead cell's head, and of no cell."""

@@ -1,0 +1,1 @@
+"""A network's outputs turned into points and boxes."""

@@ -1,0 +1,1 @@
+"""Writing large tables as text."""

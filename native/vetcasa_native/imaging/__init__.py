@@ -1,0 +1,1 @@
+"""Passes over pixels, for capture and for the simulator."""

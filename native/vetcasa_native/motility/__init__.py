@@ -1,0 +1,1 @@
+"""Speeds, beat and movement of stretches of track."""

@@ -1,3 +1,0 @@
-from vetcasa_native.sort import Sort
-
-class OcSort(Sort): ...

@@ -1,3 +1,0 @@
-from vetcasa_native.overlap import OverlapTracker
-
-class Sort(OverlapTracker): ...

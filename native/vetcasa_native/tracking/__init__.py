@@ -1,0 +1,1 @@
+"""What all trackers share: gating, assignment, Kalman filters and the recent history."""

@@ -1,0 +1,1 @@
+"""casa, the default tracker, which matches on the likelihood of a sperm's motion."""

@@ -1,0 +1,181 @@
+"""casa's second pass: decides the doubtful links again, now that what followed is known.
+
+It runs a fraction of a second behind the live pass. A candidate is no longer one detection, but
+that detection and the next few that the live pass joined to it. So two cells that part after a
+crossing are told apart by the courses that they go on to take.
+"""
+
+cimport cython
+from libc.math cimport log
+from libc.stdint cimport int64_t
+
+from vetcasa_native.tracking.casa.cell cimport Cell, absorb, fit, keeps_course, leap, start
+from vetcasa_native.tracking.history cimport NONE, Point
+from vetcasa_native.tracking.casa.linker cimport Candidate, Linker, Track, move_to
+from vetcasa_native.tracking.casa.live cimport LivePass
+from vetcasa_native.tracking.casa.motion cimport Forecast, forecast
+from vetcasa_native.tracking.casa.scene cimport Sighting, seconds
+from vetcasa_native.tracking.table cimport Table
+
+cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
+cdef float COURSE_AHEAD_S = 0.3
+cdef float UNRIVALLED_ODDS = 1.5
+cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
+cdef float MARGIN_UM = 10
+cdef float UNSEEN = 0.2  # of a track's later chances, those that are not among the candidates
+cdef float FRESH_START_CHANCE = 0.0061  # that a cell goes on in a way that owes nothing to its past
+cdef int END_FRAMES = 3  # without a next point, after which a chain is taken to have stopped
+cdef float END_FLOOR = 0.005  # that it goes on all the same
+cdef float HOPELESS = 1.7e-4  # odds against a birth that no lookahead would turn
+
+
+@cython.final
+cdef class HindsightPass(Linker):
+    def __init__(self, scene, grid, matcher, max_gap_frames, LivePass live):
+        self.margin_um, self.live = MARGIN_UM, live
+        self.futures = Table(sizeof(Future))
+
+    cdef int advance(self) except -1 nogil:
+        cdef int row
+        self.open_frame()
+        self.add_guesses()
+        self.index()
+        self.futures.resize(self.candidate_table.size)
+        self.matcher.reset(self.track_table.size, self.candidate_table.size)
+        for row in range(self.track_table.size):
+            self.propose(row)
+        self.matcher.solve()
+        self.close()
+        self.now += 1
+        self.live.forget(self.now)
+        return 0
+
+    cdef void add_guesses(self) noexcept nogil:
+        """A guess beyond this frame competes too, or its track would settle for a worse one now."""
+        cdef Track* track
+        cdef int64_t guess
+        cdef int row
+        for row in range(self.track_table.size):
+            track = &self.tracks[row]
+            guess, track.guess = self.history.point(track.last).guess, NONE
+            if guess >= self.frame.end:
+                track.guess = self.candidate_table.size
+                self.candidate_table.size += 1
+                self.candidates[track.guess].serial = guess
+            elif guess >= self.frame.first:
+                track.guess = guess - self.frame.first
+            if track.guess != NONE:
+                self.candidates[track.guess].open = not self.history.point(guess).sure
+
+    cdef int propose(self, int row) except -1 nogil:
+        cdef Track* track = &self.tracks[row]
+        cdef Forecast* ahead = &self.forecasts[row]
+        cdef bint sure = track.guess != NONE and not self.candidates[track.guess].open
+        cdef int i, column
+        if sure and track.guess < self.count and track.agreed >= REJOINED:
+            track.stale = True
+            return 0
+        if track.stale:
+            track.cell = self.live.recall(self.history.point(track.last).checkpoint)[0]
+            track.stale = False
+        for i in range(self.find_candidates(row)):
+            column = self.grid.found[i]
+            if not sure and self.candidates[column].open and column != track.guess:
+                self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
+        if not sure and track.guess != NONE:
+            column = track.guess
+            self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
+        return 0
+
+    cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
+        cdef Sighting* seen = &candidate.seen
+        cdef Forecast later
+        cdef Cell cell
+        cdef int misses = track.misses + min(seen.point.frame - self.now, seen.point.misses)
+        cdef float prior = self.link_odds(track, seen.point.frame, misses, UNSEEN), step_s
+        if seen.point.frame != self.now:
+            ahead, step_s = &later, seconds(track.cell.clock_s, seen.clock_s)
+            forecast(ahead, &track.cell.motion, step_s, self.scene.noise_var)
+        cdef double smooth = prior * fit(&track.cell, ahead, seen, self.scene)
+        cdef double fresh = prior * FRESH_START_CHANCE * leap(&track.cell, seen)
+        if smooth + fresh < HOPELESS * candidate.birth:
+            return 0
+        cdef Future* future = <Future*>self.futures.rows + (candidate - self.candidates)
+        if candidate.alone == 0:
+            self.look_ahead(future, seen)
+            start(&cell, seen, self.scene)
+            candidate.alone = self.follow(&cell, seen, future)
+        cell = track.cell
+        absorb(&cell, ahead, seen, self.scene)
+        smooth *= self.follow(&cell, seen, future)
+        cdef double alone = candidate.alone
+        cdef Sighting* far = &future.far
+        cdef double odds = (smooth + fresh * alone) / (1 + candidate.birth * alone)
+        cdef float course = keeps_course(
+            &track.cell, far.x - seen.x, far.y - seen.y, far.clock_s - seen.clock_s
+        )
+        # Cells do turn, so the course only ranks links: it never breaks one that has no rival.
+        return log(max(odds * course, min(odds, UNRIVALLED_ODDS)))
+
+    cdef void look_ahead(self, Future* future, Sighting* seen) noexcept nogil:
+        """Once for all its rivals: in a crowd, each step along a chain misses the cache."""
+        future.far, future.count = self.sight_after(seen, COURSE_AHEAD_S), 0
+        while future.count < LOOKAHEAD and seen.point.guess != NONE:
+            # Ever longer strides see past a crossing at high frame rates, for the same cost.
+            future.steps[future.count] = self.sight_after(seen, STRIDE_S * future.count)
+            seen = &future.steps[future.count]
+            future.count += 1
+
+    cdef double follow(self, Cell* cell, Sighting* seen, Future* future) noexcept nogil:
+        """How well the next few points agree with a cell that has taken this one."""
+        cdef Forecast ahead
+        cdef double agreement = 1
+        cdef float step_s
+        cdef int step
+        for step in range(future.count):
+            seen = &future.steps[step]
+            step_s = seconds(cell.clock_s, seen.clock_s)
+            forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
+            agreement *= absorb(cell, &ahead, seen, self.scene)
+        return agreement * self.end_chance(cell, seen) if future.count < LOOKAHEAD else agreement
+
+    cdef Sighting sight_after(self, Sighting* seen, float wait_s) noexcept nogil:
+        """The first later point of a chain that is at least this much later, or else its last."""
+        cdef int64_t serial = seen.point.guess
+        if serial == NONE:
+            return seen[0]
+        cdef Point* point = self.history.point(serial)
+        cdef double due_s = seen.clock_s + wait_s
+        while point.guess != NONE and self.history.frame(point.frame).clock_s < due_s:
+            serial, point = point.guess, self.history.point(point.guess)
+        return self.scene.sight(serial)
+
+    cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil:
+        """A chain that stops only puts off its track's end, so it must pay for that end too."""
+        if last.point.frame + END_FRAMES >= self.live.now:
+            return 1
+        return END_FLOOR + self.scene.exit_chance(
+            last.x, last.y, self.history.frame(last.point.frame), 1, cell.score
+        )
+
+    cdef int close(self) except -1 nogil:
+        cdef Track* track
+        cdef int row, column
+        for row in reversed(range(self.track_table.size)):
+            track, column = &self.tracks[row], self.matcher.rows[row].column
+            if track.guess != NONE and not self.candidates[track.guess].open:
+                column = track.guess
+            if not 0 <= column < self.count:
+                self.miss(row, column != NONE)
+                continue
+            self.history.point(track.last).next = self.candidates[column].serial
+            self.candidates[column].seen.point.misses = track.misses
+            track.agreed = min(track.agreed + 1, REJOINED) if column == track.guess else 0
+            if track.stale:
+                move_to(track, &self.candidates[column])
+            else:
+                self.extend(track, &self.forecasts[row], &self.candidates[column])
+        for column in range(self.count):
+            if self.candidates[column].open and self.matcher.columns[column].row == NONE:
+                self.begin(&self.candidates[column])
+        return 0

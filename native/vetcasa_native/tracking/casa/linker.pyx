@@ -1,0 +1,132 @@
+"""What casa's two passes share: a table of tracks, and the odds that one goes on.
+
+Each pass matches tracks with candidates. A pair's gain is the log of the odds that the candidate
+continues the track, against the track's going unseen and the candidate's being new or false.
+"""
+
+from libc.stdint cimport int64_t
+
+from vetcasa_native.tracking.assignment cimport Matcher
+from vetcasa_native.tracking.casa.cell cimport absorb, start
+from vetcasa_native.tracking.grid cimport Grid, Site
+from vetcasa_native.tracking.history cimport NONE
+from vetcasa_native.tracking.casa.motion cimport STATIC, Forecast, Place, expected, forecast
+from vetcasa_native.tracking.casa.scene cimport Scene, Sighting, seconds
+from vetcasa_native.tracking.table cimport Table
+
+# A cell in plain view is missed n times running with chance MISS / (1 + (n - 1) * MISS_FALL):
+# what made the detector miss it once is likely to last.
+cdef float MISS = 0.065
+cdef float MISS_FALL = 5.7
+cdef float EMERGE = 0.053  # per frame, from under another cell
+cdef float FIRST_MISSES = 2.8  # that end a track of one point
+cdef float MISSES_PER_POINT = 3.8
+
+cdef float REACH_SPREADS = 3.9
+cdef float MAX_REACH_UM = 45
+cdef float COVER_UM = 3.3  # a cell expected this near another may be hidden by it
+cdef float MAX_COVER_SPREAD_UM = 3.4
+cdef float LOST_PEAK = 0.0012  # per µm²
+cdef float SURE_ODDS = 470  # of being real, from which no count of misses ends a track
+cdef float MIN_ODDS = 0.001, MAX_ODDS = 1e6
+
+
+cdef inline float outlasts(int misses) noexcept nogil:
+    """The chance of more misses than this."""
+    return MISS / (<float>1 + MISS_FALL * misses)
+
+
+cdef class Linker:
+    def __cinit__(self, Scene scene, Grid grid, Matcher matcher, int max_gap_frames, *_):
+        self.scene, self.history, self.grid, self.matcher = scene, scene.history, grid, matcher
+        self.max_gap_frames = max_gap_frames
+        self.track_table, self.forecast_table = Table(sizeof(Track)), Table(sizeof(Forecast))
+        self.candidate_table = Table(sizeof(Candidate))
+
+    cdef int open_frame(self) except -1 nogil:
+        """Make this frame's detections the candidates, with room for one more per track."""
+        cdef int i
+        self.frame = self.history.frame(self.now)
+        self.count = self.frame.end - self.frame.first
+        self.forecasts = <Forecast*>self.forecast_table.resize(self.track_table.size)
+        self.candidate_table.resize(self.count + self.track_table.size)
+        self.candidates = <Candidate*>self.candidate_table.rows
+        self.candidate_table.size = self.count
+        for i in range(self.count):
+            self.candidates[i].serial, self.candidates[i].open = self.frame.first + i, True
+        return 0
+
+    cdef int index(self) except -1 nogil:
+        """Lay the candidates out on the grid."""
+        cdef Site* sites = self.grid.reset(self.candidate_table.size)
+        cdef Candidate* candidate
+        cdef int i
+        for i in range(self.candidate_table.size):
+            candidate = &self.candidates[i]
+            candidate.seen = self.scene.sight(candidate.serial)
+            candidate.alone = candidate.rival = 0
+            if candidate.open:
+                candidate.birth = self.scene.birth_odds(&candidate.seen)
+            sites[i] = Site(candidate.seen.x, candidate.seen.y, i)
+        return self.grid.build(self.candidate_table.size)
+
+    cdef int find_candidates(self, int row) except -1 nogil:
+        """Forecast a track, and return how many candidates the grid has found within its reach."""
+        cdef Track* track = &self.tracks[row]
+        cdef Sighting* seen
+        cdef float step_s = seconds(track.cell.clock_s, self.frame.clock_s)
+        forecast(&self.forecasts[row], &track.cell.motion, step_s, self.scene.noise_var)
+        cdef Place place = expected(&self.forecasts[row])
+        cdef float reach = min(REACH_SPREADS * place.spread + self.margin_um, MAX_REACH_UM)
+        cdef float cover = COVER_UM + min(place.spread, MAX_COVER_SPREAD_UM), x, y
+        cdef int found = self.grid.near(place.x, place.y, reach, reach), i
+        cdef float moving = <float>1 - track.cell.motion.weight[<int>STATIC]
+        if track.frame == self.now - 1:
+            track.exit = self.scene.exit_chance(
+                place.x, place.y, self.frame, moving, track.cell.score
+            )
+        track.lost, track.hidden = place.peak < LOST_PEAK, False
+        if track.points >= ESTABLISHED:
+            for i in range(found):
+                seen = &self.candidates[self.grid.found[i]].seen
+                x, y = seen.x - place.x, seen.y - place.y
+                track.hidden |= (x * x + y * y < cover * cover) & (self.grid.found[i] < self.count)
+        return found
+
+    cdef float link_odds(
+        self, Track* track, int64_t frame, int misses, float unseen
+    ) noexcept nogil:
+        """That the track is next seen in this frame, against never or later.
+
+        `unseen` is the share of its later chances that the caller does not weigh itself.
+        """
+        cdef float later = outlasts(misses), chance = EMERGE, real = track.cell.odds
+        if frame == track.frame + 1:
+            chance = <float>1 - MISS
+        elif misses:
+            chance = outlasts(misses - 1) - later
+        return chance * real / (real * (track.exit + unseen * later) + <float>1)
+
+    cdef void extend(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
+        cdef float evidence = absorb(&track.cell, ahead, &candidate.seen, self.scene)
+        if track.frame != self.now - 1:
+            evidence *= EMERGE
+        track.cell.odds = min(max(track.cell.odds * evidence, MIN_ODDS), MAX_ODDS)
+        move_to(track, candidate)
+
+    cdef void miss(self, int row, bint awaited) noexcept nogil:
+        """The track has no point in this frame. If it ends, the last row takes its place."""
+        cdef Track* track = &self.tracks[row]
+        track.misses += not track.hidden
+        cdef float patience = FIRST_MISSES + MISSES_PER_POINT * (track.points - 1)
+        cdef bint faded = track.misses > patience and track.cell.odds < SURE_ODDS
+        if self.now - track.frame >= self.max_gap_frames or not awaited and (faded or track.lost):
+            self.track_table.remove(row)
+
+    cdef Track* begin(self, Candidate* candidate) except NULL nogil:
+        cdef Track* track = <Track*>self.track_table.append()
+        self.tracks = <Track*>self.track_table.rows
+        start(&track.cell, &candidate.seen, self.scene)
+        track.points, track.agreed, track.stale = 0, 0, False
+        move_to(track, candidate)
+        return track

@@ -1,0 +1,138 @@
+"""casa's first pass: links each frame as it arrives, and marks the links that it is sure of."""
+
+cimport cython
+from libc.math cimport logf
+from libc.stdint cimport int64_t
+
+from vetcasa_native.tracking.assignment cimport Pair, Row
+from vetcasa_native.tracking.casa.cell cimport fit
+from vetcasa_native.tracking.history cimport NONE, Point
+from vetcasa_native.tracking.casa.linker cimport ESTABLISHED, Candidate, Linker, Track
+from vetcasa_native.tracking.casa.motion cimport STATIC, Motion
+from vetcasa_native.tracking.casa.steadying cimport find_jolt, follow_field, set_clock
+from vetcasa_native.tracking.table cimport Table
+
+cdef float MARGIN_UM = 2.9
+# Two faint detections far apart prove nothing, but hindsight can only judge a chain that exists.
+cdef float TRIAL_ODDS = 0.1
+cdef float SURE_LEAD = 5  # in gain, over the best rival
+cdef float DUPLICATE_SCORE = 0.5
+cdef float DUPLICATE_UM = 5
+
+
+@cython.final
+cdef class LivePass(Linker):
+    def __init__(self, scene, grid, matcher, max_gap_frames, float fps):
+        self.margin_um, self.frame_s = MARGIN_UM, 1 / fps
+        self.checkpoints = Table(sizeof(Checkpoint))
+
+    cdef int advance(self) except -1 nogil:
+        self.scene.admit(self.now)
+        self.open_frame()
+        self.index()
+        self.mark_duplicates()
+        if set_clock(self, self.frame_s):
+            self.index()
+        self.match()
+        if find_jolt(self):
+            self.index()
+            self.match()
+        follow_field(self)
+        self.mark_sure()
+        self.close()
+        self.now += 1
+        return 0
+
+    cdef void mark_duplicates(self) noexcept nogil:
+        """A weak detection close beside a stronger one is often a second peak on the same head."""
+        cdef Candidate* candidate
+        cdef Point* point
+        cdef int found, column, i
+        for column in range(self.count):
+            candidate = &self.candidates[column]
+            point = candidate.seen.point
+            if point.score >= DUPLICATE_SCORE:
+                continue
+            found = self.grid.near(candidate.seen.x, candidate.seen.y, DUPLICATE_UM, DUPLICATE_UM)
+            for i in range(found):
+                if self.candidates[self.grid.found[i]].seen.point.score > point.score:
+                    point.duplicate = True
+            candidate.seen = self.scene.sight(candidate.serial)
+            candidate.birth = self.scene.birth_odds(&candidate.seen)
+
+    cdef int match(self) except -1 nogil:
+        cdef Track* track
+        cdef Candidate* candidate
+        cdef int row, i, found
+        cdef float prior, odds, least
+        self.matcher.reset(self.track_table.size, self.count)
+        for row in range(self.track_table.size):
+            track, found = &self.tracks[row], self.find_candidates(row)
+            prior = self.link_odds(track, self.now, track.misses, 1)
+            least = 1 if track.points >= ESTABLISHED else TRIAL_ODDS
+            for i in range(found):
+                candidate = &self.candidates[self.grid.found[i]]
+                odds = prior * fit(&track.cell, &self.forecasts[row], &candidate.seen, self.scene)
+                odds /= <float>1 + candidate.birth
+                if odds > least:
+                    self.matcher.offer(row, self.grid.found[i], logf(<float>1 + odds))
+        return self.matcher.solve()
+
+    cdef void mark_sure(self) noexcept nogil:
+        cdef Pair* pairs = <Pair*>self.matcher.pairs.rows
+        cdef Candidate* candidate
+        cdef Row* row
+        cdef int i
+        for i in range(self.matcher.pairs.size):
+            row = &self.matcher.rows[pairs[i].row]
+            if row.pair != i:
+                candidate = &self.candidates[pairs[i].column]
+                candidate.rival = max(candidate.rival, pairs[i].gain)
+                if row.column != NONE:
+                    candidate = &self.candidates[row.column]
+                    candidate.rival = max(candidate.rival, pairs[i].gain)
+        for i in range(self.track_table.size):
+            row = &self.matcher.rows[i]
+            if row.column != NONE:
+                candidate = &self.candidates[row.column]
+                candidate.seen.point.sure = pairs[row.pair].gain > candidate.rival + SURE_LEAD
+
+    cdef int close(self) except -1 nogil:
+        cdef Track* track
+        cdef Point* before
+        cdef Point* point
+        cdef int row, column
+        for row in reversed(range(self.track_table.size)):
+            track, column = &self.tracks[row], self.matcher.rows[row].column
+            before = self.history.point(track.last)
+            point = NULL if column == NONE else self.candidates[column].seen.point
+            if before.checkpoint == NONE and (point == NULL or not point.sure):
+                before.checkpoint = self.first_checkpoint + self.checkpoints.size
+                (<Checkpoint*>self.checkpoints.append())[0] = Checkpoint(self.now, track.cell)
+            if point == NULL:
+                self.miss(row, False)
+                continue
+            before.guess, point.misses = self.candidates[column].serial, track.misses
+            point.live_id = max(before.live_id, 0)  # 0 asks for a new one
+            self.learn(row, column)
+            self.extend(track, &self.forecasts[row], &self.candidates[column])
+        for column in range(self.count):
+            if self.matcher.columns[column].row == NONE:
+                self.begin(&self.candidates[column])
+        return 0
+
+    cdef void learn(self, int row, int column) noexcept nogil:
+        cdef Motion* ahead = &self.forecasts[row].motion
+        cdef Candidate* candidate = &self.candidates[column]
+        cdef float x = candidate.seen.x - ahead.x, y = candidate.seen.y - ahead.y
+        cdef float var = ahead.along.value_var[<int>STATIC] + self.scene.noise_var
+        self.scene.learn_step(self.history.point(self.tracks[row].last), candidate.seen.point)
+        if ahead.weight[<int>STATIC] > 0.5 and self.tracks[row].points >= ESTABLISHED:
+            self.scene.learn_rest((x * x + y * y) / (var + var))
+
+    cdef void forget(self, int64_t before_frame) noexcept nogil:
+        """Drop the older half of the checkpoints, if all of it was made before this frame."""
+        cdef Py_ssize_t half = self.checkpoints.size // 2
+        if half and (<Checkpoint*>self.checkpoints.rows)[half - 1].frame < before_frame:
+            self.checkpoints.remove_first(half)
+            self.first_checkpoint += half

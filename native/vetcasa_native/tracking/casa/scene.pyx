@@ -1,0 +1,128 @@
+"""What casa learns about a field as it goes: the detector's noise, the borders, the drift."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from vetcasa_native.tracking.history cimport Frame, History, Point
+
+# Per µm² and frame. Cells mostly come and go at the border, and all are new in the first frame.
+cdef float CLUTTER = 9.1e-5
+cdef float DUPLICATE_CLUTTER = 0.005  # close beside a stronger detection
+cdef float BIRTHS = 2e-6
+cdef float BORDER_BIRTHS = 4.1e-5
+cdef float FIRST_BIRTHS = 0.0016
+cdef float LINGER = 0.02  # the odds that a false detection is seen again and again, as a cell is
+# Per cell and frame.
+cdef float EXITS = 0.001
+cdef float FADES = 0.5  # more, for a track of the lowest scores
+cdef float BORDER_EXITS = 0.26
+cdef float BORDER_UM = 5.8
+
+cdef float FIRST_NOISE = 0.4  # µm or pixels, whichever is larger
+cdef float MIN_NOISE_VAR = 0.01  # µm²
+cdef float MIN_SIZE_VAR = 0.01  # pixels²
+cdef float DRIFT_MEMORY_S = 1
+
+
+cdef inline float running_share(float* seen, float count, float memory) noexcept nogil:
+    """The weight of new samples in a plain mean that turns into a fading one."""
+    seen[0] = min(seen[0], memory) + count
+    return count / seen[0]
+
+
+cdef inline float on_border(Scene scene, float x, float y) noexcept nogil:
+    """From 1 at the border and beyond to 0 well inside."""
+    cdef float depth = min(x - scene.left, scene.right - x, y - scene.top, scene.bottom - y)
+    depth = max(depth * scene.um_per_px, <float>0) / BORDER_UM
+    depth *= depth
+    return <float>1 / (<float>1 + depth * depth)
+
+
+@cython.final
+cdef class Scene:
+    def __cinit__(self, History history, float um_per_px):
+        self.history, self.um_per_px = history, um_per_px
+        self.noise_var = (FIRST_NOISE * max(um_per_px, 1)) ** 2
+        self.steps_seen, self.rests_seen = 10, 30  # what the first guesses are worth
+
+    cdef void admit(self, int64_t serial) noexcept nogil:
+        """Take in the newest frame, before it is linked."""
+        cdef Frame* frame = self.history.frame(serial)
+        cdef Frame* before = frame - 1
+        cdef Point* points = self.history.point(frame.first)
+        cdef int count = frame.end - frame.first, i
+        cdef double w = 0, h = 0, squares = 0, share
+        if serial:
+            frame.clock_s = before.clock_s + (frame.time_s - before.time_s)
+            frame.shift_x = before.shift_x + self.drift_x * seconds(before.time_s, frame.time_s)
+            frame.shift_y = before.shift_y + self.drift_y * seconds(before.time_s, frame.time_s)
+        if count == 0:
+            return
+        if self.boxes_seen == 0:
+            self.left = self.right = points[0].x
+            self.top = self.bottom = points[0].y
+        for i in range(count):
+            self.left, self.right = min(self.left, points[i].x), max(self.right, points[i].x)
+            self.top, self.bottom = min(self.top, points[i].y), max(self.bottom, points[i].y)
+            w += points[i].w
+            h += points[i].h
+            squares += <double>points[i].w * points[i].w + <double>points[i].h * points[i].h
+        share = running_share(&self.boxes_seen, count, 2000)
+        w, h = w / count, h / count
+        squares = squares / count - w * w - h * h
+        w, h = w - self.mean_w, h - self.mean_h
+        squares += (1 - share) * (w * w + h * h)
+        self.size_spread += share * (squares / 2 - self.size_spread)
+        self.size_spread = max(self.size_spread, MIN_SIZE_VAR)
+        self.mean_w += share * w
+        self.mean_h += share * h
+        if self.size_noise == 0:
+            self.size_noise = self.size_spread  # size tells nothing until it has proved steady
+
+    cdef void learn_step(self, const Point* before, const Point* after) noexcept nogil:
+        cdef float w = after.w - before.w, h = after.h - before.h
+        cdef float noise = min((w * w + h * h) * <float>0.25, <float>6 * self.size_noise)
+        self.size_noise += running_share(&self.steps_seen, 1, 500) * (noise - self.size_noise)
+        self.size_noise = max(self.size_noise, MIN_SIZE_VAR)
+
+    cdef void learn_rest(self, float surprise) noexcept nogil:
+        """`surprise` is a static cell's squared error over the variance that was expected."""
+        cdef float share = running_share(&self.rests_seen, 1, 500)
+        self.noise_var *= <float>1 + share * (min(surprise, <float>4) - <float>1)
+        self.noise_var = max(self.noise_var, MIN_NOISE_VAR)
+
+    cdef void learn_drift(self, float excess_x, float excess_y, float step_s) noexcept nogil:
+        """The static objects have moved this many pixels further than the drift foretold."""
+        cdef float share = running_share(&self.drift_watched_s, step_s, DRIFT_MEMORY_S)
+        self.drift_x += share * excess_x / step_s
+        self.drift_y += share * excess_y / step_s
+
+    cdef float birth_odds(self, const Sighting* seen) noexcept nogil:
+        """That a detection with no past is a new cell, against its being false."""
+        cdef float births = BIRTHS + BORDER_BIRTHS * on_border(self, seen.point.x, seen.point.y)
+        if seen.point.frame < 8:
+            births += FIRST_BIRTHS / (1 + seen.point.frame) ** 4
+        return births * seen.credit + LINGER
+
+    cdef float exit_chance(
+        self, float x, float y, const Frame* frame, float moving, float score
+    ) noexcept nogil:
+        """That a cell expected at this place, in µm, is never seen again."""
+        cdef float doubt = (<float>1 - score) * (<float>1 - score)
+        x, y = x / self.um_per_px + frame.shift_x, y / self.um_per_px + frame.shift_y
+        return EXITS + FADES * doubt * doubt + BORDER_EXITS * moving * on_border(self, x, y)
+
+    cdef Sighting sight(self, int64_t serial) noexcept nogil:
+        cdef Point* point = self.history.point(serial)
+        cdef Frame* frame = self.history.frame(point.frame)
+        cdef float clutter = DUPLICATE_CLUTTER if point.duplicate else CLUTTER
+        return Sighting(
+            (point.x - frame.shift_x) * self.um_per_px,
+            (point.y - frame.shift_y) * self.um_per_px,
+            point.w,
+            point.h,
+            <float>1 / size_density(point.w - self.mean_w, point.h - self.mean_h, self.size_spread),
+            (point.score + <float>0.01) / (clutter * (<float>1.1 - point.score)),
+            frame.clock_s,
+            point,
+        )

@@ -1,0 +1,6 @@
+from vetcasa_native.tracking.engine import Engine
+
+class Casa(Engine):
+    def __init__(self, fps: float, um_per_px: float) -> None: ...
+    @property
+    def drift_um_s(self) -> tuple[float, float] | None: ...

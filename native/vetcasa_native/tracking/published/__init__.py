@@ -1,0 +1,1 @@
+"""The published trackers, which match on box overlap."""

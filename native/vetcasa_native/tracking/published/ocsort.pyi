@@ -1,0 +1,3 @@
+from vetcasa_native.tracking.published.sort import Sort
+
+class OcSort(Sort): ...

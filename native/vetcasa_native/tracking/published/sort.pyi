@@ -1,0 +1,3 @@
+from vetcasa_native.tracking.published.overlap import OverlapTracker
+
+class Sort(OverlapTracker): ...

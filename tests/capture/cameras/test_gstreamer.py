@@ -6,7 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.capture.cameras.headers import false_claims, layout_claims
 from tests.capture.cameras.waiting import connected, film, problem_of
+from tests.conftest import missing
 from tests.waiting import until
 from vetcasa.capture.cameras import CameraSettings, LiveCamera, genicam, libgst
 from vetcasa.capture.cameras.gstreamer import describe
@@ -27,10 +29,35 @@ def aravis(program):
     """Only the fake interface, so that nothing is broadcast and no real camera is touched."""
     program("arv-tool-0.8")
     library = ctypes.CDLL(genicam.LIBRARY)
-    for interface in (b"GigEVision", b"USB3Vision"):
-        library.arv_disable_interface(interface)
+    library.arv_get_interface_id.restype = ctypes.c_char_p
+    for interface in range(library.arv_get_n_interfaces()):
+        library.arv_disable_interface(library.arv_get_interface_id(interface))
     library.arv_enable_interface(b"Fake")
     return library
+
+
+def test_the_binding_agrees_with_gstreamers_headers(program):
+    command = [program("pkg-config"), "--cflags", "gstreamer-1.0"]
+    flags = subprocess.run(command, capture_output=True, text=True).stdout.split()
+    if not flags:
+        missing("libgstreamer1.0-dev is not installed")
+    prefixes = {
+        "GST_STATE_": ("NULL", "PAUSED", "PLAYING"),
+        "GST_STATE_CHANGE_": ("FAILURE", "NO_PREROLL"),
+        "GST_PARSE_FLAG_": ("FATAL_ERRORS",),
+        "GST_": ("MESSAGE_ERROR", "MAP_READ"),
+    }
+    claims = {
+        **{c + name: getattr(libgst, name) for c, names in prefixes.items() for name in names},
+        "GST_CLOCK_TIME_NONE": libgst.NO_TIME,
+        "sizeof(GstMapInfo)": ctypes.sizeof(libgst._Map),  # the one that we allocate
+        **layout_claims(libgst._Map, "GstMapInfo"),
+        **layout_claims(libgst._Buffer, "GstBuffer"),
+        **layout_claims(libgst.GError, "GError"),
+    }
+    gcc, wrong = program("gcc"), {"offsetof(GstBuffer, dts)": libgst._Buffer.pts.offset}
+    assert false_claims(gcc, "gst/gst.h", claims, flags) == ""
+    assert "static assertion failed" in false_claims(gcc, "gst/gst.h", wrong, flags)
 
 
 @pytest.mark.parametrize("layout", ["GRAY8", "NV12", "YUY2", "UYVY", "BGRx", "RGB", "I420"])

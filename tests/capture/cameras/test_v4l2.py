@@ -1,12 +1,10 @@
 """No video device is at hand: the binary interface is held to the kernel's header, and the
 logic runs on a double."""
 
-import ctypes
-import subprocess
-
 import pytest
 
 from tests.capture.cameras.driver import RED, Driver, Y
+from tests.capture.cameras.headers import false_claims, layout_claims
 from tests.capture.cameras.waiting import connected, film, problem_of
 from tests.waiting import until
 from vetcasa.capture.cameras import CameraSettings, v4l2
@@ -49,17 +47,9 @@ def test_numbers_and_layouts_are_those_of_the_kernels_header(program):
     for name in v4l2.FORMATS:
         claims["V4L2_PIX_FMT_" + name.replace("MJPG", "MJPEG")] = v.fourcc(name)
     for structure, tag in STRUCTURES.items():
-        for name, kind in structure._fields_:
-            if name != "rest":
-                member = NESTED.get(name, name)
-                claims[f"offsetof(struct v4l2_{tag}, {member})"] = getattr(structure, name).offset
-                claims[f"sizeof(((struct v4l2_{tag} *)0)->{member})"] = ctypes.sizeof(kind)
-    source = "#include <stddef.h>\n#include <linux/videodev2.h>\n" + "".join(
-        f'_Static_assert({claim} == {value}u, "{claim}");\n' for claim, value in claims.items()
-    )
-    command = [program("gcc"), "-fsyntax-only", "-xc", "-"]
-    compiled = subprocess.run(command, input=source, capture_output=True, text=True)
-    assert (compiled.stderr, len(claims) > 100) == ("", True)
+        claims |= layout_claims(structure, f"struct v4l2_{tag}", NESTED)
+    assert len(claims) > 100
+    assert false_claims(program("gcc"), "linux/videodev2.h", claims) == ""
 
 
 @pytest.mark.parametrize("layout", v4l2.FORMATS)

@@ -1,4 +1,8 @@
-"""The system's GStreamer through ctypes: pip's OpenCV has none, and PyGObject has no wheels."""
+"""The system's GStreamer through ctypes. A test holds the layouts here to GStreamer's headers.
+
+pip's OpenCV has no GStreamer. PyGObject has no wheels, so `pip install .` would need the headers of
+cairo and GObject introspection, and it takes three times the CPU to hand over a 640x480 frame.
+"""
 
 import ctypes
 from collections.abc import Callable
@@ -15,6 +19,7 @@ NULL, PAUSED, PLAYING = 1, 3, 4
 FAILURE, NO_PREROLL = 0, 3
 MESSAGE_ERROR = 2
 FATAL_ERRORS = 1
+MAP_READ = 1
 NO_TIME = 2**64 - 1
 
 
@@ -23,10 +28,9 @@ class GError(ctypes.Structure):
 
 
 class _Buffer(ctypes.Structure):
-    _fields_ = (
-        *(("type", c_size_t), ("counts", c_int * 3), ("methods", c_void_p * 3)),
-        *(("private_count", c_int), ("private", c_void_p), ("pool", c_void_p), ("pts", c_uint64)),
-    )
+    """The start of a GstBuffer, as far as its time."""
+
+    _fields_ = (("mini_object", c_uint64 * 8), ("pool", c_void_p), ("pts", c_uint64))
 
 
 class _Map(ctypes.Structure):
@@ -44,7 +48,7 @@ class Pointer(c_void_p):
 def function(
     name: str, result: Any = Pointer, *, quick: bool = False, library: str = LIBRARY
 ) -> Callable[..., Any]:
-    """A quick one keeps the GIL: winning it back ten times a frame would drop frames."""
+    """Look up a C function. A `quick` one keeps the GIL, as winning it back drops frames."""
     found = (ctypes.PyDLL if quick else ctypes.CDLL)(library)[name]
     found.restype = result
     return found
@@ -127,7 +131,7 @@ class Pipeline:
             if buffer.contents.pts == NO_TIME:
                 remedy = "set do-timestamp=true on its source"
                 raise UnavailableError("camera pipeline", "gives no timestamps", remedy)
-            if not _quick("gst_buffer_map", c_int, buffer, byref(mapped), 1):
+            if not _quick("gst_buffer_map", c_int, buffer, byref(mapped), MAP_READ):
                 return None
             data = ctypes.string_at(mapped.data, mapped.size)
             _quick("gst_buffer_unmap", None, buffer, byref(mapped))

@@ -15,8 +15,8 @@ from processes import describe_machine, print_head, print_row, run_vetcasa, time
 from serving import Served, rendered, served
 
 from vetcasa.profiles import load_protocol
-from vetcasa.samples.record import Record
-from vetcasa.samples.store import Store
+from vetcasa.release.record import Record
+from vetcasa.store import Store
 
 CAMERAS = [((640, 480), 60, 150, 1), ((640, 480), 150, 150, 1), ((640, 480), 150, 150, 10)]
 CAMERAS += [((1280, 960), 60, 500, 1)]

@@ -12,9 +12,9 @@ from processes import loop_video
 from serving import rendered, served
 
 import vetcasa
-from vetcasa.samples.store import Store
 from vetcasa.simulation import simulate_field
 from vetcasa.simulation.smears import simulate_smear
+from vetcasa.store import Store
 
 FPS = 60
 

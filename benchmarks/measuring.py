@@ -13,7 +13,7 @@ from vetcasa.core.records import Observation
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
 from vetcasa.reporting import write_results
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 from vetcasa.simulation import simulate_field
 
 FPS = 49
@@ -40,7 +40,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as out:
                 start = time.process_time()
                 fields = [measure_field(observation, species)]
-                result = pool(fields, species)
+                result = combine_fields(fields, species)
                 measured = time.process_time()
                 write_results(Path(out), result, fields)
                 runs_s.append((measured - start, time.process_time() - measured))

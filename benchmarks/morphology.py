@@ -16,7 +16,7 @@ import numpy as np
 import vetcasa
 from vetcasa.pipeline.assaying import Assayer
 from vetcasa.profiles import load_species
-from vetcasa.samples.stills import findings
+from vetcasa.results.stills import findings
 from vetcasa.simulation.smears import simulate_smear
 
 FIRST_SEED = 500_000

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from vetcasa.samples.store.database import FILE_NAME
-from vetcasa.samples.store.footage import RESERVE_BYTES
+from vetcasa.store.database import FILE_NAME
+from vetcasa.store.footage import RESERVE_BYTES
 
 
 class SizeLimit:

@@ -13,10 +13,10 @@ from tests.cli.running import run
 from tests.serial_link.lis import Lis
 from tests.waiting import until
 from vetcasa.profiles import Protocol
-from vetcasa.samples.store import Store
 from vetcasa.serial_link import Host, RefusedError
 from vetcasa.serial_link.lines import Line, LineReader
-from vetcasa.station.setup import Setup
+from vetcasa.station.setup.setup import Setup
+from vetcasa.store import Store
 
 BULL = {"species": "bull", "chamber": "leja-20", "dilution": "1+39", "volume_ml": 6.5}
 

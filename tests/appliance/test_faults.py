@@ -17,9 +17,9 @@ from tests.appliance.workload import MOMENTS, Workload
 from tests.conftest import missing
 from tests.waiting import until
 from vetcasa.capture.lossless import read_lossless
-from vetcasa.samples.record import Record
-from vetcasa.samples.store import Store
+from vetcasa.release.record import Record
 from vetcasa.serial_link.report import report
+from vetcasa.store import Store
 
 FAULTS = ("unplug", "noise", "silence", "full_disk", "camera_loss")
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.cli.running import refusal, run
-from tests.samples.records import blank, record, result
-from vetcasa.samples.batches import pooled
+from tests.release.records import blank, record, result
+from vetcasa.release.pools import pooled
 
 DOSE = ["--dose-millions", 2500, "--dose-ml", 80]
 NUMBERS = ["--volume-ml", 250, "--concentration", 300]

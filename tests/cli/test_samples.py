@@ -6,7 +6,7 @@ from pypdf import PdfReader
 
 from tests.cli.running import refusal, run
 from tests.station.benches import analyzer, started, with_fields
-from vetcasa.samples.store import Store
+from vetcasa.store import Store
 
 HOSTILE = '=1+1,"../<b>'
 

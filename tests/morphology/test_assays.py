@@ -17,7 +17,7 @@ from pytest import approx
 import vetcasa
 from vetcasa.pipeline.assaying import Assayer
 from vetcasa.profiles import load_species
-from vetcasa.samples.stills import findings
+from vetcasa.results.stills import findings
 from vetcasa.simulation.smears import STAINS, simulate_smear
 
 BOAR_UM_PER_PX = {"400x": 0.24, "1000x": 0.095}

@@ -6,7 +6,7 @@ from vetcasa.core.records import Frame, Observation
 from vetcasa.core.tracks import POINT, Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 
 VIEW_UM = 600 + 450j
 
@@ -84,7 +84,7 @@ def field_of(paths, fps, species="bull", **options):
 
 
 def result_of(paths, fps, species="bull", **options):
-    return pool([field_of(paths, fps, species, **options)], load_species(species))
+    return combine_fields([field_of(paths, fps, species, **options)], load_species(species))
 
 
 def codes(result):

@@ -12,7 +12,7 @@ from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 from vetcasa.simulation import simulate_field
 
 BULL = load_species("bull")
@@ -29,7 +29,7 @@ def analyze_bull():
     settings = {"chamber": load_chamber("plain-20"), "dilution": parse_dilution("1+0")}
     with open_networks(None, "auto") as networks:
         observer = Observer(networks, head_length_um=BULL.head_length_um, um_per_px=1)
-        yield lambda *fields: pool(
+        yield lambda *fields: combine_fields(
             [measure_field(observer.clip(frames, source="", fps=60), BULL) for frames in fields],
             BULL,
             **settings,

@@ -13,7 +13,7 @@ from vetcasa.core.measures import KINEMATICS
 from vetcasa.motility import measure_motility
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 
 BULL = load_species("bull")
 
@@ -74,7 +74,7 @@ def test_any_tracks_give_a_sound_result(steps, flags, step_um, fps, clock_stalls
     assert (timed["vsl_um_s"] <= timed["vap_um_s"]).all()
     assert (timed["vap_um_s"] <= timed["vcl_um_s"]).all()
 
-    result = pool([field], BULL).to_dict()
+    result = combine_fields([field], BULL).to_dict()
     explained = {name for warning in result["warnings"] for name in warning["withheld"]}
     values = {name: result[name] for name in result["intervals_95"]} | result["kinematics"]
     assert {name for name, value in values.items() if value is None} == explained

@@ -15,7 +15,7 @@ from vetcasa.formats.mot import read_tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
 from vetcasa.reporting import folder
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 from vetcasa.simulation import simulate_field
 
 BULL = load_species("bull")
@@ -27,7 +27,7 @@ def field():
 
 
 def write(out, *fields, **options):
-    result = pool(fields, BULL)
+    result = combine_fields(fields, BULL)
     reporting.write_results(out, result, fields, **options)
     return result
 
@@ -56,7 +56,7 @@ def test_the_files_of_a_sample(tmp_path, field):
 def test_the_written_tracks_measure_the_same(tmp_path, field):
     result = write(tmp_path, field)
     seen = replace(field.observation, tracks=read_tracks(tmp_path / "field-1.tracks.txt", 60))
-    again = pool([measure_field(seen, BULL)], BULL)
+    again = combine_fields([measure_field(seen, BULL)], BULL)
     assert again.total_motility_pct == result.total_motility_pct
     assert again.kinematics == approx(result.kinematics, rel=0.005)
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from pypdf import PdfReader
 
-from tests.samples.records import blank, protocol, record, result
+from tests.release.records import blank, protocol, record, result
 from vetcasa.core.notices import Code, Notice
+from vetcasa.release.pools import pooled
 from vetcasa.reporting.label import label_pdf
 from vetcasa.reporting.sheet import sample_pdf
-from vetcasa.samples.batches import pooled
 
 PICTURE = cv2.imencode(".jpg", np.full((480, 640, 3), 90, np.uint8))[1].tobytes()
 

@@ -3,14 +3,16 @@ import numpy as np
 from tests.motility.scenes import dead, field_of, result_of, sine, times
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
 from vetcasa.reporting import summarise
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 
 
 def test_a_good_sample():
     t = times(1, 60)
     paths = np.r_[sine(t, 100) + 9j * np.c_[:150], dead(np.random.default_rng(0), t, 66)]
     settings = {"chamber": load_chamber("plain-20"), "dilution": parse_dilution("1+9")}
-    result = pool([field_of(paths, 60, size_px=(1200, 900))], load_species("bull"), **settings)
+    result = combine_fields(
+        [field_of(paths, 60, size_px=(1200, 900))], load_species("bull"), **settings
+    )
     assert summarise(result).splitlines() == [
         "bull: 1 field, 61 frames",
         "  Cells per frame  216.0",
@@ -33,7 +35,7 @@ def test_an_empty_field_shows_no_number_that_it_lacks():
 
 def test_a_fault_that_fields_share_is_told_once():
     fields = [field_of(sine(times(1, 30), beat_hz=5), 30) for _ in range(3)]
-    text = summarise(pool(fields, load_species("bull")))
+    text = summarise(combine_fields(fields, load_species("bull")))
     assert text.count("distinct frames a second") == 1
     assert "Field 1 (also 2, 3): At 30" in text
 

@@ -46,7 +46,7 @@ def test_from_entry_to_pdf_through_a_reload_and_a_restart(tech, service):
     tech.reads(".doses", str(row["doses"]))
     assert tech.page.locator(".histograms svg").count() == 3
     name, pdf = tech.saves("p", "s")
-    assert name == f"sample-{row['sample']}-r1.pdf"
+    assert name.endswith(f"_{row['sample']:06}_r1.pdf")  # as the analyzer's own files are named
     for words in ("Test Stud", "Бык Γάμμα", "PASS", motile):
         assert words in text_of(pdf)
     assert "Бык Γάμμα" in text_of(tech.saves("l", "s")[1])

@@ -2,9 +2,9 @@ import pytest
 
 from tests.serial_link.cable import Cable
 from tests.serial_link.results import ScriptedStation
-from vetcasa.samples.store import Store
 from vetcasa.serial_link import SerialLink, SerialSettings
 from vetcasa.serial_link.delivery import CHANNEL, Delivery
+from vetcasa.store import Store
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from vetcasa.core.notices import Code, Notice
 from vetcasa.profiles import load_protocol
-from vetcasa.samples.entered import Details
-from vetcasa.samples.record import Check, Doses, Record, Value, Verdict
+from vetcasa.release.record import Check, Doses, Record, Verdict
+from vetcasa.results.entered import Details
+from vetcasa.results.values import Value
 
 NOON = datetime(2026, 5, 4, 12, 30, tzinfo=timezone(timedelta(hours=2)))
 AWKWARD_NAMES = [

@@ -6,7 +6,7 @@ import serial
 from tests.serial_link.lis import Lis, driver
 from tests.serial_link.results import AWKWARD_NAMES, finished
 from tests.waiting import until
-from vetcasa.samples.record import Doses
+from vetcasa.release.record import Doses
 from vetcasa.serial_link.astm_mode import ACK, ENQ, EOT, NAK, AstmMode, frames
 from vetcasa.serial_link.astm_records import records
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.serial_link.results import AWKWARD_NAMES, finished
-from vetcasa.samples.record import Doses
+from vetcasa.release.record import Doses
 from vetcasa.serial_link.commands import Commands
 from vetcasa.serial_link.line_mode import LineMode
 from vetcasa.serial_link.lines import Line, LineReader

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from tests.waiting import until
 from vetcasa.core.errors import UnavailableError
-from vetcasa.samples.store import Outbox
 from vetcasa.serial_link import Host, RefusedError, SerialSettings, delivery, line_mode
+from vetcasa.store import Outbox
 
 
 def collect(host, done):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.serial_link.results import finished
 from tests.waiting import until
-from vetcasa.samples.record import Doses
+from vetcasa.release.record import Doses
 from vetcasa.serial_link import SerialSettings
 from vetcasa.serial_link.text_mode import slip
 

@@ -94,7 +94,8 @@ def test_a_clip_that_keeps_killing_the_service_is_held(tmp_path):
     (inbox / "a.toml").write_text(SHEET.format("A"))
     crash = (
         "import os, pathlib, sys, time; from tests.station import benches;"
-        "from vetcasa.station.aside import Aside; Aside.from_files = lambda *_, **__: os._exit(9);"
+        "from vetcasa.station.sample.file_analysis import FileAnalysis;"
+        "FileAnalysis.from_files = lambda *_, **__: os._exit(9);"
         "camera = {'kind': 'replay', 'files': [sys.argv[2]]}; benches.clips = list;"
         "running = benches.analyzer(pathlib.Path(sys.argv[1]), camera=camera); running.__enter__();"
         "time.sleep(60)"

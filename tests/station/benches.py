@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from vetcasa.profiles import Protocol
-from vetcasa.samples.entered import Details
+from vetcasa.results.entered import Details
 from vetcasa.service.configuration import Configuration
 from vetcasa.service.running import running
 from vetcasa.simulation import simulate_field

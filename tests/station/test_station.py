@@ -12,8 +12,8 @@ from vetcasa.core.errors import BusyError, InputError, StateError, UnavailableEr
 from vetcasa.core.results import Method
 from vetcasa.formats.labels import read_labels
 from vetcasa.profiles import Protocol
-from vetcasa.samples.entered import Details, Entries, Mark
-from vetcasa.station import analysing
+from vetcasa.results.entered import Details, Entries, Mark
+from vetcasa.station.sample import analysing
 
 
 @pytest.fixture

@@ -18,14 +18,14 @@ from vetcasa.core.version import VERSION
 from vetcasa.inference import load_bundle
 from vetcasa.inference.selection import choose_backend
 from vetcasa.pipeline.workers import usable_cores
-from vetcasa.reporting.batch_table import TABLE, Outcome, withdraw_table, write_table
+from vetcasa.reporting.batch_table import TABLE, BatchRow, withdraw_table, write_table
 from vetcasa.reporting.folder import check_writable, is_output
 from vetcasa.tracking import create_tracker
 
 
 @dataclass(frozen=True)
 class BatchResult:
-    samples: list[Outcome]
+    samples: list[BatchRow]
     """In the order of the table."""
     table: Path
     passed_over: list[Path]
@@ -86,7 +86,7 @@ def batch(
     threads = max(2, -(-cores // count))
     idle: LifoQueue[Worker] = LifoQueue()
 
-    def run(job: Job) -> Outcome:
+    def run(job: Job) -> BatchRow:
         worker = idle.get()
         try:
             analyze = partial(worker.analyze, tracker=tracker, cores=threads)

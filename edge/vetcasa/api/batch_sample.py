@@ -16,7 +16,7 @@ from vetcasa.core.files import replacing
 from vetcasa.core.limits import check_fps, check_scale
 from vetcasa.core.settings import read_toml
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
-from vetcasa.reporting.batch_table import Outcome
+from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import RESULT, begin_results
 
 STAMP = ".made-from"
@@ -61,7 +61,7 @@ class Job:
         method: list[str],
         ignored: Callable[[Path], bool],
         analyze: Callable[..., str | None],
-    ) -> Outcome:
+    ) -> BatchRow:
         """`analyze` writes the results, or returns why it could not."""
         name, stamp, result = self.sample.name, self.out / STAMP, self.out / RESULT
         try:
@@ -79,12 +79,12 @@ class Job:
                 begin_results(self.out)
                 inputs = [*map(os.fspath, fields)]
                 if problem := analyze(inputs=inputs, out=os.fspath(self.out), **dict(settings)):
-                    return Outcome(name, problem=problem)
+                    return BatchRow(name, problem=problem)
                 with replacing(stamp) as scratch:
                     scratch.write_bytes(_seal(origin, result))
-            return Outcome(name, json.loads(result.read_bytes()), resumed=resumed)
+            return BatchRow(name, json.loads(result.read_bytes()), resumed=resumed)
         except (InputError, OSError) as error:
-            return Outcome(name, problem=str(error))
+            return BatchRow(name, problem=str(error))
 
     def _overlaid(self, settings: Settings) -> Settings:
         if self.own_settings is None:

@@ -15,11 +15,12 @@ from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import describe_fault
 from vetcasa.core.text import read_text
 from vetcasa.profiles import DoseRule, Protocol, load_protocol, protocol_names
+from vetcasa.release.assessment import assess
+from vetcasa.release.record import Record
 from vetcasa.reporting import wording
-from vetcasa.samples.assessment import assess
-from vetcasa.samples.entered import Details
-from vetcasa.samples.record import Assay, Record
-from vetcasa.samples.reported import entered
+from vetcasa.results.entered import Details
+from vetcasa.results.sample import Assay
+from vetcasa.results.values import entered
 
 MAX_BYTES = 20_000_000
 Percentage = Annotated[float, Field(ge=0, le=100)] | None

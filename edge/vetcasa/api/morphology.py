@@ -19,7 +19,7 @@ from vetcasa.profiles import load_species
 from vetcasa.reporting.assay import AssayedField, AssayResult, write_assay_cells
 from vetcasa.reporting.assay_picture import field_jpeg
 from vetcasa.reporting.folder import CELLS, RESULT, begin_results
-from vetcasa.samples.stills import findings
+from vetcasa.results.stills import findings
 
 _PICTURE = re.compile(r"field-\d+\.heads\.jpg")
 _USUAL_PIXELS = 5_000_000

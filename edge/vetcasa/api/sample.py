@@ -10,7 +10,7 @@ from vetcasa.core.results import Method, SampleResult
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
 from vetcasa.reporting import begin_results, write_results
-from vetcasa.samples import pool
+from vetcasa.results import combine_fields
 
 
 class Sample:
@@ -40,7 +40,7 @@ class Sample:
     ) -> SampleResult:
         """Measure the fields, pool them, and write the result."""
         fields = [measure_field(observation, self.species) for observation in observations]
-        result = pool(
+        result = combine_fields(
             fields, self.species, chamber=self._chamber, dilution=self._dilution, method=method
         )
         if self._out:

@@ -11,7 +11,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.places import default_data_dir
 
 if TYPE_CHECKING:
-    from vetcasa.samples.store import Store
+    from vetcasa.store import Store
 
 app = Typer(help="List, show, export, back up and restore the analyzer's samples.")
 
@@ -26,7 +26,7 @@ Revision = Annotated[int | None, Option(metavar="N", help="By default, the lates
 
 
 def _open(data_dir: Path | None) -> "Store":
-    from vetcasa.samples.store import Store
+    from vetcasa.store import Store
 
     return Store(data_dir or default_data_dir(), create=False)
 
@@ -95,7 +95,7 @@ def backup(
     data_dir: options.DataDir = None,
 ) -> None:
     """Copy the whole data folder into one file."""
-    from vetcasa.samples.store.backup import back_up
+    from vetcasa.store.backup import back_up
 
     with _open(data_dir) as store:
         back_up(store, out, with_footage=footage)
@@ -108,7 +108,7 @@ def restore(
     data_dir: options.DataDir = None,
 ) -> None:
     """Unpack a backup into an empty data folder."""
-    from vetcasa.samples.store.backup import restore
+    from vetcasa.store.backup import restore
 
     folder = data_dir or default_data_dir()
     echo(f"Samples restored into {format_filename(folder)}: {restore(backup, folder):,}")

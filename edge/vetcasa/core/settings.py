@@ -24,9 +24,13 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Checked(BaseModel):
-    """A misspelt key must not leave a setting silently unset."""
+    """A frozen model that refuses unknown keys, so that a misspelt one is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Stored(Checked):
+    """A model that is kept in the store, or sent as JSON."""
 
 
 def built_in_names(folder: Path) -> list[str]:

@@ -15,8 +15,8 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.core.results import SCHEMA_VERSION
 from vetcasa.morphology.cells import Cell
 from vetcasa.pipeline.assaying import AssayMethod
-from vetcasa.samples.record import Value
-from vetcasa.samples.stills import SHARE_VALUES, SIZE_VALUES, SIZES, Findings, findings
+from vetcasa.results.stills import SHARE_VALUES, SIZE_VALUES, SIZES, Findings, findings
+from vetcasa.results.values import Value
 
 
 @dataclass(frozen=True)

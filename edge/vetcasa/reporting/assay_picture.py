@@ -10,7 +10,7 @@ from vetcasa.morphology.cells import INTACT, LIVE, UNCLEAR, Cell
 from vetcasa.morphology.classifier import NON_SPERM
 from vetcasa.pipeline.assaying import AssayMethod
 from vetcasa.reporting.drawing import SHIFT, SIDE_PX, encode_jpeg, legend
-from vetcasa.samples.stills import SOUND_HEADS
+from vetcasa.results.stills import SOUND_HEADS
 
 # Blue, green, red. They stay apart for the colour-blind.
 SOUND, FAULTY, UNJUDGED = (255, 255, 0), (0, 150, 255), (235, 235, 235)

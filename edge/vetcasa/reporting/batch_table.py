@@ -25,7 +25,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class BatchRow:
     """One sample of a batch. It has a result or a problem."""
 
     sample: str
@@ -46,14 +46,14 @@ def withdraw_table(out: Path) -> None:
         table.unlink()
 
 
-def write_table(out: Path, outcomes: Sequence[Outcome], *, decimal_comma: bool) -> None:
+def write_table(out: Path, outcomes: Sequence[BatchRow], *, decimal_comma: bool) -> None:
     rows = (dict(_cells(outcome)) for outcome in outcomes)
     table = [COLUMNS, *([row.get(name) for name in COLUMNS] for row in rows)]
     with replacing(out / TABLE) as scratch:
         scratch.write_bytes(spreadsheet_csv(table, decimal_comma=decimal_comma))
 
 
-def _cells(outcome: Outcome) -> Iterator[tuple[str, Cell]]:
+def _cells(outcome: BatchRow) -> Iterator[tuple[str, Cell]]:
     result = outcome.result
     yield from {"sample": outcome.sample, "problem": outcome.problem}.items()
     yield "status", "ok" if result else "failed"

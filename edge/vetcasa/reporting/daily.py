@@ -7,9 +7,9 @@ from vetcasa.core.notices import CONCENTRATION
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
 from vetcasa.core.settings import Checked
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
+from vetcasa.release.record import Record
 from vetcasa.reporting.slip import unmet, warning_codes
 from vetcasa.reporting.wording import species
-from vetcasa.samples.record import Record
 
 
 class CsvSettings(Checked):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
+from vetcasa.release.record import Record
 from vetcasa.reporting.daily import CsvSettings, daily_csv
-from vetcasa.samples.marks import without_false_tracks
-from vetcasa.samples.record import Record
-from vetcasa.samples.store import Store
+from vetcasa.results.fields.marks import without_false_tracks
+from vetcasa.store import Store
 
 
 def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_comma: bool) -> None:

@@ -9,10 +9,10 @@ from reportlab.platypus import Flowable
 
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import QUANTITIES
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
 from vetcasa.reporting.typesetting import fit, page, text
-from vetcasa.samples.record import Record
-from vetcasa.samples.verdicts import has_passed
 
 WIDTH, HEIGHT, MARGIN = 100 * mm, 50 * mm, 3 * mm
 _FOOT = 10 * mm

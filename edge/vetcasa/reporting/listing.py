@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.samples.store import Summary
+from vetcasa.store import Summary
 
 _VALUES = {"M/mL": CONCENTRATION, "Motile %": TOTAL_MOTILITY, "Progr. %": PROGRESSIVE_MOTILITY}
 _TITLES = ("Sample", "Rev", "Started", *_VALUES, "Doses", "Verdict", "Animal", "Ejaculate")

@@ -12,6 +12,8 @@ from reportlab.platypus import Flowable, Image, Spacer
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
 from vetcasa.reporting.typesetting import (
     BOLD,
@@ -24,9 +26,7 @@ from vetcasa.reporting.typesetting import (
     table,
     text,
 )
-from vetcasa.samples.histograms import BIN_UM_S
-from vetcasa.samples.record import Record
-from vetcasa.samples.verdicts import has_passed
+from vetcasa.results.fields.histograms import BIN_UM_S
 
 MARGIN = 15 * mm
 WIDTH = A4[0] - 2 * MARGIN

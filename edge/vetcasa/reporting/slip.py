@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Callable, Iterator
 
 from vetcasa.core.quantities import QUANTITIES
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
-from vetcasa.samples.record import Record
-from vetcasa.samples.verdicts import has_passed
 
 Row = tuple[str, str]
 

@@ -2,8 +2,8 @@
 
 from vetcasa.core.forms import FORMS, NORMAL
 from vetcasa.core.notices import Code
+from vetcasa.release.record import Record
 from vetcasa.reporting.summary import warning_texts
-from vetcasa.samples.record import Record
 
 Facts = dict[str, object]
 """By label. An empty one is not printed."""

@@ -14,8 +14,6 @@ from vetcasa.screen.guards import Guards
 from vetcasa.screen.routes import bench, checks, history, live, review, setup, stills
 from vetcasa.screen.settings import ScreenSettings
 from vetcasa.station import Station
-from vetcasa.station.assays import Assays
-from vetcasa.station.live_marks import LiveMarks
 
 STATIC = Path(__file__).with_name("static")
 
@@ -30,7 +28,7 @@ def serving(station: Station, settings: ScreenSettings) -> Iterator[ASGIApp]:
             Mount("/static", StaticFiles(directory=STATIC)),
         ]
     )
-    with closing(LiveMarks(station)) as marks:
-        parts = (station, marks, Assays(station), station.daily_check, settings)
+    with closing(station.live_overlay) as overlay:
+        parts = (station, overlay, station.assays, station.daily_check, settings)
         app.state.parts = {type(part): part for part in parts}
         yield Guards(app, settings)

@@ -5,10 +5,10 @@ from typing import Any
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, TOTAL_CELLS
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import unusable
 from vetcasa.reporting import wording
-from vetcasa.samples.histograms import BIN_UM_S
-from vetcasa.samples.record import Record
-from vetcasa.samples.verdicts import unusable
+from vetcasa.results.fields.histograms import BIN_UM_S
 
 ALWAYS_SHOWN = (CONCENTRATION, TOTAL_CELLS, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from vetcasa.core.quantities import QUANTITIES, VOLUME
 from vetcasa.core.version import VERSION
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting.slip import unmet
 from vetcasa.reporting.wording import species
-from vetcasa.samples.record import Record
-from vetcasa.samples.verdicts import has_passed
 from vetcasa.serial_link.text_mode import spelled
 
 Fields = dict[int, str | tuple[str, ...]]

@@ -3,10 +3,10 @@
 import time
 from typing import TYPE_CHECKING, Protocol
 
-from vetcasa.samples.record import Record
+from vetcasa.release.record import Record
 
 if TYPE_CHECKING:
-    from vetcasa.samples.store import Outbox
+    from vetcasa.store import Outbox
 
 CHANNEL = "serial"
 OVERDUE_S = 60

@@ -3,10 +3,11 @@
 from typing import Any
 
 from vetcasa.core.quantities import QUANTITIES
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting.slip import unmet, warning_codes
 from vetcasa.reporting.wording import species
-from vetcasa.samples.record import Record, Value
-from vetcasa.samples.verdicts import has_passed
+from vetcasa.results.values import Value
 
 
 def report(record: Record) -> dict[str, Any]:

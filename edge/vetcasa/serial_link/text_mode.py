@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from vetcasa.release.record import Record
 from vetcasa.reporting.slip import slip_lines
-from vetcasa.samples.record import Record
 from vetcasa.serial_link.delivery import Delivery
 from vetcasa.serial_link.settings import SerialSettings
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AwareDatetime, Field, ValidationError
 
-from vetcasa.core.errors import InputError, StateError
+from vetcasa.core.errors import InputError
 from vetcasa.core.settings import describe_fault
-from vetcasa.samples.entered import Celsius, Details, Entries, Form, Needed, Remark, Text
-from vetcasa.samples.record import Record
+from vetcasa.release.record import Record
+from vetcasa.results.entered import Celsius, Details, Entries, Needed, Remark, Text, UserInput
 from vetcasa.serial_link.delivery import CHANNEL
 from vetcasa.serial_link.report import report
 
@@ -22,7 +22,7 @@ Number = Annotated[int, Field(ge=1, le=2**62)]
 Answer = dict[str, Any]
 
 
-class Command(Form):
+class Command(UserInput):
     @abstractmethod
     def run(self, station: "Station", key: str) -> Answer | Future[int]:
         """The content of OK, or a field's number to come."""
@@ -40,14 +40,6 @@ class _OnSample(Command):
         if station.store.answer(key) is None:  # by a repeat's time, the sample may be finished
             self.act(station, key)
         return {"sample": self.sample}
-
-    def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"sample"}, exclude_unset=True)
-
-    def draft(self, station: "Station") -> Record:
-        if (draft := station.draft()) is None or draft.sample != self.sample:
-            raise StateError(f"sample {self.sample}", "is not open", "ask for the status")
-        return draft
 
 
 class Status(Command):
@@ -102,7 +94,10 @@ class Amend(Details, _OnSample):
     """Optional here. Like every default of this form, it is never used."""
 
     def act(self, station: "Station", key: str) -> None:
-        old, given = self.draft(station).details, self.given()
+        station.amend(self.sample, lambda old: self._amended(old, station), key=key)
+
+    def _amended(self, old: Details, station: "Station") -> Details:
+        given = self.model_dump(exclude={"sample"}, exclude_unset=True)
         details = old.model_dump() | given
         if self.protocol and self.protocol != old.protocol:
             details["species"] = self.species
@@ -116,18 +111,12 @@ class Amend(Details, _OnSample):
         elif self.species and station.setup.species(self.species).name != old.species:
             details["protocol"] = self.protocol
         with _refusing("AMEND", "correct the details"):
-            station.amend(self.sample, Details(**details), key=key)
+            return Details(**details)
 
 
 class Enter(Entries, _OnSample):
     def act(self, station: "Station", key: str) -> None:
-        """What it does not name stays, since that may have been typed at the bench."""
-        kept, given = self.draft(station).entries.model_dump(), self.given()
-        if given.get("exam") and kept["exam"]:
-            given["exam"] = kept["exam"] | given["exam"]
-        if "concentration_m_per_ml" in given:
-            del kept["concentration_source"]
-        station.enter(self.sample, Entries(**kept | given), key=key)
+        station.enter(self.sample, self, key=key)
 
 
 class Finish(Command):
@@ -167,7 +156,7 @@ class Pool(Details, Command):
         return _named(station.pool(self.samples, _details(self), key=key))
 
 
-class Clock(Command):
+class SetClock(Command):
     now: AwareDatetime
     operator: Text = ""
 
@@ -179,7 +168,8 @@ class Clock(Command):
 _OF_A_SAMPLE = Start, Loaded, Capture, Drop, Keep, Amend, Enter, Finish, Cancel, Reopen, Reanalyse
 QUERIES: dict[str, type[Command]] = {"STATUS": Status, "GET": Get}
 CHANGES: dict[str, type[Command]] = {
-    kind.__name__.upper(): kind for kind in (*_OF_A_SAMPLE, Pool, Clock)
+    **{kind.__name__.upper(): kind for kind in (*_OF_A_SAMPLE, Pool)},
+    "CLOCK": SetClock,
 }
 
 

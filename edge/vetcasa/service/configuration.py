@@ -11,8 +11,8 @@ from vetcasa.screen import ScreenSettings
 from vetcasa.serial_link import SerialSettings
 from vetcasa.service.inbox import InboxSettings
 from vetcasa.station import StationSettings
-from vetcasa.station.files import FileSettings
-from vetcasa.station.settings import Scale
+from vetcasa.station.delivery.files import FileSettings
+from vetcasa.station.settings import ConfiguredScale
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,7 +37,9 @@ def read_configuration(path: Path) -> Configuration:
     """Relative paths start from the file's own folder."""
     read = read_toml(Configuration, path, "see docs/appliance.md and the examples in configs/")
     if read.camera.kind == "simulator" and not read.scales:
-        scale = Scale(objective=read.objective or "simulated", um_per_px=read.camera.um_per_px)
+        scale = ConfiguredScale(
+            objective=read.objective or "simulated", um_per_px=read.camera.um_per_px
+        )
         read = read.model_copy(update={"scales": (scale,)})
     return _anchored(read, path.absolute().parent)
 

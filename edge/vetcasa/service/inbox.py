@@ -16,10 +16,10 @@ from vetcasa.core.errors import InputError, StateError
 from vetcasa.core.files import make_folder, sync, write_durably
 from vetcasa.core.limits import FPS_RANGE, UM_PER_PX_RANGE
 from vetcasa.core.settings import read_toml
-from vetcasa.samples.entered import Details, Entries, Form
-from vetcasa.samples.store.store import INBOX
+from vetcasa.results.entered import Details, Entries, UserInput
 from vetcasa.service.arrivals import DONE, HELD_SUFFIX, Arrival, Signature, is_litter, list_arrivals
 from vetcasa.station import Station
+from vetcasa.store.store import INBOX
 
 POLL_S = 0.5
 RETRY_S = 10
@@ -28,14 +28,14 @@ MAX_DEATHS = 3
 log = logging.getLogger(__name__)
 
 
-class InboxSettings(Form):
+class InboxSettings(UserInput):
     folder: Path | None = None
     """By default, `inbox` in the data folder."""
     settle_s: float = Field(default=3, ge=0.1, le=3600)
     """How long a sample's files must lie unchanged."""
 
 
-class Sheet(Details):
+class ClipDetails(Details):
     """The file beside a clip. The clip may be from any microscope, so it needs its own scale."""
 
     um_per_px: float = Field(ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
@@ -119,7 +119,7 @@ class Inbox:
 
         key = "inbox " + hashlib.sha256(ascii(signature).encode()).hexdigest()
         with self._attempt(arrival, key):
-            record = self._station.aside.from_files(
+            record = self._station.file_analysis.from_files(
                 list_fields(arrival.footage[0], is_litter),
                 Details(**{name: getattr(sheet, name) for name in Details.model_fields}),
                 sheet.entered,
@@ -166,10 +166,10 @@ class Inbox:
             (self.folder / (name + HELD_SUFFIX)).unlink()
 
 
-def _read_sheet(arrival: Arrival) -> Sheet:
+def _read_sheet(arrival: Arrival) -> ClipDetails:
     remedy = "it needs animal, species and um_per_px: see docs/appliance.md"
     if not arrival.sheets:
         raise InputError(arrival.footage[0].name, f"has no {arrival.name}.toml beside it", remedy)
     if len(arrival.sheets) > 1:
         raise InputError(arrival.sheets[0].name, "is one of two files of details", "remove one")
-    return read_toml(Sheet, arrival.sheets[0], remedy)
+    return read_toml(ClipDetails, arrival.sheets[0], remedy)

@@ -15,15 +15,15 @@ from vetcasa.capture.cameras import LiveCamera
 from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.inference.agreement import check_against_onnx
 from vetcasa.pipeline.networks import Networks, open_networks
-from vetcasa.samples.store import Store
-from vetcasa.samples.store.lock import holding
 from vetcasa.screen import Screen
 from vetcasa.serial_link import SerialLink
 from vetcasa.service.configuration import Configuration
 from vetcasa.service.inbox import Inbox
 from vetcasa.service.watchdog import Beating, Watchdog, notify
 from vetcasa.station import Station
-from vetcasa.station.files import FileDelivery
+from vetcasa.station.delivery.files import FileDelivery
+from vetcasa.store import Store
+from vetcasa.store.lock import holding
 
 CAMERA_WAIT_S = 1.5
 CHECKS_A_CLOCK_RECORD = 300

@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 from vetcasa.core.limits import UM_PER_PX_RANGE
-from vetcasa.samples.entered import Form, Needed, Text
-from vetcasa.samples.store import folded
+from vetcasa.results.entered import Needed, Text, UserInput
+from vetcasa.store import folded
 
 
-class Scale(Form):
+class ConfiguredScale(UserInput):
     objective: Needed
     um_per_px: float = Field(ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
     camera: str | None = None
@@ -18,7 +18,7 @@ class Scale(Form):
     """As the status gives them. Only a replay or the simulator may leave them out."""
 
 
-class StationSettings(Form):
+class StationSettings(UserInput):
     analyzer: Needed | None = None
     lab_name: Text = ""
     model: Path | None = None
@@ -28,11 +28,13 @@ class StationSettings(Form):
     chamber: Needed | None = None
     objective: Needed | None = None
     """These two stand in where neither the sample nor its protocol names one."""
-    scales: tuple[Scale, ...] = ()
+    scales: tuple[ConfiguredScale, ...] = ()
 
     @field_validator("scales")
     @classmethod
-    def _one_for_each_objective(cls, scales: tuple[Scale, ...]) -> tuple[Scale, ...]:
+    def _one_for_each_objective(
+        cls, scales: tuple[ConfiguredScale, ...]
+    ) -> tuple[ConfiguredScale, ...]:
         for one, other in combinations(scales, 2):
             pairs = (one.camera, other.camera), (one.mode, other.mode)
             overlap = all(None in pair or pair[0] == pair[1] for pair in pairs)

@@ -8,28 +8,30 @@ from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
 
-from vetcasa.capture.cameras import CameraInfo, LiveCamera
+from vetcasa.capture.cameras import LiveCamera
 from vetcasa.core.errors import InputError, StateError, UnavailableError
 from vetcasa.pipeline.networks import Networks
-from vetcasa.samples.bench_checks import check_clock
-from vetcasa.samples.drafts import Draft
-from vetcasa.samples.entered import REMARK_CHARS, Details, Entries, Mark, as_reason
-from vetcasa.samples.marks import check_marks
-from vetcasa.samples.record import Assay, Record
-from vetcasa.samples.store import Store
-from vetcasa.samples.store.footage import RESERVE_BYTES
-from vetcasa.station.analysing import Analyser
-from vetcasa.station.aside import Aside
-from vetcasa.station.bench import Bench, stored_fields
-from vetcasa.station.capturing import Capturer
-from vetcasa.station.daily_check import DailyCheck
-from vetcasa.station.drafting import Drafter
-from vetcasa.station.review import Review
-from vetcasa.station.scales import adopt, choose_scale
+from vetcasa.release.drafts import Draft
+from vetcasa.release.record import Record
+from vetcasa.results.entered import REMARK_CHARS, Details, Entries, Mark, as_reason
+from vetcasa.results.fields.capture_warnings import check_clock
+from vetcasa.results.fields.marks import check_marks
+from vetcasa.station.assays.assays import Assays
+from vetcasa.station.checks.daily_check import DailyCheck
+from vetcasa.station.sample.analysing import Analyser
+from vetcasa.station.sample.bench import Bench, stored_fields
+from vetcasa.station.sample.building import SampleBuilder
+from vetcasa.station.sample.capturing import Capturer
+from vetcasa.station.sample.file_analysis import FileAnalysis
+from vetcasa.station.sample.live_overlay import LiveOverlay
+from vetcasa.station.sample.review import Review
+from vetcasa.station.sample.worklist import Worklist
 from vetcasa.station.settings import StationSettings
-from vetcasa.station.setup import Setup
+from vetcasa.station.setup.microscope import Microscope
+from vetcasa.station.setup.setup import Setup
 from vetcasa.station.status import State, Status
-from vetcasa.station.worklist import Worklist
+from vetcasa.store import Store
+from vetcasa.store.footage import RESERVE_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -50,15 +52,19 @@ class Station:
             with suppress(UnavailableError):
                 store.database.set_state("lab_name", self.lab_name)
         self.setup = Setup(store.journal, settings.chamber)
-        self._drafter = Drafter(settings, store, self.setup)
+        self._builder = SampleBuilder(settings, store, self.setup)
         self.worklist = Worklist(store.journal, check=self.setup.check)
         self._bench = bench = Bench(store)
         self._analyser = analyser = Analyser(store, networks, settings.tracker, settings.footage_gb)
         self._capturer = Capturer(bench, store, camera, analyser)
-        self.aside = Aside(bench, store, self._drafter, analyser)
+        self.file_analysis = FileAnalysis(bench, store, self._builder, analyser)
         self.review = Review(bench, store, analyser)
-        self.daily_check = DailyCheck(self)
-        self.observer, self.pool = analyser.observer, self.aside.pool
+        microscope = Microscope(camera, settings, self.setup, store.journal)
+        self.camera_info, self.scale = microscope.camera_info, microscope.scale
+        self.assays = Assays(bench, store, microscope)
+        self.daily_check = DailyCheck(store, self.setup, microscope, self.review, analyser)
+        self.live_overlay = LiveOverlay(bench, self._capturer, analyser, microscope)
+        self.pool = self.file_analysis.pool
         self.watched: list[Callable[[], str | None]] = [
             lambda: camera.problem,
             lambda: self._capturer.problem,
@@ -75,6 +81,7 @@ class Station:
 
     def __exit__(self, *_: object) -> None:
         self.stop_analysing()
+        self.live_overlay.close()
         self._capturer.close()
 
     def stop_analysing(self) -> None:
@@ -86,7 +93,7 @@ class Station:
             if (sample := self.store.answer(key)) is not None:
                 return sample
             self._bench.check_free()
-            draft = self._drafter.new(details).changed(sample=(sample := self.store.new_sample()))
+            draft = self._builder.new(details).changed(sample=(sample := self.store.new_sample()))
             self._bench.put(draft, {})
             self.store.answered(key, sample)
             self._capturer.loaded_at_s, self._capturer.problem = time.monotonic(), None
@@ -113,27 +120,24 @@ class Station:
             objective, um_per_px = self.scale(details.objective)
             if details.objective is None:
                 named = details.model_copy(update={"objective": objective})
-                self._edit(sample, lambda draft: draft.changed(details=named))
+                self._bench.edit(sample, lambda draft: draft.changed(details=named))
             return self._capturer.begin(draft, objective, um_per_px, stage_c, key)
 
-    def amend(self, sample: int, details: Details, key: str | None = None) -> None:
-        def amended(draft: Draft) -> Draft:
-            has_fields = bool(draft.record.fields or self._capturer.waiting)
-            return self._drafter.amended(draft, details, has_fields=has_fields)
+    def amend(
+        self, sample: int, details: Details | Callable[[Details], Details], key: str | None = None
+    ) -> None:
+        """Replace the sample's details. A function gets the present ones, under the lock."""
 
-        self._edit(sample, amended, key)
+        def amended(draft: Draft) -> Draft:
+            new = details(draft.record.details) if callable(details) else details
+            has_fields = bool(draft.record.fields or self._capturer.waiting)
+            return self._builder.amended(draft, new, has_fields=has_fields)
+
+        self._bench.edit(sample, amended, key)
 
     def enter(self, sample: int, entries: Entries, key: str | None = None) -> None:
-        self._edit(sample, lambda draft: draft.with_entries(entries), key)
-
-    def set_assay(self, sample: int, assay: Assay) -> None:
-        """It takes the place of an earlier one of its name."""
-
-        def added(draft: Draft) -> Draft:
-            assays = {each.name: each for each in (*draft.record.assays, assay)}
-            return draft.changed(assays=tuple(each for each in assays.values() if each.stills))
-
-        self._edit(sample, added)
+        """Change the entries that were given, and keep the others."""
+        self._bench.edit(sample, lambda draft: draft.with_entries(entries), key)
 
     def leave_out(
         self, sample: int, field: int, reason: str | None, key: str | None = None
@@ -141,7 +145,7 @@ class Station:
         """With no reason, the field counts again."""
         if reason is not None and not (reason := as_reason(reason)):
             raise InputError(f"field {field}", "is dropped only with a reason", "say why")
-        self._edit(sample, lambda draft: draft.with_change(field, left_out=reason), key)
+        self._bench.edit(sample, lambda draft: draft.with_change(field, left_out=reason), key)
 
     def mark(self, sample: int, field: int, marks: Sequence[Mark]) -> None:
         """These take the place of the field's earlier marks."""
@@ -151,7 +155,7 @@ class Station:
             check_marks(self._bench.holding(sample).measured[field], marks)
             return draft
 
-        self._edit(sample, marked)
+        self._bench.edit(sample, marked)
 
     def finish(self, sample: int, key: str | None = None) -> Record:
         """Wait for the fields in analysis, and store the result for every outbox."""
@@ -161,7 +165,7 @@ class Station:
                 if (revision := self.store.answer(key)) is not None:
                     return self.store.get(sample, revision)
                 now = self._bench.holding(sample)
-                record = self._drafter.finished(now.draft).assessed(now.measured)
+                record = self._builder.finished(now.draft).assessed(now.measured)
                 if not (record.fields or record.assays or record.entries != Entries()):
                     raise StateError(f"sample {sample}", "is empty", "capture a field, or cancel")
                 self.store.add(record)
@@ -195,7 +199,7 @@ class Station:
         with self._bench.change():
             if self.store.answer(key) is None:
                 self._bench.check_free()
-                draft = self._drafter.revised(sample, reason)
+                draft = self._builder.revised(sample, reason)
                 self._bench.put(draft, stored_fields(self.store, draft.record))
                 self.store.answered(key, sample)
                 self._capturer.loaded_at_s = None
@@ -206,7 +210,7 @@ class Station:
         """A new revision from the kept clips, by today's model, cut-offs and chamber."""
         if (revision := self.store.answer(key)) is not None:
             return self.store.get(sample, revision)
-        draft = self._drafter.revised(sample, reason)
+        draft = self._builder.revised(sample, reason)
         today = {
             "species": self.setup.species(draft.species.name),
             "chamber": draft.chamber and self.setup.chamber(draft.chamber.name),
@@ -214,7 +218,7 @@ class Station:
         is_rescaled = any(um_per_px not in (None, each.um_per_px) for each in draft.record.fields)
         if is_rescaled or today["chamber"] != draft.chamber:
             draft = draft.unconfirmed()
-        return self.aside.reanalyse(draft.model_copy(update=today), um_per_px, key)
+        return self.file_analysis.reanalyse(draft.model_copy(update=today), um_per_px, key)
 
     def set_clock(self, moment: datetime, operator: str = "", key: str | None = None) -> None:
         clock = self.store.clock
@@ -226,23 +230,15 @@ class Station:
                 self.store.journal.add("clock", "clock", content, operator)
                 self.store.answered(key, 0)
 
-    def camera_info(self) -> CameraInfo:
-        """The connected camera. By now, the set-up has the configuration's scales for it."""
-        if (info := self.camera.info) is None:
-            cause = f"is not connected ({self.camera.problem})"
-            raise UnavailableError("camera", cause, "connect it")
-        adopt(self.settings.scales, info, self.setup, self.store.journal)
-        return info
-
-    def scale(self, objective: str | None = None) -> tuple[str, float]:
-        """The objective's name and its µm per pixel on the connected camera."""
-        return choose_scale(self.setup, self.camera_info(), objective or self.settings.objective)
-
     def draft(self) -> Record | None:
         """The open sample as it stands, as revision 0."""
         with self._bench.changed:
             now = self._bench.open
             return now.record.model_copy(update={"revision": 0}) if now else None
+
+    def open_record(self, sample: int) -> Record:
+        """Return that sample as it stands on the bench. Raises `StateError` if it is not open."""
+        return self._bench.holding(sample).record
 
     def status(self) -> Status:
         with self._bench.changed:
@@ -252,7 +248,7 @@ class Station:
         state: State = "analysing" if waiting else "open" if record else "idle"
         return Status(
             version=version,
-            analyzer=self._drafter.analyzer,
+            analyzer=self._builder.analyzer,
             state="filming" if any(recording.filming for recording in waiting) else state,
             sample=record.sample if record else None,
             fields=len(result.fields) if result else 0,
@@ -284,13 +280,6 @@ class Station:
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self.store.folder).free
-
-    def _edit(self, sample: int, edit: Callable[[Draft], Draft], key: str | None = None) -> None:
-        with self._bench.change():
-            if self.store.answer(key) is None:
-                now = self._bench.holding(sample)
-                self._bench.put(edit(now.draft), now.measured)
-                self.store.answered(key, sample)
 
     def _in_worklist(self, note: Callable[[Details], None], details: Details) -> None:
         try:

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from vetcasa.capture.cameras import CameraInfo
-from vetcasa.samples.record import Clock, Stored
+from vetcasa.core.settings import Stored
+from vetcasa.results.sample import ClockState
 
 State = Literal["idle", "open", "filming", "analysing"]
 
@@ -24,7 +25,7 @@ class Status(Stored):
     camera: CameraInfo | None
     measured_fps: float | None
     dropped_frames: int
-    clock: Clock
+    clock: ClockState
     now: datetime
     free_gb: float
     problems: tuple[str, ...]

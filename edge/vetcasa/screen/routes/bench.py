@@ -1,13 +1,10 @@
 """The open sample, from the worklist to its finish."""
 
 import secrets
-import threading
 from typing import Any
 
-from vetcasa.core.errors import StateError
 from vetcasa.core.notices import Code
-from vetcasa.samples.entered import Details, Entries
-from vetcasa.samples.record import Record
+from vetcasa.results.entered import Details, Entries
 from vetcasa.screen.endpoints import Key, Number, Routes
 from vetcasa.screen.showing import shown_record
 from vetcasa.station import Station
@@ -22,7 +19,6 @@ SECOND_THOUGHTS = {
 }
 
 routes = Routes()
-_entering = threading.Lock()
 
 
 @routes.get("/state")
@@ -48,10 +44,7 @@ def amend(station: Station, /, sample: Number, details: Details) -> None:
 
 @routes.post("/samples/{sample}/entries")
 def enter(station: Station, /, sample: Number, entries: Entries) -> None:
-    """Only those that are named change."""
-    named = {name: getattr(entries, name) for name in entries.model_fields_set}
-    with _entering:
-        station.enter(sample, _open(station, sample).entries.model_copy(update=named))
+    station.enter(sample, entries)
 
 
 @routes.post("/samples/{sample}/loaded")
@@ -71,7 +64,7 @@ def doubts(station: Station, /, sample: Number) -> list[str]:
     status = station.status()
     while status.fields_waiting:
         status = station.wait(status.version, WAIT_S)
-    record = _open(station, sample)
+    record = station.open_record(sample)
     checks = record.verdict.checks if record.verdict else ()
     found = [f"{check.reason}." for check in checks if check.outcome == "incomplete"]
     cells, enough = round(status.cells_graded), record.protocol.enough_cells
@@ -105,9 +98,3 @@ def import_worklist(station: Station, /, upload: bytes) -> list[dict[str, Any]]:
 def clear_worklist(station: Station, /) -> list[dict[str, Any]]:
     station.worklist.clear()
     return worklist(station)
-
-
-def _open(station: Station, sample: int) -> Record:
-    if (draft := station.draft()) is None or draft.sample != sample:
-        raise StateError(f"sample {sample}", "is not open", "reopen it from the history")
-    return draft

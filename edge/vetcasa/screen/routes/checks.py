@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from vetcasa.samples.controls import Run
-from vetcasa.samples.entered import Needed
+from vetcasa.results.entered import Needed
 from vetcasa.screen.endpoints import Number, Routes
-from vetcasa.station.daily_check import DailyCheck
+from vetcasa.station.checks.daily_check import DailyCheck
+from vetcasa.station.checks.references import Run
 
 routes = Routes()
 

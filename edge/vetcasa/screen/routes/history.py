@@ -8,11 +8,12 @@ from starlette.responses import Response
 
 from vetcasa.core.errors import StateError
 from vetcasa.reporting.daily import CsvSettings, daily_csv
-from vetcasa.samples.entered import Details, Needed, Remark, Text
-from vetcasa.samples.store.summary import Summary
+from vetcasa.reporting.file_names import day_stem, record_stem
+from vetcasa.results.entered import Details, Needed, Remark, Text
 from vetcasa.screen.endpoints import Key, Number, Routes, attachment
 from vetcasa.screen.showing import shown_record
 from vetcasa.station import Station
+from vetcasa.store.summary import Summary
 
 routes = Routes()
 
@@ -45,7 +46,7 @@ def stored(station: Station, /, sample: Number, revision: Number | None = None) 
 def as_json(station: Station, /, sample: Number, revision: Number | None = None) -> Response:
     record = station.store.get(sample, revision)
     content = record.model_dump_json(indent=2).encode()
-    return attachment(content, f"sample-{sample}-r{record.revision}.json", "application/json")
+    return attachment(content, f"{record_stem(record)}.json", "application/json")
 
 
 @routes.get("/samples/{sample}/pdf")
@@ -55,7 +56,7 @@ def report(station: Station, /, sample: Number, revision: Number | None = None) 
     record = station.store.get(sample, revision)
     picture = station.review.picture(sample, record.revision)
     content = sample_pdf(record, lab_name=station.lab_name, picture=picture)
-    return attachment(content, f"sample-{sample}-r{record.revision}.pdf", "application/pdf")
+    return attachment(content, f"{record_stem(record)}.pdf", "application/pdf")
 
 
 @routes.get("/samples/{sample}/label")
@@ -65,14 +66,14 @@ def label(station: Station, /, sample: Number) -> Response:
 
     if pool := station.store.pool_of(sample):
         raise StateError(f"sample {sample}", f"went into pool {pool}", "print the pool's label")
-    content = label_pdf(station.store.get(sample))
-    return attachment(content, f"label-{sample}.pdf", "application/pdf")
+    record = station.store.get(sample)
+    return attachment(label_pdf(record), f"{record_stem(record)}_label.pdf", "application/pdf")
 
 
 @routes.get("/days/{day}")
 def day_table(station: Station, /, day: date, decimal_comma: bool = False) -> Response:
     content = daily_csv(station.store.day(day), CsvSettings(decimal_comma=decimal_comma))
-    return attachment(content, f"{day}.csv", "text/csv")
+    return attachment(content, f"{day_stem(station.status().analyzer, day)}.csv", "text/csv")
 
 
 @routes.post("/samples/{sample}/reopen")

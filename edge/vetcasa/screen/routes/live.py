@@ -18,12 +18,12 @@ from vetcasa.quality.live import Indicators, indicators
 from vetcasa.screen.endpoints import Routes
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
 from vetcasa.station import Station
-from vetcasa.station.live_marks import LiveMarks
+from vetcasa.station.sample.live_overlay import LiveOverlay
 
 WAIT_S = 1.5
 LOOK_S = 0.005
 ZOOM = 3
-MARKED = "Ringed: progressive, and the head is proposed as normal"
+CAPTION = "Ringed: progressive, and the head is proposed as normal"
 DRIFT_S = 0.3
 """Between the two frames that show a drift."""
 
@@ -33,14 +33,14 @@ routes = Routes()
 @routes.get("/live")
 def pictures(
     station: Station,
-    marker: LiveMarks,
+    overlay: LiveOverlay,
     /,
     after: int = -1,
     fps: Annotated[float, Field(ge=1, le=60)] = 22,
     seconds: Annotated[float, Field(ge=0, le=5)] = 2,
     width: Width = 640,
     zoomed: bool = False,
-    marks: bool = False,
+    rings: bool = False,
     raw: bool = False,
 ) -> Response:
     """As the camera gives them, with no change of contrast, so that the light can be judged."""
@@ -50,10 +50,10 @@ def pictures(
         down, across = (rows // ZOOM, columns // ZOOM) if zoomed else (rows, columns)
         top, left = (rows - down) // 2, (columns - across) // 2
         facts: dict[str, object] = {"index": frame.index, "left": left, "top": top, "span": across}
-        if marks:
-            marked = await run_in_threadpool(marker.marks)
-            facts |= {"rings": marked.cells, "caption": marked.reason or MARKED}
-            frame = marked.frame or frame  # in the newest, a ring may lie on another cell
+        if rings:
+            ringed = await run_in_threadpool(overlay.newest)
+            facts |= {"rings": ringed.cells, "caption": ringed.reason or CAPTION}
+            frame = ringed.frame or frame  # in the newest, a ring may lie on another cell
         return packet(frame.pixels[top : top + down, left : left + across], width, facts, raw=raw)
 
     async def stream(shown: Frame) -> AsyncIterator[bytes]:

@@ -13,7 +13,7 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.imaging import normalise
 from vetcasa.reporting.cells import COLUMNS, cell_rows
 from vetcasa.reporting.drawing import COLOURS, point_kinds
-from vetcasa.samples.entered import Mark, Remark
+from vetcasa.results.entered import Mark, Remark
 from vetcasa.screen.endpoints import Number, Routes, attachment
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
 from vetcasa.station import Station

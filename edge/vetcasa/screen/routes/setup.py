@@ -8,20 +8,20 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from vetcasa.calibration.micrometer import Scale, measure_scale
 from vetcasa.capture.images import read_image
 from vetcasa.core.errors import InputError
 from vetcasa.core.forms import FORMS
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.morphology.cells import ASSAYS
 from vetcasa.profiles import Chamber, Protocol, Species
-from vetcasa.quality.micrometer import Scale, measure_scale
-from vetcasa.samples.calibration import ChamberFit, fit_chamber
-from vetcasa.samples.entered import Needed, Remark
+from vetcasa.results.entered import Needed, Remark
 from vetcasa.screen.endpoints import Number, Routes
 from vetcasa.screen.settings import ScreenSettings
 from vetcasa.station import Station
-from vetcasa.station.daily_check import DailyCheck
-from vetcasa.station.setup import Change
+from vetcasa.station.checks.daily_check import DailyCheck
+from vetcasa.station.setup.chamber_fit import ChamberFit, fit_chamber
+from vetcasa.station.setup.changes import SettingChange
 
 Division = Annotated[float, Field(gt=0, le=1000)]
 
@@ -118,5 +118,5 @@ def set_clock(station: Station, /, now: datetime, operator: Needed) -> None:
 
 
 @routes.get("/setup/changes")
-def changes(station: Station, /) -> list[Change]:
+def changes(station: Station, /) -> list[SettingChange]:
     return station.setup.changes()

@@ -6,10 +6,11 @@ from pydantic import Field
 from starlette.responses import Response
 
 from vetcasa.core.quantities import QUANTITIES
-from vetcasa.samples.entered import Needed, Text
+from vetcasa.results.entered import Needed, Text
 from vetcasa.screen.endpoints import Number, Routes, attachment
 from vetcasa.station import Station
-from vetcasa.station.assays import Assays, Gallery
+from vetcasa.station.assays.assays import Assays
+from vetcasa.station.assays.gallery import Gallery
 
 ASSAY = "/samples/{sample}/assays/{assay}"
 

@@ -25,7 +25,7 @@ export function livePicture(signal) {
   const pen = canvas.getContext("2d", { alpha: false, desynchronized: true });
   const note = h("p.note", { hidden: true }),
     caption = h("p.caption", { hidden: true });
-  const live = { element: h(".stage", canvas, note, caption), zoomed: false, marks: false };
+  const live = { element: h(".stage", canvas, note, caption), zoomed: false, rings: false };
   let after = -1,
     fps = FPS,
     wanted = 640,
@@ -66,7 +66,7 @@ export function livePicture(signal) {
       seconds: SPELL_S,
       width: wanted,
       zoomed: live.zoomed,
-      marks: live.marks,
+      rings: live.rings,
       raw,
     };
     const began = performance.now(),
@@ -104,7 +104,7 @@ export function livePicture(signal) {
     },
   });
   live.zoomAction = toggle("zoomed", "Z", "Zoom");
-  live.marksAction = toggle("marks", "M", "Marks", "Ring normal progressive cells");
+  live.ringsAction = toggle("rings", "M", "Marks", "Ring normal progressive cells");
   return live;
 }
 

@@ -90,7 +90,7 @@ export function captureStep({ signal, redraw, common, number }) {
       { key: "Space", label: "Capture", help: "Capture (F9 too)", primary: !isEnough(), run: capture },
       { key: "L", label: "Loaded", help: "The chamber was just loaded", run: () => change(number, "loaded") },
       live.zoomAction(redraw),
-      common.exam || live.marksAction(redraw),
+      common.exam || live.ringsAction(redraw),
       common.details,
       { ...common.finish, primary: isEnough() },
     ],

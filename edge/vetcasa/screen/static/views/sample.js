@@ -23,6 +23,8 @@ const COUNT = [
   { name: "concentration_m_per_ml", label: "Million/mL, before any counting dilution", kind: "number" },
   { name: "concentration_source", label: "From", placeholder: "photometer" },
 ];
+// The analyzer keeps what is not named, so a field that was emptied must be named.
+const NO_EXAM = { owner: "", age_months: null, scrotal_cm: null, physical: null, findings: "" };
 const EXAM = [
   { name: "owner", label: "Owner" },
   { name: "age_months", label: "Age, months", kind: "number" },
@@ -130,7 +132,7 @@ function commonActions(number) {
           "Concentration from a photometer or counter",
           COUNT,
           "Save",
-          (values) => enter({ concentration_m_per_ml: null, concentration_source: "", ...values }),
+          (values) => enter({ concentration_m_per_ml: null, ...values }),
           {
             values: state.sample.entries,
             note: "It replaces the analyzer's count, and is marked as entered. Leave it empty to take it back.",
@@ -143,7 +145,7 @@ function commonActions(number) {
           key: "E",
           label: "Exam",
           run: () =>
-            ask("Soundness examination", EXAM, "Save", (exam) => enter({ exam }), {
+            ask("Soundness examination", EXAM, "Save", (exam) => enter({ exam: { ...NO_EXAM, ...exam } }), {
               values: state.sample.entries.exam ?? {},
             }),
         }

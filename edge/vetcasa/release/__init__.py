@@ -1,0 +1,1 @@
+"""Limits, verdicts, doses and pools: whether semen may leave the laboratory."""

@@ -1,0 +1,101 @@
+"""How many doses, and how much extender. In fractions, since floats lose the last dose."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.core.quantities import EXTENDED_CONCENTRATION, EXTENDER_ADDED, NORMAL_FORMS, VOLUME
+from vetcasa.profiles import DoseRule
+from vetcasa.release.record import Doses
+
+INCOMPLETE, TOO_DILUTE, TOO_FEW = "Incomplete", "Too dilute", "Too few cells"
+"""How `Doses.problem` begins."""
+_WORDS = {TOTAL_MOTILITY: "motile", PROGRESSIVE_MOTILITY: "progressive", NORMAL_FORMS: "normal"}
+
+Numbers = Mapping[str, float]
+"""An ejaculate's values, by name."""
+
+
+def exact(number: float) -> Fraction:
+    """The decimal that is printed, not the binary number nearest to it."""
+    return Fraction(str(number))
+
+
+def dose_inputs(rule: DoseRule) -> list[str]:
+    """The names of the values that the rule needs."""
+    return [VOLUME, CONCENTRATION, *_fractions(rule)]
+
+
+def no_doses(reasons: Sequence[str]) -> Doses:
+    return Doses(count=None, extender_ml=None, problem=f"{INCOMPLETE}: {'; '.join(reasons)}.")
+
+
+def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: float = 0) -> Doses:
+    """From one ejaculate, or a pool of several by title. `added_ml` went into the pool."""
+    steps: list[str] = []
+    usable = Fraction(0)
+    for title, numbers in ejaculates.items():
+        cells, working = _usable_cells(rule, numbers)
+        usable += cells
+        steps.append(f"{title}: {working} = {_plain(cells)} million")
+    if len(ejaculates) > 1:
+        steps.append(f"Together: {_plain(usable)} million")
+
+    target, dose_ml = exact(rule.cells_millions), exact(rule.volume_ml)
+    count = math.floor(usable / target)
+    quotient = _plain(usable / target, 2)
+    down = f", rounded down to {count:,}" if "." in quotient else ""
+    steps.append(
+        f"Doses: {_plain(usable)} million ÷ {_plain(target)} million a dose = {quotient}{down}"
+    )
+    if count == 0:
+        problem = f"{TOO_FEW}: {_plain(usable)} million, and one dose needs {_plain(target)}."
+        return Doses(count=None, extender_ml=None, steps=tuple(steps), problem=problem)
+
+    semen_ml = sum((exact(numbers[VOLUME]) for numbers in ejaculates.values()), Fraction(0))
+    added = exact(added_ml) + sum(exact(n.get(EXTENDER_ADDED, 0)) for n in ejaculates.values())
+    extender_ml = count * dose_ml - semen_ml - added
+    already = f" − {_plain(added)} mL already added" if added else ""
+    steps.append(
+        f"Extender: {count:,} × {_plain(dose_ml)} mL − {_plain(semen_ml)} mL of semen{already}"
+        f" = {_plain(extender_ml)} mL"
+    )
+    if extender_ml < 0:
+        problem = (
+            f"{TOO_DILUTE}: the cells fill {_plain(count * dose_ml)} mL of doses, and there are "
+            f"{_plain(semen_ml + added)} mL already. Concentrate the semen, or use larger doses."
+        )
+        return Doses(count=None, extender_ml=None, steps=tuple(steps), problem=problem)
+    return Doses(count=count, extender_ml=float(extender_ml), steps=tuple(steps))
+
+
+def _fractions(rule: DoseRule) -> list[str]:
+    moving = {"all": [], "motile": [TOTAL_MOTILITY], "progressive": [PROGRESSIVE_MOTILITY]}
+    return moving[rule.counts] + [NORMAL_FORMS] * rule.normal_only
+
+
+def _usable_cells(rule: DoseRule, numbers: Numbers) -> tuple[Fraction, str]:
+    volume = exact(numbers[VOLUME])
+    terms = [f"{_plain(volume)} mL"]
+    if EXTENDED_CONCENTRATION in numbers:
+        concentration, added = (exact(numbers[n]) for n in (EXTENDED_CONCENTRATION, EXTENDER_ADDED))
+        terms = [f"({_plain(volume)} + {_plain(added)}) mL"]
+        volume += added
+    else:
+        concentration = exact(numbers[CONCENTRATION])
+    cells = volume * concentration
+    terms.append(f"{_plain(concentration)} million/mL")
+    shares = {_WORDS[name]: numbers[name] for name in _fractions(rule)}
+    if rule.freeze_survival_pct is not None:
+        shares["surviving"] = rule.freeze_survival_pct
+    for word, percent in shares.items():
+        cells *= exact(percent) / 100
+        terms.append(f"{_plain(exact(percent))}% {word}")
+    return cells, " × ".join(terms)
+
+
+def _plain(number: Fraction, decimals: int = 4) -> str:
+    """Cut, never rounded up: 23.999 doses must not read as 24."""
+    whole, rest = divmod(math.floor(abs(number) * 10**decimals), 10**decimals)
+    return f"{'−' * (number < 0)}{whole:,}.{rest:0{decimals}}".rstrip("0").rstrip(".")

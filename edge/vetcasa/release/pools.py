@@ -1,0 +1,120 @@
+"""Passed ejaculates pooled into one batch, which names the revision of each."""
+
+from collections.abc import Sequence
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.measures import KINEMATICS
+from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY
+from vetcasa.core.quantities import EXTENDED_CONCENTRATION, EXTENDER_ADDED, TOTAL_CELLS, VOLUME
+from vetcasa.release.assessment import concluded, in_order, known_numbers
+from vetcasa.release.doses import exact, make_doses
+from vetcasa.release.record import Record
+from vetcasa.release.verdicts import has_passed, unusable
+from vetcasa.results.sample import Part
+from vetcasa.results.values import Origin, Value, entered, reported
+
+MAX_PARTS = 30
+_AMOUNTS = (VOLUME, EXTENDER_ADDED, CONCENTRATION, EXTENDED_CONCENTRATION, TOTAL_CELLS)
+_LEAST_DIRECT_FIRST: tuple[Origin, ...] = ("entered", "confirmed", "measured")
+
+
+def pooled(parts: Sequence[Record], blank: Record) -> Record:
+    """`blank` brings the pool's number, times and details, with any extender added since."""
+    _check(parts)
+    first, added_ml = parts[0], blank.details.extender_added_ml
+    details = blank.details.model_copy(
+        update={
+            "protocol": first.protocol.name,
+            "species": first.details.species,
+            "state": first.details.state,
+            **dict.fromkeys(("volume_ml", "chamber", "dilution", "objective")),
+        }
+    )
+    record = blank.model_copy(
+        update={
+            "details": details,
+            "protocol": first.protocol,
+            "values": _values(parts, added_ml),
+            "pooled_from": tuple(
+                Part(
+                    sample=part.sample,
+                    revision=part.revision,
+                    animal=part.details.animal,
+                    ejaculate=part.details.ejaculate,
+                )
+                for part in parts
+            ),
+        }
+    )
+    ejaculates = {f"Sample {part.sample}": known_numbers(part) for part in parts}
+    rule = first.protocol.dose
+    return concluded(record, make_doses(rule, ejaculates, added_ml) if rule else None)
+
+
+def _check(parts: Sequence[Record]) -> None:
+    if not 2 <= len(parts) <= MAX_PARTS:
+        raise InputError("pool", f"has {len(parts)} samples", f"choose from 2 to {MAX_PARTS}")
+    for at, part in enumerate(parts):
+        if fault := _fault(part) or _mismatch(part, parts[:at]):
+            raise InputError(f"sample {part.sample}", fault, "leave it out of the pool")
+
+
+def _fault(part: Record) -> str | None:
+    if part.pooled_from or part.details.retest_of is not None:
+        return "is a pool or a retest, not an ejaculate"
+    if not has_passed(part):
+        return f"has not passed ({part.verdict.outcome if part.verdict else 'it has no limits'})"
+    reason = unusable(part, VOLUME) or unusable(part, CONCENTRATION)
+    return reason and f"cannot be weighed against the others ({reason})"
+
+
+def _mismatch(part: Record, earlier: Sequence[Record]) -> str | None:
+    details = part.details
+    for other in earlier:
+        if other.sample == part.sample:
+            return "is named twice"
+        if details.ejaculate and _ejaculate(other) == _ejaculate(part):
+            return f"is the same ejaculate as sample {other.sample}"
+        if _kind(other) != _kind(part):
+            return f"differs from sample {other.sample} in species, state, limits or dose"
+    return None
+
+
+def _ejaculate(part: Record) -> tuple[object, ...]:
+    details = part.details
+    return details.animal.casefold(), details.ejaculate.casefold(), part.started_at.date()
+
+
+def _kind(part: Record) -> tuple[object, ...]:
+    protocol, details = part.protocol, part.details
+    return details.species or protocol.species, details.state, protocol.limits, protocol.dose
+
+
+def _values(parts: Sequence[Record], added_ml: float) -> dict[str, Value]:
+    """Shares are weighted by cells, and speeds by motile cells. What one part lacks is left out."""
+    numbers = [known_numbers(part) for part in parts]
+    cells = [each[TOTAL_CELLS] for each in numbers]
+    volume_ml = float(sum(exact(each[VOLUME]) for each in numbers))
+    added_ml = float(exact(added_ml) + sum(exact(each.get(EXTENDER_ADDED, 0)) for each in numbers))
+
+    def combined(name: str, value: float) -> Value:
+        sources = [part.values[name] for part in parts]
+        origin = min((source.origin for source in sources), key=_LEAST_DIRECT_FIRST.index)
+        counted = [source.cells for source in sources if source.cells is not None]
+        return reported(name, value, origin, cells=sum(counted) if counted else None)
+
+    values = {
+        VOLUME: entered(VOLUME, volume_ml),
+        TOTAL_CELLS: combined(TOTAL_CELLS, sum(cells)),
+        CONCENTRATION: combined(CONCENTRATION, sum(cells) / volume_ml),
+    }
+    if added_ml:
+        values[EXTENDER_ADDED] = entered(EXTENDER_ADDED, added_ml)
+    for name in set(numbers[0]).intersection(*numbers).difference(_AMOUNTS):
+        weights = cells
+        if name in KINEMATICS:
+            weights = [n * each[TOTAL_MOTILITY] for n, each in zip(cells, numbers, strict=True)]
+        if sum(weights):
+            total = sum(each[name] * weight for each, weight in zip(numbers, weights, strict=True))
+            values[name] = combined(name, total / sum(weights))
+    return in_order(values)

@@ -1,0 +1,132 @@
+"""A sample against its protocol's limits. What is not known never passes."""
+
+from collections.abc import Iterator, Sequence
+
+from vetcasa.core.notices import CONCENTRATION, Code
+from vetcasa.core.quantities import NORMAL_FORMS, NORMAL_HEADS, QUANTITIES, TOTAL_CELLS, VOLUME
+from vetcasa.profiles import Limit
+from vetcasa.release.doses import INCOMPLETE, exact
+from vetcasa.release.record import Check, Outcome, Record, Soundness, Verdict
+from vetcasa.results.entered import Exam
+
+WORST_FIRST: tuple[Outcome, ...] = ("fail", "incomplete", "hold", "pass")
+_SOUNDNESS: dict[Outcome, Soundness] = {
+    "pass": "satisfactory",
+    "hold": "deferred",
+    "fail": "unsatisfactory",
+    "incomplete": "incomplete",
+}
+_PHYSICAL: dict[str | None, tuple[Outcome, str]] = {
+    "normal": ("pass", "Physical examination is normal"),
+    "may_recover": ("hold", "Physical examination found a fault that may heal"),
+    "unsound": ("fail", "Physical examination found him unsound"),
+    None: ("incomplete", "Physical examination is not entered"),
+}
+_FROM_STILLS = list(QUANTITIES)[list(QUANTITIES).index(NORMAL_FORMS) :]
+
+
+def has_passed(record: Record) -> bool:
+    """Whether it may be released. A draft may not, nor a sample that no limit was set for."""
+    return record.revision > 0 and record.verdict is not None and record.verdict.outcome == "pass"
+
+
+def unusable(record: Record, name: str) -> str | None:
+    """Why no limit or dose can rest on this value, if none can."""
+    label, value = QUANTITIES[name].label, record.values.get(name)
+    if value is None:
+        if any(name in assay.values for assay in record.assays):
+            return f"{label} is only proposed, and needs confirming"
+        if name == NORMAL_FORMS and NORMAL_HEADS in record.values:
+            return f"{label} needs a tally of whole cells, as normal heads say nothing of tails"
+        if name == TOTAL_CELLS:
+            return unusable(record, VOLUME) or unusable(record, CONCENTRATION)
+        return f"{label} is missing"
+    if value.value is None:
+        causes = {notice.code for notice in record.warnings if name in notice.withheld}
+        if Code.IMPLAUSIBLE_DILUTION in causes:
+            return f"{label} is implausible, and needs confirming"
+        words = ", ".join(sorted(code.value.replace("_", " ") for code in causes))
+        return f"{label} is withheld" + (f" ({words})" if words else "")
+    protocol = record.protocol
+    needed = protocol.min_tally_cells if name in _FROM_STILLS else protocol.min_cells
+    if value.cells is not None and value.cells < needed:
+        return f"{label} rests on {value.cells:.0f} cells, and needs {needed}"
+    return None
+
+
+def reach_verdict(record: Record) -> Verdict | None:
+    """From the record's values, warnings and doses."""
+    protocol = record.protocol
+    if not protocol.limits:
+        return None
+    of_parts = (VOLUME, TOTAL_CELLS) if record.pooled_from else ()  # a pool is rightly larger
+    limits = {name: limit for name, limit in protocol.limits.items() if name not in of_parts}
+    checks = [_limit_check(record, name, limit) for name, limit in limits.items()]
+    if protocol.kind == "soundness":
+        checks = _soundness_checks(record, checks)
+    checks += _other_checks(record)
+    outcomes: list[Outcome] = ["pass", *(check.outcome for check in checks)]
+    worst = min(outcomes, key=WORST_FIRST.index)
+    outcome = _SOUNDNESS[worst] if protocol.kind == "soundness" else worst
+    return Verdict(outcome=outcome, checks=tuple(checks))
+
+
+def _limit_check(record: Record, name: str, limit: Limit) -> Check:
+    if reason := unusable(record, name):
+        return Check(name=name, outcome="incomplete", reason=reason)
+    quantity, value = QUANTITIES[name], record.values[name].value
+    assert value is not None
+    said = f"{quantity.label} {quantity.text(value)}"
+    bounds = []
+    for bound, sign, missed, met in (
+        (limit.minimum, 1, "below the minimum of", "at least"),
+        (limit.maximum, -1, "above the maximum of", "at most"),
+    ):
+        if bound is None:
+            continue
+        if (miss := sign * (exact(bound) - exact(value))) > 0:
+            outcome: Outcome = "hold" if miss <= exact(limit.hold_margin) else "fail"
+            reason = f"{said} is {missed} {quantity.text(bound)}"
+            return Check(name=name, outcome=outcome, reason=reason)
+        bounds.append(f"{met} {quantity.text(bound)}")
+    return Check(name=name, outcome="pass", reason=f"{said} is {' and '.join(bounds)}")
+
+
+def _other_checks(record: Record) -> Iterator[Check]:
+    if record.doses and (problem := record.doses.problem):
+        kind, _, detail = problem.rstrip(".").partition(": ")
+        if kind == INCOMPLETE:
+            yield Check(name="doses", outcome="incomplete", reason=f"No doses: {detail}")
+        else:
+            yield Check(name="doses", outcome="hold", reason=f"{kind} for a dose")
+    raised = {notice.code for notice in record.warnings}
+    for code in record.protocol.hold_on:
+        if code in raised:
+            reason = f"The protocol holds a sample with the warning {code.value}"
+            yield Check(name=code.value, outcome="hold", reason=reason)
+
+
+def _soundness_checks(record: Record, semen: Sequence[Check]) -> list[Check]:
+    exam = record.entries.exam or Exam()
+    checks = [_scrotal_check(record, exam), *semen]
+    if exam.age_months and exam.age_months <= record.protocol.immature_months:
+        checks = [
+            Check(name=check.name, outcome="hold", reason=f"{check.reason}, but he is immature")
+            if check.outcome == "fail"
+            else check
+            for check in checks
+        ]
+    outcome, reason = _PHYSICAL[exam.physical]
+    return [Check(name="physical", outcome=outcome, reason=reason), *checks]
+
+
+def _scrotal_check(record: Record, exam: Exam) -> Check:
+    age, size = exam.age_months, exam.scrotal_cm
+    if age is None or size is None:
+        reason = "Scrotal circumference and age are both needed"
+        return Check(name="scrotal_cm", outcome="incomplete", reason=reason)
+    rows = record.protocol.scrotal_minima
+    least = next(row.cm for row in rows if age <= (row.up_to_months or age))
+    relation = "at least" if size >= least else "below"
+    reason = f"Scrotal circumference {size:g} cm is {relation} the {least:g} cm for {age:g} months"
+    return Check(name="scrotal_cm", outcome="pass" if size >= least else "fail", reason=reason)

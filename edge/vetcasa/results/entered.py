@@ -1,0 +1,124 @@
+"""What people tell the analyzer about a sample, at the bench, over serial or in a file."""
+
+import unicodedata
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+
+from vetcasa.core.forms import form_named
+from vetcasa.core.settings import Checked
+
+REMARK_CHARS = 400
+
+
+def as_reason(text: str) -> str:
+    """One line of a remark's length, or empty if nothing was said."""
+    return " ".join(text.split())[:REMARK_CHARS]
+
+
+def _one_line(text: str) -> str:
+    """One spelling for each name, so that a search finds it."""
+    if any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in text):
+        raise ValueError("must be one line, with no control characters")
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+Text = Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
+Needed = Annotated[Text, Field(min_length=1)]
+Remark = Annotated[str, Field(max_length=REMARK_CHARS), AfterValidator(_one_line)]
+STAGE_RANGE_C = (-10, 60)
+Celsius = Annotated[float, Field(ge=STAGE_RANGE_C[0], le=STAGE_RANGE_C[1])]
+
+
+class UserInput(Checked):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+
+class Details(UserInput):
+    """The protocol fills in a species, chamber or dilution that is left out."""
+
+    animal: Needed
+    ejaculate: Text = ""
+    operator: Text = ""
+    protocol: Needed | None = None
+    species: Needed | None = None
+    chamber: Needed | None = None
+    dilution: Needed | None = None
+    """For counting: parts of the semen that was drawn + parts of diluent."""
+    dilution_confirmed: bool = False
+    """The operator stands by a dilution that gives an implausible concentration."""
+    objective: Needed | None = None
+    volume_ml: float | None = Field(default=None, ge=0.001, le=2000)
+    """Of the semen alone."""
+    extender_added_ml: float = Field(default=0, ge=0, le=20_000)
+    drawn_from: Literal["raw", "extended"] | None = None
+    """Whether what was counted was drawn before or after the extender went in."""
+    stage_c: Celsius | None = None
+    state: Literal["fresh", "cooled", "thawed"] = "fresh"
+    batch: Text = ""
+    retest_of: int | None = Field(default=None, ge=1, le=2**62)
+    """The sample or pool whose doses are tested again."""
+    note: Remark = ""
+
+    @model_validator(mode="after")
+    def _says_what_was_counted(self) -> "Details":
+        if self.extender_added_ml and self.drawn_from is None:
+            raise ValueError("with extender added, drawn_from must say raw or extended")
+        return self
+
+
+class Exam(UserInput):
+    """The physical part of a bull's breeding soundness examination."""
+
+    owner: Text = ""
+    age_months: float | None = Field(default=None, gt=0, le=360)
+    scrotal_cm: float | None = Field(default=None, ge=10, le=70)
+    physical: Literal["normal", "may_recover", "unsound"] | None = None
+    findings: Remark = ""
+
+
+class Entries(UserInput):
+    """Values from outside the analyzer."""
+
+    concentration_m_per_ml: float | None = Field(default=None, gt=0, le=20_000)
+    """Of the semen that was drawn, before any counting dilution."""
+    concentration_source: Text = ""
+    tally: dict[Needed, Annotated[int, Field(ge=0, le=100_000)]] = Field(default={}, max_length=40)
+    """Cells by form: `normal`, or the name of a defect."""
+    exam: Exam | None = None
+
+    @field_validator("tally")
+    @classmethod
+    def _names_forms(cls, tally: dict[str, int]) -> dict[str, int]:
+        by_form = {form_named(name): cells for name, cells in tally.items()}
+        if len(by_form) < len(tally):
+            raise ValueError("one form is counted under two names")
+        return by_form
+
+    def merged(self, given: "Entries") -> "Entries":
+        """Return these entries with the keys that `given` names changed, in the exam too."""
+        named = given.model_fields_set & Entries.model_fields.keys()
+        changes = {name: getattr(given, name) for name in named}
+        if "concentration_m_per_ml" in changes:  # the old source was the old count's
+            changes["concentration_source"] = given.concentration_source
+        if given.exam and self.exam:
+            changes["exam"] = self.exam.model_copy(update=given.exam.model_dump(exclude_unset=True))
+        return self.model_copy(update=changes)
+
+
+class Mark(UserInput):
+    """A correction: a track that is no cell, or a cell that has no track."""
+
+    kind: Literal["false", "missed"]
+    track: int | None = Field(default=None, ge=1, le=2**31 - 1)
+    frame: int = Field(default=0, ge=0, le=2**31 - 1)
+    x: float = 0
+    y: float = 0
+    grade: Literal["static", "motile", "progressive"] = "static"
+    """Of a missed cell."""
+
+    @model_validator(mode="after")
+    def _has_a_track_if_false(self) -> "Mark":
+        if (self.kind == "false") != (self.track is not None):
+            raise ValueError("a false cell is named by its track, and a missed one has none")
+        return self

@@ -1,0 +1,91 @@
+"""The values that a sample reports: measured, entered, or confirmed from stills."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Literal
+
+from vetcasa.core.forms import FORMS, NORMAL, UNSORTED, form_named
+from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
+from vetcasa.core.results import SampleResult
+from vetcasa.core.settings import Stored
+from vetcasa.profiles import Protocol
+from vetcasa.results.intervals import share_interval
+
+Origin = Literal["measured", "entered", "proposed", "confirmed"]
+
+
+class Value(Stored):
+    value: float | None
+    """None is withheld or unknown."""
+    unit: str
+    origin: Origin = "measured"
+    interval_95: tuple[float, float] | None = None
+    cells: float | None = None
+    """How many cells it rests on, where it comes from counting them."""
+
+
+def reported(
+    name: str,
+    value: float | None,
+    origin: Origin = "measured",
+    interval: tuple[float, float] | None = None,
+    cells: float | None = None,
+) -> Value:
+    quantity = QUANTITIES[name]
+    if value is None:
+        return Value(value=None, unit=quantity.unit, origin=origin)
+    return Value(
+        value=quantity.rounded(value),
+        unit=quantity.unit,
+        origin=origin,
+        interval_95=interval and (quantity.rounded(interval[0]), quantity.rounded(interval[1])),
+        cells=None if cells is None else round(cells),
+    )
+
+
+def entered(name: str, value: float) -> Value:
+    """Exactly as it was typed."""
+    return Value(value=value, unit=QUANTITIES[name].unit, origin="entered")
+
+
+def measured_values(result: SampleResult) -> dict[str, Value]:
+    """Each with the cells of those fields alone that gave it."""
+    fields = result.fields
+    counted = sum((f.cells_per_frame or 0) + (f.clustered_cells_per_frame or 0) for f in fields)
+    sped = sum(f.cells_graded for f in fields if f.progressive_motility_pct is not None)
+    found = {
+        CONCENTRATION: (result.concentration_m_per_ml, counted),
+        TOTAL_MOTILITY: (result.total_motility_pct, result.cells_graded),
+        PROGRESSIVE_MOTILITY: (result.progressive_motility_pct, sped),
+    }
+    if result.agglutination_pct is not None:
+        found["agglutination_pct"] = result.agglutination_pct, counted
+    found |= {f"{name}_pct": (share, sped) for name, share in result.speed_classes_pct.items()}
+    for name, mean in result.kinematics.items():
+        giving = [f for f in fields if f.kinematics[name] is not None]
+        found[name] = mean, sum(f.cells_graded * (f.total_motility_pct or 0) / 100 for f in giving)
+    return {
+        name: reported(name, value, "measured", result.intervals_95.get(name), cells)
+        for name, (value, cells) in found.items()
+    }
+
+
+def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) -> dict[str, Value]:
+    """Normal forms, and the groups of defects, from whole cells counted by form."""
+    counts: Counter[str] = Counter()
+    for name, count in tally.items():
+        counts[form_named(name)] += count
+    total = counts.total()
+    if not total:
+        return {}
+    shares = Counter({NORMAL_FORMS: sum(counts[n] for n in {NORMAL, *protocol.counted_normal})})
+    if not counts[UNSORTED]:  # any of those might be a droplet, so no group is known
+        for form in FORMS.values():
+            if form.group:
+                shares[form.group] += counts[form.name]
+    values = {}
+    for name, count in shares.items():
+        low, high = share_interval([count], [total])
+        values[name] = reported(name, 100 * count / total, origin, (100 * low, 100 * high), total)
+    return values

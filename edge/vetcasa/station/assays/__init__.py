@@ -1,0 +1,1 @@
+"""Assays on colour stills, and the confirming of their cells."""

@@ -1,0 +1,72 @@
+"""The crops that operators confirmed, laid out as `vetcasa train --data` reads them."""
+
+import io
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable
+
+import cv2
+
+from vetcasa.core.errors import InputError
+from vetcasa.morphology.cells import UNCLEAR
+from vetcasa.morphology.classifier import NON_SPERM, SET_FILE, TrainingSet
+from vetcasa.pipeline.assaying import AssayMethod, classifier_crops
+from vetcasa.results.stills import SOUND_HEADS
+from vetcasa.station.assays.gallery import AssayProgress
+from vetcasa.station.assays.still_store import StillStore
+
+SAMPLES_PER_SET = 60
+"""The newest. That is about 12,000 crops, and the archive is made in memory."""
+_UNTAUGHT = (None, UNCLEAR, "detached_head")
+"""A detached head may be of any shape."""
+
+
+def training_zip(all_progress: Iterable[AssayProgress], stills: StillStore) -> bytes:
+    """One folder for each assay, species, stain and scale. Give the newest samples first."""
+    folders: dict[TrainingSet, str] = {}
+    samples = defaultdict[TrainingSet, set[int]](set)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for seen in all_progress:
+            for still in seen.stills.values():
+                taught = {n: c for n, c in still.named() if seen.labels.get(n) not in _UNTAUGHT}
+                kind = _set_of(still.method)
+                if not taught or len(samples[kind] | {seen.sample}) > SAMPLES_PER_SET:
+                    continue
+                samples[kind].add(seen.sample)
+                if kind not in folders:
+                    folders[kind] = _folder_name(kind, folders.values())
+                    archive.writestr(f"{folders[kind]}/{SET_FILE}", kind.model_dump_json())
+                picture = stills.picture(seen.sample, seen.assay, still.number)
+                crops = classifier_crops(picture, list(taught.values()), still.method)
+                for name, crop in zip(taught, crops, strict=True):
+                    label = _class_of(seen.assay, seen.labels[name])
+                    path = f"{folders[kind]}/{label}/{seen.sample}/{name}.png"
+                    archive.writestr(path, cv2.imencode(".png", crop)[1].tobytes())
+    if not folders:
+        raise InputError(
+            "training set", "is empty", "confirm an assay's cells and finish the sample"
+        )
+    return content.getvalue()
+
+
+def _set_of(method: AssayMethod) -> TrainingSet:
+    return TrainingSet(
+        assay=method.assay,  # type: ignore[arg-type]
+        species=method.species,
+        stain=method.stain.casefold(),
+        um_per_px=float(f"{method.um_per_px:.2g}"),
+    )
+
+
+def _folder_name(kind: TrainingSet, taken: Iterable[str]) -> str:
+    words = re.findall(r"\w+", f"{kind.assay} {kind.species[:30]} {kind.stain[:30]}".casefold())
+    name, names = "-".join([*words, f"{kind.um_per_px:g}um"]), set(taken)
+    return f"{name}-{len(names)}" if name in names else name
+
+
+def _class_of(assay: str, label: str) -> str:
+    if assay != "heads" or label == NON_SPERM:
+        return label
+    return "normal" if label in SOUND_HEADS else "abnormal"

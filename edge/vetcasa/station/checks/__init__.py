@@ -1,0 +1,1 @@
+"""The daily check, with a reference clip or with beads."""

@@ -1,0 +1,1 @@
+"""Stored results on their way to files."""

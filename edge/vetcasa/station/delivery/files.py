@@ -1,0 +1,104 @@
+"""Results as files, on the analyzer's own disk and on a USB stick."""
+
+import logging
+import os
+import threading
+from datetime import date
+from pathlib import Path
+
+from vetcasa.core.files import sync, write_durably
+from vetcasa.release.record import Record
+from vetcasa.reporting.daily import CsvSettings, DailyTable
+from vetcasa.reporting.file_names import day_stem, record_stem
+from vetcasa.store import Store
+
+RETRY_S = 1.0
+POLL_S = 0.2
+USB_FOLDER = "vetcasa"
+
+log = logging.getLogger(__name__)
+
+
+class FileSettings(CsvSettings):
+    folder: Path | None = None
+    """None is `results` in the data folder."""
+    usb: Path | None = None
+    """Where a stick is mounted. While nothing is, its results wait."""
+
+
+class FileDelivery:
+    """Each place has its own outbox and thread, so a slow stick holds nothing else up."""
+
+    def __init__(self, store: Store, settings: FileSettings) -> None:
+        self._stop = threading.Event()
+        folder = settings.folder or store.folder / "results"
+        self._places = [_Place(store, settings, "files", folder, None)]
+        if usb := settings.usb:
+            self._places.append(_Place(store, settings, "usb", usb / USB_FOLDER, usb))
+        self._threads = [
+            threading.Thread(target=place.run, args=[self._stop], name=place.channel, daemon=True)
+            for place in self._places
+        ]
+
+    def __enter__(self) -> "FileDelivery":
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join(timeout=5)
+
+    @property
+    def problem(self) -> str | None:
+        return " ".join(place.problem for place in self._places if place.problem) or None
+
+
+class _Place:
+    def __init__(
+        self, store: Store, settings: CsvSettings, channel: str, folder: Path, mount: Path | None
+    ) -> None:
+        self._store, self._settings, self._folder, self._mount = store, settings, folder, mount
+        self._outbox = store.outbox(channel)
+        self._table: tuple[date, DailyTable] | None = None
+        self.channel = channel
+        self.problem: str | None = None
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                if record := self._outbox.next(POLL_S):
+                    self._write(record)
+                    self._outbox.done(record)
+                self.problem = None
+            except Exception as error:  # whatever it is, the results must go on waiting
+                cause = getattr(error, "strerror", None) or error
+                problem = f"Results are waiting to be written to {self._folder}: {cause}."
+                if problem != self.problem:
+                    log.warning("%s", problem)
+                self.problem = problem
+                stop.wait(RETRY_S)
+
+    def _write(self, record: Record) -> None:
+        day, device = record.finished_at.date(), self._device()
+        if self._table is None or self._table[0] != day:
+            self._table = day, DailyTable(self._store.day(day), self._settings)
+        self._table[1].add(record)
+        folder = self._folder / day.isoformat()
+        folder.mkdir(parents=True, exist_ok=True)
+        content = record.model_dump_json(indent=2) + "\n"
+        write_durably(folder / f"{record_stem(record)}.json", content.encode())
+        name = f"{day_stem(record.analyzer, day)}.csv"
+        write_durably(self._folder / name, self._table[1].csv())
+        sync(self._folder.parent)
+        if self._device() != device:
+            raise OSError(0, "the stick was changed")
+
+    def _device(self) -> int | None:
+        """An empty mount point can be written to, but that is the analyzer's own disk."""
+        if self._mount is None:
+            return None
+        if not os.path.ismount(self._mount.resolve()):
+            raise OSError(0, "no USB stick named VETCASA is there")
+        return self._mount.stat().st_dev

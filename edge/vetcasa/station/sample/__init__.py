@@ -1,0 +1,1 @@
+"""The sample on the bench: its details, its fields, and their review."""

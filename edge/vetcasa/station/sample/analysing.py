@@ -1,0 +1,174 @@
+"""One field, from its frames to its measures and the files that are kept of it."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import av
+
+from vetcasa.capture import Clip, lossless, open_clip
+from vetcasa.capture.cameras import Recording
+from vetcasa.core.errors import UnavailableError
+from vetcasa.core.files import sync
+from vetcasa.core.measures import MeasuredField
+from vetcasa.core.tracks import Tracks
+from vetcasa.pipeline.measuring import measure_field
+from vetcasa.pipeline.networks import Networks, method_of
+from vetcasa.pipeline.observing import Observer
+from vetcasa.pipeline.sources import observe_clip
+from vetcasa.profiles import Species
+from vetcasa.release.drafts import Draft
+from vetcasa.results.sample import FieldEntry
+from vetcasa.store import Store
+from vetcasa.store.footage import size_bytes, write_tracks
+from vetcasa.tracking import create_tracker
+
+ENGINE_BUILD_S = 1200
+"""As long as systemd allows for the start, which builds the other engines."""
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FieldClip:
+    """A field's frames, and how to keep them."""
+
+    clip: Clip
+    size_bytes: int = 0
+    save: Callable[[Path], object] | None = None
+    """Writes the clip into a folder. None if it is kept already."""
+
+    @classmethod
+    def filmed(cls, recording: Recording) -> "FieldClip":
+        fps = recording.info.fps
+        clip = Clip(Path("camera"), fps, None, lambda: lossless.as_stored(recording.frames()))
+
+        def save(folder: Path) -> None:
+            lossless.write_lossless(folder / f"clip{lossless.SUFFIX}", clip.frames(), fps)
+
+        return cls(clip, recording.size_bytes, save)
+
+    @classmethod
+    def of_file(cls, path: Path, fps: float | None) -> "FieldClip":
+        def save(folder: Path) -> None:
+            if path.is_dir():
+                shutil.copytree(path, folder / "clip")
+            else:
+                shutil.copyfile(path, folder / f"clip{path.suffix.lower()}")
+
+        return cls(open_clip(path, fps=fps), size_bytes(path), save)
+
+
+@dataclass(frozen=True)
+class Analysed:
+    measured: MeasuredField
+    """Without its tracks and first frame, which are in `staged` with the clip."""
+    staged: Path
+
+
+class Analyser:
+    """Threads may share it."""
+
+    def __init__(self, store: Store, networks: Networks, tracker: str, footage_gb: float) -> None:
+        create_tracker(tracker, fps=60, um_per_px=1)  # an unknown name is refused at the start
+        self._store, self._networks, self._tracker = store, networks, tracker
+        store.footage.clear_up()
+        self.method = method_of(networks, tracker)
+        self.frames_done = 0
+        self.is_stopped = False
+        self.problem: str | None = None
+        self._budget_bytes = footage_gb * 1e9
+        self._tried: set[tuple[object, ...]] = set()
+        self._untried_until_s: dict[FieldClip, float] = {}
+
+    @property
+    def may_be_building(self) -> bool:
+        """TensorRT builds an engine for frames of a new size, and for minutes does no frame."""
+        return time.monotonic() < max(self._untried_until_s.copy().values(), default=0)
+
+    def observer(self, species: Species, um_per_px: float) -> Observer:
+        return Observer(
+            self._networks,
+            head_length_um=species.head_length_um,
+            um_per_px=um_per_px,
+            tracker=self._tracker,
+            morphology=species,
+        )
+
+    def kept_clip(self, sample: int, entry: FieldEntry) -> Clip:
+        path = self._store.footage.clip(sample, entry.number)
+        if entry.camera is None:
+            return open_clip(path, fps=entry.fps)
+        return Clip(path, entry.fps, None, lambda: lossless.read_lossless(path))
+
+    @contextmanager
+    def analysing(
+        self, take: FieldClip, draft: Draft, entry: FieldEntry, spare: set[int]
+    ) -> Iterator[Analysed]:
+        """The clip is written while it is analysed. A disk with no room costs only the clip."""
+        species, revision = draft.species, draft.record.revision
+        observer = self.observer(species, entry.um_per_px)
+        with self._store.footage.staging() as staged, ThreadPoolExecutor(1, "footage") as writer:
+            has_clip = writer.submit(self._save_clip, take, staged, spare)
+            with self._allowing_a_build(take, species, entry):
+                seen = observe_clip(observer, take.clip, self._count_frame)
+            measured = measure_field(seen, species)
+            if has_clip.result():
+                self._save(staged, lambda folder: write_tracks(folder, revision, seen))
+            light = replace(seen, source=entry.source, tracks=Tracks(), first_frame=None)
+            yield Analysed(replace(measured, observation=light), staged)
+
+    def keep(
+        self, analysed: Analysed, sample: int, field: int, revision: int, is_new: bool
+    ) -> None:
+        """Call it in the transaction that stores the sample."""
+        self._store.analyses.add(sample, field, revision, analysed.measured)
+        self._store.footage.keep(analysed.staged, sample, field, is_new=is_new)
+
+    @contextmanager
+    def _allowing_a_build(
+        self, take: FieldClip, species: Species, entry: FieldEntry
+    ) -> Iterator[None]:
+        size = entry.camera and (entry.camera["mode"], entry.um_per_px, species.head_length_um)
+        if self.method.backend == "tensorrt" and not (size and size in self._tried):
+            self._untried_until_s[take] = time.monotonic() + ENGINE_BUILD_S
+        try:
+            yield
+        finally:
+            self._untried_until_s.pop(take, None)
+        if size:
+            self._tried.add(size)
+
+    def _save_clip(self, take: FieldClip, staged: Path, spare: set[int]) -> bool:
+        if take.save is None:
+            return True
+        if self._store.footage.make_room(take.size_bytes, self._budget_bytes, spare):
+            return self._save(staged, take.save)
+        if self._budget_bytes:
+            self._complain("the disk or footage_gb has no room")
+        return False
+
+    def _save(self, staged: Path, write: Callable[[Path], object]) -> bool:
+        try:
+            write(staged)
+            for path in staged.rglob("*"):
+                sync(path)
+        except (OSError, av.FFmpegError) as error:
+            shutil.rmtree(staged, ignore_errors=True)
+            self._complain(str(error.strerror))
+            return False
+        self.problem = None
+        return True
+
+    def _complain(self, cause: str) -> None:
+        self.problem = f"the last field's footage was not kept: {cause}"
+        log.warning("%s", self.problem)
+
+    def _count_frame(self, *_: object) -> None:
+        if self.is_stopped:
+            raise UnavailableError("analyzer", "is stopping", "try again when it has started")
+        self.frames_done += 1

@@ -1,0 +1,117 @@
+"""From a sample's details to its draft, with every name looked up in the set-up."""
+
+from vetcasa.core.errors import InputError, StateError
+from vetcasa.profiles import Chamber, Protocol, Species, parse_dilution
+from vetcasa.release.drafts import Draft
+from vetcasa.release.record import Record
+from vetcasa.results.entered import Details, as_reason
+from vetcasa.station.settings import StationSettings
+from vetcasa.station.setup.setup import Setup
+from vetcasa.store import Store, folded
+
+GENERIC = "generic"
+"""The protocol that suits any species, and stands in where one has none."""
+
+
+class SampleBuilder:
+    def __init__(self, settings: StationSettings, store: Store, setup: Setup) -> None:
+        self._settings, self._store, self._setup = settings, store, setup
+        self.analyzer = settings.analyzer or store.own_name()
+
+    def new(self, details: Details, before: Draft | None = None) -> Draft:
+        """Its number is 0 until the store gives it one. A setting that it shares by name with
+        `before` stays as it was there, even if the set-up has changed or lost it."""
+        setup, protocol = self._setup, self._protocol(details, before)
+        species = before.species if before else None
+        if not (species and _same(protocol.species, species.name)):
+            species = setup.species(protocol.species)
+        if details.species and not _same(details.species, species.name):
+            cause = f"is for {species.name}, not {setup.species(details.species).name}"
+            raise InputError(f"protocol {protocol.name}", cause, "choose another")
+        if details.retest_of is not None:
+            self._store.get(details.retest_of)
+        named = details.chamber or protocol.chamber or self._settings.chamber
+        chamber = before.chamber if before else None
+        if not (chamber and _same(named, chamber.name)):
+            chamber = setup.chamber(named) if named else None
+        usual = before.record.details if before else self._settings
+        dilution = details.dilution or protocol.dilution
+        filled = {
+            "protocol": protocol.name,
+            "species": species.name,
+            "chamber": chamber and chamber.name,
+            "dilution": dilution and str(parse_dilution(dilution)),
+            "objective": details.objective or usual.objective,
+        }
+        now, clock = self._store.clock.read()
+        record = Record(
+            analyzer=self.analyzer,
+            sample=0,
+            revision=1,
+            started_at=now,
+            finished_at=now,
+            clock=clock,
+            details=details.model_copy(update=filled),
+            protocol=protocol,
+        )
+        return Draft(record=record, species=species, chamber=chamber)
+
+    def amended(self, draft: Draft, details: Details, *, has_fields: bool) -> Draft:
+        new, old = self.new(details, draft), draft.record.details
+        details = new.record.details
+        for name, is_fixed in (
+            ("species", has_fields or draft.record.assays),
+            ("objective", has_fields),
+        ):
+            if is_fixed and not _same(getattr(details, name), getattr(old, name)):
+                cause = f"has been measured with the {name} {getattr(old, name)}"
+                raise StateError(f"sample {draft.record.sample}", cause, "start a new sample")
+        record = draft.changed(details=details, protocol=new.record.protocol).record
+        new = new.model_copy(update={"record": record})
+        is_stale = old.dilution_confirmed and _counting(details) != _counting(old)
+        return new.unconfirmed() if is_stale else new
+
+    def revised(self, sample: int, reason: str) -> Draft:
+        """The next revision of a finished sample, with the settings that made the last."""
+        record, source = self._store.get(sample), f"sample {sample}"
+        if record.pooled_from or self._store.pool_of(sample):
+            raise StateError(source, "is a pool, or in one, so it stays as it is", "retest it")
+        if not (reason := as_reason(reason)):
+            raise InputError(source, "a revision needs a reason", "say why")
+        if (result := record.result) is None:
+            named = record.details.chamber
+            chamber = self._setup.chamber(named) if named else None
+            species = self._setup.species(record.protocol.species)
+        else:
+            chamber = Chamber.model_validate(result.chamber) if result.chamber else None
+            species = Species.model_validate(result.species)
+        draft = Draft(record=record, species=species, chamber=chamber)
+        return draft.changed(revision=record.revision + 1, reason=reason)
+
+    def finished(self, draft: Draft) -> Draft:
+        """A clock that was wrong at either end marks the result."""
+        now, clock = self._store.clock.read()
+        return draft.changed(finished_at=now, clock=draft.record.clock if clock == "ok" else clock)
+
+    def _protocol(self, details: Details, before: Draft | None) -> Protocol:
+        setup, name = self._setup, details.protocol
+        if name is None:
+            if details.species is None:
+                raise InputError("sample", "has no species", "give the species or a protocol")
+            has_own = any(_same(details.species, each) for each in setup.protocol_names())
+            name = details.species if has_own else GENERIC
+        kept = before.record.protocol if before else None
+        protocol = kept if kept and _same(name, kept.name) else setup.protocol(name)
+        if _same(name, GENERIC) and details.species:
+            return protocol.model_copy(update={"species": setup.species(details.species).name})
+        return protocol
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    return folded(one or "") == folded(other or "")
+
+
+def _counting(details: Details) -> tuple[object, ...]:
+    """The details that a concentration, or its being plausible, rests on."""
+    volumes = (details.volume_ml, details.extender_added_ml) * (details.drawn_from == "extended")
+    return details.species, details.chamber, details.dilution, details.drawn_from, volumes

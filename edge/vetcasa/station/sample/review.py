@@ -1,0 +1,77 @@
+"""Looking again at the fields of the open sample, or of a finished one."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.measures import MeasuredField
+from vetcasa.core.records import Frame
+from vetcasa.core.spans import SpanReader
+from vetcasa.core.tracks import Points
+from vetcasa.pipeline.sources import replay
+from vetcasa.reporting.exporting import record_picture
+from vetcasa.results.entered import Mark
+from vetcasa.results.fields.marks import without_false_tracks
+from vetcasa.results.sample import FieldEntry
+from vetcasa.station.sample.analysing import Analyser
+from vetcasa.station.sample.bench import Bench
+from vetcasa.store import Store
+
+
+class Review:
+    """What needs footage raises InputError once the disk budget has taken it."""
+
+    def __init__(self, bench: Bench, store: Store, analyser: Analyser) -> None:
+        self.record, self._store, self._analyser = bench.record, store, analyser
+
+    def field(self, sample: int, number: int, revision: int | None = None) -> MeasuredField:
+        """With its tracks and first frame, and without the operator's marks."""
+        return self._store.field(self.record(sample, revision), number)
+
+    def clip(self, sample: int, number: int) -> Iterator[Frame]:
+        return replay(self._analyser.kept_clip(sample, self.record(sample).field(number)))
+
+    def picture(self, sample: int, revision: int | None = None) -> bytes | None:
+        return record_picture(self._store, self.record(sample, revision))
+
+    def export_labels(self, sample: int) -> bytes:
+        """The corrected frames as a ZIP of pictures with YOLO labels, for `vetcasa train`."""
+        record = self.record(sample)
+        entries = [entry for entry in record.fields if entry.marks and entry.left_out is None]
+        if not entries:
+            raise InputError(f"sample {sample}", "has no corrections", "mark cells in the review")
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            archive.writestr("classes.txt", "sperm\n")
+            for entry in entries:
+                for index, picture, labels in self._labelled(sample, entry):
+                    # Names that differ only by the last number are kept together in training.
+                    name = f"sample-{sample}-frame-{entry.number}{index:07d}"
+                    archive.writestr(f"images/{name}.png", picture)
+                    archive.writestr(f"labels/{name}.txt", labels)
+        return content.getvalue()
+
+    def _labelled(self, sample: int, entry: FieldEntry) -> Iterator[tuple[int, bytes, str]]:
+        """The frames on which a mark was made, where no missed swimmer would go unlabelled."""
+        seen = without_false_tracks(self.field(sample, entry.number), entry.marks).observation
+        missed = [mark for mark in entry.marks if mark.kind == "missed"]
+        reader = SpanReader(seen.tracks)
+        wanted = {mark.frame for mark in missed if mark.grade != "static"}
+        wanted = wanted or {mark.frame for mark in entry.marks}
+        for frame in self.clip(sample, entry.number):
+            if frame.index in wanted:
+                shown = seen.frame_indices[seen.frame_indices <= frame.index].max(initial=0)
+                here = [m for m in missed if m.grade == "static" or m.frame == frame.index]
+                labels = _yolo(reader.read(shown, shown), here, frame)
+                yield frame.index, cv2.imencode(".png", frame.pixels)[1].tobytes(), labels
+
+
+def _yolo(points: Points, missed: list[Mark], frame: Frame) -> str:
+    boxes = np.column_stack([points[name] for name in "xywh"])
+    size_px = np.median(boxes[:, 2:], axis=0) if len(boxes) else (10, 10)
+    boxes = np.vstack([boxes, *([mark.x, mark.y, *size_px] for mark in missed)])
+    boxes = (boxes / np.tile(frame.pixels.shape[::-1], 2)).clip(0, 1)
+    return "".join("0 {:.6f} {:.6f} {:.6f} {:.6f}\n".format(*box) for box in boxes)

@@ -1,0 +1,1 @@
+"""The laboratory's profiles and scales, and the history of their changes."""

@@ -1,0 +1,178 @@
+"""The laboratory's settings: the built-in profiles, overlaid with its own, and its scales.
+
+The journal is their only home, so nothing can change without a record.
+"""
+
+import json
+import threading
+from typing import Any, cast
+
+from vetcasa import profiles
+from vetcasa.capture.cameras import CameraInfo
+from vetcasa.core.errors import InputError
+from vetcasa.core.limits import UM_PER_PX_RANGE
+from vetcasa.profiles import Chamber, Protocol, Species, parse_dilution
+from vetcasa.results.entered import Details
+from vetcasa.station.setup.changes import SettingChange, changes_in
+from vetcasa.store import Journal, folded
+
+Profile = Protocol | Species | Chamber
+
+_BUILT_IN: dict[str, tuple[type[Profile], Any, Any]] = {
+    "protocol": (Protocol, profiles.protocol_names, profiles.load_protocol),
+    "species": (Species, profiles.species_names, profiles.load_species),
+    "chamber": (Chamber, profiles.chamber_names, profiles.load_chamber),
+}
+SCALE = "scale"
+RECORDED = (*_BUILT_IN, SCALE, "clock", "reference")
+
+
+class Setup:
+    """Names match in any letter case, and are never read as paths.
+
+    Only changes take the lock. A reader may be holding the database, which a change waits for.
+    """
+
+    def __init__(self, journal: Journal, usual_chamber: str | None = None) -> None:
+        self._journal, self._usual_chamber = journal, usual_chamber
+        self._lock = threading.RLock()
+        self._saved = {
+            kind: {key: entry.content for key, entry in journal.latest(kind).items()}
+            for kind in (*_BUILT_IN, SCALE)
+        }
+        if usual_chamber:
+            self.chamber(usual_chamber)
+
+    def protocol(self, name: str) -> Protocol:
+        return cast(Protocol, self._profile("protocol", name))
+
+    def species(self, name: str) -> Species:
+        return cast(Species, self._profile("species", name))
+
+    def chamber(self, name: str) -> Chamber:
+        return cast(Chamber, self._profile("chamber", name))
+
+    def protocols(self) -> list[Protocol]:
+        return [self.protocol(name) for name in self.protocol_names()]
+
+    def protocol_names(self) -> list[str]:
+        return self._names("protocol")
+
+    def species_names(self) -> list[str]:
+        return self._names("species")
+
+    def chamber_names(self) -> list[str]:
+        return self._names("chamber")
+
+    def check(self, details: Details) -> None:
+        """Refuse details that name something unknown."""
+        for kind in _BUILT_IN:
+            if name := getattr(details, kind):
+                self._profile(kind, name)
+        if details.dilution:
+            parse_dilution(details.dilution)
+
+    def save(self, profile: Profile, operator: str = "", basis: str = "") -> Profile:
+        """Add or replace it. `basis` says what the change rests on, such as reference counts."""
+        kind = type(profile).__name__.lower()
+        with self._lock:
+            if isinstance(profile, Protocol):
+                profile = self._resolved(profile)
+            content = {"settings": profile.model_dump(mode="json"), "basis": basis}
+            self._add(kind, folded(profile.name), content, operator)
+        return profile
+
+    def remove(self, kind: str, name: str, operator: str = "") -> None:
+        """Withdraw the laboratory's own profile. A built-in one of that name comes back."""
+        with self._lock:
+            if kind not in _BUILT_IN or not self._own(kind, folded(name)):
+                raise InputError(name, f"is not a {kind} that was saved here", "check the name")
+            if kind != "protocol" and folded(name) not in _BUILT_IN[kind][1]():
+                if kind == "chamber" and folded(name) == folded(self._usual_chamber or ""):
+                    cause = "is named in the configuration, so the analyzer needs it to start"
+                    raise InputError(name, cause, "change the configuration first")
+                for protocol in self.protocols():
+                    if folded(getattr(protocol, kind) or "") == folded(name):
+                        cause = f"is used by the protocol {protocol.name}"
+                        raise InputError(name, cause, "change that protocol first")
+            self._add(kind, folded(name), {"settings": None}, operator)
+
+    def scale(self, camera: CameraInfo, objective: str) -> float | None:
+        """In µm per pixel. A scale from another camera, mode or objective never stands in."""
+        settings = self._own(SCALE, _scale_key(camera, objective))
+        return settings["um_per_px"] if settings else None
+
+    def objectives(self, camera: CameraInfo) -> dict[str, float]:
+        """The scale of each objective that has one for this camera and mode."""
+        scales = [content["settings"] for content in self._saved[SCALE].values()]
+        return {
+            scale["objective"]: scale["um_per_px"]
+            for scale in sorted(scales, key=lambda scale: -scale["um_per_px"])
+            if (scale["camera"], scale["mode"]) == (camera.identity, camera.mode)
+        }
+
+    def set_scale(
+        self,
+        camera: CameraInfo,
+        objective: str,
+        um_per_px: float,
+        operator: str = "",
+        basis: str = "",
+    ) -> None:
+        low, high = UM_PER_PX_RANGE
+        if not low <= um_per_px <= high:
+            cause = f"{um_per_px:g} is not from {low:g} to {high:g} µm per pixel"
+            raise InputError("scale", cause, "measure it with a stage micrometer")
+        objective = " ".join(objective.split())
+        if not 0 < len(objective) <= 80:
+            raise InputError("objective", "needs a short name", "call it 10x, for instance")
+        settings = {"camera": camera.identity, "mode": camera.mode, "objective": objective}
+        content = {"settings": settings | {"um_per_px": um_per_px}, "basis": basis}
+        self._add(SCALE, _scale_key(camera, objective), content, operator)
+
+    def changes(self, limit: int = 200) -> list[SettingChange]:
+        """Newest first."""
+        entries = [e for kind in RECORDED for e in self._journal.history(kind, limit=100_000)]
+        return changes_in(entries, _built_in)[::-1][:limit]
+
+    def _add(self, kind: str, key: str, content: dict[str, Any], operator: str) -> None:
+        with self._lock:
+            self._journal.add(kind, key, content, operator)
+            self._saved[kind] = self._saved[kind] | {key: content}  # readers keep the old one
+
+    def _own(self, kind: str, key: str) -> dict[str, Any] | None:
+        return self._saved[kind].get(key, {}).get("settings")
+
+    def _names(self, kind: str) -> list[str]:
+        names = {name: name for name in _BUILT_IN[kind][1]()}
+        names |= {key: own["name"] for key in self._saved[kind] if (own := self._own(kind, key))}
+        return [names[key] for key in sorted(names)]
+
+    def _profile(self, kind: str, name: str) -> Profile:
+        if settings := self._own(kind, folded(name)) or _built_in(kind, folded(name)):
+            return _BUILT_IN[kind][0].model_validate(settings)
+        remedy = f"use one of {', '.join(self._names(kind))}"
+        raise InputError(f"{kind} {name!r}", "is not set up on this analyzer", remedy)
+
+    def _resolved(self, protocol: Protocol) -> Protocol:
+        """With names that exist. Its limits are starting values only while they are untouched."""
+        is_untouched = any(
+            (built_in.limits, built_in.dose) == (protocol.limits, protocol.dose)
+            for built_in in map(profiles.load_protocol, profiles.protocol_names())
+        )
+        update = {
+            "species": self.species(protocol.species).name,
+            "chamber": protocol.chamber and self.chamber(protocol.chamber).name,
+            "starting_values": protocol.starting_values and is_untouched,
+        }
+        return protocol.model_copy(update=update)
+
+
+def _scale_key(camera: CameraInfo, objective: str) -> str:
+    return json.dumps([camera.identity, camera.mode, folded(objective)], ensure_ascii=False)
+
+
+def _built_in(kind: str, key: str) -> dict[str, Any]:
+    if kind not in _BUILT_IN or key not in _BUILT_IN[kind][1]():
+        return {}
+    return dict(_BUILT_IN[kind][2](key).model_dump(mode="json"))

@@ -1,0 +1,80 @@
+"""A data folder as one ZIP file, and back."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.files import make_folder, replacing, sync
+from vetcasa.store.database import FILE_NAME
+from vetcasa.store.footage import FOLDER, SCRATCH
+from vetcasa.store.lock import LOCK_NAME, holding
+from vetcasa.store.store import INBOX, Store
+
+NUMBERS_SKIPPED = 100_000
+"""The samples taken after a backup are unknown to it, and their numbers must not be used again."""
+
+
+def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
+    """The service may go on running meanwhile."""
+    if store.folder.resolve() in path.resolve().parents:
+        raise InputError(path, "is inside the data folder", "put the backup on another disk")
+    left_out = {SCRATCH, LOCK_NAME, *(FILE_NAME + end for end in ("", "-wal", "-shm"))}
+    left_out |= set() if with_footage else {FOLDER, INBOX}
+    with replacing(path) as scratch, tempfile.TemporaryDirectory(dir=scratch.parent) as folder:
+        store.database.copy_to(copy := Path(folder, FILE_NAME))
+        with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
+            archive.write(copy, FILE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for file in sorted(store.folder.rglob("*")):
+                name = file.relative_to(store.folder)
+                if name.parts[0] not in left_out and file.is_file():
+                    with suppress(FileNotFoundError):  # the service made room
+                        archive.write(file, name)
+        sync(scratch)
+    sync(path.parent)
+
+
+def restore(path: Path, folder: Path) -> int:
+    """Unpack a backup where there is no store yet. Returns the number of samples in it."""
+    with holding(folder):
+        if any(each.name not in (LOCK_NAME, SCRATCH) for each in folder.iterdir()):
+            raise InputError(folder, "is not empty", "move it aside, and restore again")
+        unpacked = folder / SCRATCH
+        shutil.rmtree(unpacked, ignore_errors=True)
+        try:
+            count = _unpack(path, unpacked)
+            # The database goes last: with it there, the restore is whole.
+            for each in sorted(unpacked.iterdir(), key=lambda each: each.name == FILE_NAME):
+                each.rename(folder / each.name)
+        finally:
+            shutil.rmtree(unpacked, ignore_errors=True)
+        sync(folder)
+    return count
+
+
+def _unpack(path: Path, folder: Path) -> int:
+    refusal = InputError(path, "is not a whole vetcasa backup", "copy it again")
+    make_folder(folder)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(folder).free:
+                raise InputError(path, "is larger than the free space", "free the disk")
+            archive.getinfo(FILE_NAME)
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
+        raise refusal from error
+    with Store(folder) as store:
+        database = store.database
+        if database.value("PRAGMA quick_check") != "ok":
+            raise refusal
+        store.skip_numbers(NUMBERS_SKIPPED)
+        store.clock.forget_correction()
+        if not (folder / FOLDER).is_dir():
+            database.rows("DELETE FROM footage")
+        count = database.value("SELECT count(latest) FROM samples")
+    for each in folder.rglob("*"):
+        sync(each)
+    return int(count)

@@ -1,0 +1,97 @@
+"""The SQLite file. A transaction is on the disk when its block ends."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from vetcasa.core.errors import InputError, UnavailableError
+from vetcasa.store.schema import MIGRATIONS
+
+FILE_NAME = "vetcasa.sqlite"
+
+
+class Database:
+    """Threads may share it. `changed` is notified after each transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.changed = threading.Condition()
+        with self._faults():
+            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def _migrate(self) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            cause = f"has schema {version}, from a later vetcasa than this one"
+            raise InputError(self.path, cause, "install the later version again")
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            self.rows(f"PRAGMA {pragma}")
+        with self._faults():
+            for number, step in enumerate(MIGRATIONS[version:], version + 1):
+                script = f"BEGIN IMMEDIATE; {step}; PRAGMA user_version = {number}; COMMIT"
+                self._connection.executescript(script)
+
+    def close(self) -> None:
+        with self.changed:
+            self._connection.close()
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.changed, self._faults():
+            try:
+                return self._connection.execute(query, values).fetchall()
+            except (OverflowError, UnicodeEncodeError) as error:
+                cause = "holds a number that is too large, or text that is not Unicode"
+                raise InputError("request", cause, "correct it") from error
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        return next((row[0] for row in self.rows(query, *values)), None)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another, it is part of that one."""
+        with self.changed:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.rows("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.rows("COMMIT")
+            except BaseException:
+                self._connection.rollback()
+                raise
+            self.changed.notify_all()
+
+    def state(self, name: str) -> str | None:
+        return self.value("SELECT content FROM state WHERE name = ?", name)
+
+    def set_state(self, name: str, content: str | None) -> None:
+        with self.transaction():
+            self.rows("DELETE FROM state WHERE name = ?", name)
+            if content is not None:
+                self.rows("INSERT INTO state VALUES (?, ?)", name, content)
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, even while another process writes."""
+        self.rows("VACUUM INTO ?", str(path))
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            remedy = "check the disk's free space and permissions, and try again"
+            raise UnavailableError(self.path, str(error), remedy) from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
+                raise
+            raise UnavailableError(self.path, str(error), "restore a backup") from error

@@ -1,0 +1,155 @@
+"""The data folder: samples and their revisions, and the commands that made them."""
+
+import secrets
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from vetcasa.core.errors import InputError
+from vetcasa.core.files import make_folder
+from vetcasa.core.measures import MeasuredField
+from vetcasa.release.record import Record
+from vetcasa.store.analyses import Analyses
+from vetcasa.store.clock import LabClock
+from vetcasa.store.database import FILE_NAME, Database
+from vetcasa.store.footage import Footage
+from vetcasa.store.journal import Journal
+from vetcasa.store.outbox import Outbox
+from vetcasa.store.summary import Summary, folded
+
+COMMANDS_KEPT = 10_000
+INBOX = "inbox"
+
+
+class Store:
+    """Threads may share it, and other processes may read it meanwhile."""
+
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        if not create and not (folder / FILE_NAME).is_file():
+            raise InputError(folder, "holds no samples", "give the service's --data-dir")
+        make_folder(folder)
+        self.folder = folder
+        self.database = Database(folder / FILE_NAME)
+        self.clock = LabClock(self.database)
+        self.journal = Journal(self.database, self.clock)
+        self.analyses = Analyses(self.database)
+        self.footage = Footage(self.database)
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def own_name(self) -> str:
+        """For an analyzer that was given none. Host names are too often alike."""
+        if (name := self.database.state("analyzer")) is None:
+            self.database.set_state("analyzer", name := f"VC-{secrets.token_hex(3).upper()}")
+        return name
+
+    def outbox(self, channel: str) -> Outbox:
+        return Outbox(self.database, channel)
+
+    def new_sample(self) -> int:
+        """A number that was never given before."""
+        with self.database.transaction():
+            self.database.rows("INSERT INTO samples DEFAULT VALUES")
+            return int(self.database.value("SELECT last_insert_rowid()"))
+
+    def skip_numbers(self, count: int) -> None:
+        with self.database.transaction():
+            last = self.database.value("SELECT max(sample) FROM samples") or 0
+            self.database.rows("INSERT INTO samples (sample) VALUES (?)", last + count)
+
+    def add(self, record: Record) -> None:
+        """Store a finished revision. That puts it in every outbox."""
+        details, exam = record.details, record.entries.exam
+        names = [details.animal, details.ejaculate, details.batch, details.operator]
+        names += [str(record.sample), exam.owner if exam else ""]
+        with self.database.transaction():
+            self.database.rows(
+                "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?)",
+                *(record.sample, record.revision, record.finished_at.date().isoformat()),
+                *(Summary.of(record).model_dump_json(), record.model_dump_json()),
+            )
+            self.database.rows(
+                "UPDATE samples SET latest = last_insert_rowid(), day = ?, animal = ?, batch = ?,"
+                " retest_of = ?, words = ? WHERE sample = ?",
+                *(record.started_at.date().isoformat(), folded(details.animal)),
+                *(folded(details.batch), details.retest_of, "\n".join(map(folded, names))),
+                record.sample,
+            )
+            for part in record.pooled_from:
+                query = "UPDATE samples SET pool = ? WHERE sample = ?"
+                self.database.rows(query, record.sample, part.sample)
+            self.clock.remember()
+
+    def pool_of(self, sample: int) -> int | None:
+        """The pool that the ejaculate went into."""
+        return self.database.value("SELECT pool FROM samples WHERE sample = ?", sample)
+
+    def get(self, sample: int, revision: int | None = None) -> Record:
+        """The latest revision, unless another is named."""
+        text = self.database.value(
+            "SELECT record FROM revisions WHERE sample = ? AND revision = coalesce(?, revision)"
+            " ORDER BY revision DESC LIMIT 1",
+            *(sample, revision),
+        )
+        if text is None:
+            name = f"sample {sample}" + f", revision {revision}" * (revision is not None)
+            raise InputError(name, "has no stored result", "check the number")
+        return Record.model_validate_json(text)
+
+    def field(self, record: Record, number: int) -> MeasuredField:
+        """With its tracks and first frame, and without the operator's marks."""
+        field, made_for = self.analyses.get(record.sample, number, record.revision)
+        seen = self.footage.with_tracks(field.observation, record.sample, number, made_for)
+        return replace(field, observation=seen)
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        animal: str | None = None,
+        day: date | None = None,
+        retest_of: int | None = None,
+        batch: str | None = None,
+        before: int | None = None,
+        limit: int = 50,
+    ) -> list[Summary]:
+        """Finished samples, newest first. `text` is part of a name or number, in any case.
+
+        `day` is when the sample was started, and `before` is a sample's number, for paging.
+        """
+        pairs = {
+            "instr(words, ?)": folded(text) or None,
+            "animal = ?": animal and folded(animal),
+            "samples.day = ?": day and day.isoformat(),
+            "retest_of = ?": retest_of,
+            "batch = ?": batch and folded(batch),
+            "samples.sample < ?": before,
+        }
+        tests = {test: value for test, value in pairs.items() if value is not None}
+        rows = self.database.rows(
+            "SELECT summary FROM samples CROSS JOIN revisions ON id = latest"
+            f" WHERE {' AND '.join(tests) or 'TRUE'} ORDER BY samples.sample DESC LIMIT ?",
+            *(*tests.values(), limit),
+        )
+        return [Summary.model_validate_json(summary) for (summary,) in rows]
+
+    def day(self, day: date) -> list[Record]:
+        """Every revision that was finished on that day, in order."""
+        query = "SELECT record FROM revisions WHERE day = ? ORDER BY id"
+        rows = self.database.rows(query, day.isoformat())
+        return [Record.model_validate_json(text) for (text,) in rows]
+
+    def answer(self, key: str | None) -> int | None:
+        """What the command with this key answered, if it has been carried out."""
+        return self.database.value("SELECT answer FROM commands WHERE key = ?", key)
+
+    def answered(self, key: str | None, answer: int) -> None:
+        """Call it in the command's own transaction, so that a kill cannot part the two."""
+        if key is not None:
+            self.database.rows("INSERT INTO commands VALUES (NULL, ?, ?)", key, answer)
+            query = "DELETE FROM commands WHERE id <= last_insert_rowid() - ?"
+            self.database.rows(query, COMMANDS_KEPT)

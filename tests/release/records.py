@@ -1,0 +1,64 @@
+"""Records with chosen values, made without any footage."""
+
+import functools
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import numpy as np
+
+from tests.motility.scenes import dead, field_of, swimmers, times, wrapped
+from vetcasa.profiles import Protocol, load_chamber, load_protocol, load_species, parse_dilution
+from vetcasa.release.assessment import assess
+from vetcasa.release.record import Record
+from vetcasa.results import combine_fields
+from vetcasa.results.entered import Details, Entries
+
+NOON = datetime(2026, 3, 4, 12, 0, tzinfo=timezone.utc)
+
+
+def swimming(alive, still, speed=(60, 140), seed=0):
+    """600 by 450 µm, so that 162 cells in 20 µm are 30 million per mL."""
+    rng, t = np.random.default_rng(seed), times(1, 60)
+    paths, ids = wrapped(np.r_[swimmers(rng, t, alive, speed), dead(rng, t, still)])
+    return field_of(paths, 60, ids=ids, size_px=(1200, 900))
+
+
+@functools.cache
+def measured(species="boar", fields=5, dilution="1+9"):
+    """At 1+9, 300 million per mL, and 162 cells a field."""
+    chamber, dilution = load_chamber("plain-20"), parse_dilution(dilution)
+    return combine_fields(
+        [swimming(130, 32)] * fields, load_species(species), chamber=chamber, dilution=dilution
+    )
+
+
+def result(motile=80, progressive=60, concentration=300, **options):
+    return replace(
+        measured(**options),
+        total_motility_pct=motile,
+        progressive_motility_pct=progressive,
+        concentration_m_per_ml=concentration,
+    )
+
+
+def protocol(name="boar", **changes):
+    return Protocol.model_validate(load_protocol(name).model_dump() | changes)
+
+
+def blank(sample=1, revision=1, *, details=None, entries=None, **fields):
+    known = {
+        "analyzer": "VC-1",
+        "sample": sample,
+        "revision": revision,
+        "started_at": NOON,
+        "finished_at": NOON,
+        "details": Details(**{"animal": f"B{sample}", "volume_ml": 250} | (details or {})),
+        "entries": Entries(**entries or {}),
+        "protocol": protocol(),
+    }
+    return Record(**known | fields)
+
+
+def record(sample=1, revision=1, **fields):
+    """Unless changed, a boar's 250 mL at 300 million per mL and 80% motile, which passes."""
+    return assess(blank(sample, revision, **{"result": result()} | fields))

@@ -144,7 +144,7 @@ def test_an_input_is_not_overwritten(tmp_path, field):
 
 def test_results_from_tracks_load_no_picture_library():
     code = (
-        "import sys, vetcasa.pipeline.measuring, vetcasa.reporting, vetcasa.samples;"
+        "import sys, vetcasa.pipeline.measuring, vetcasa.reporting, vetcasa.results;"
         "sys.exit(bool({'cv2', 'av', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -96,8 +96,18 @@ def test_only_the_kiosk_can_be_spared_the_password(client, status):
         ("samples/77/finish", b"{}", 409, "is not open"),
         (f"samples/{2**70}/reopen", b'{"reason": "r"}', 400, "sample"),
         ("worklist", b"{}", 400, "content type"),
+        ("samples", iter([b" " * (1 << 20)] * 2), 400, "over 1 MB"),
+        ("samples/1/reanalyse", b'{"reason": "r", "um_px": 1}', 400, "um_px: not a known"),
+        ("samples/1/reanalyse?um_per_px=1", b'{"reason": "r"}', 400, "um_per_px: not a known"),
+        ("samples/1/reanalyse", b'{"reason": "r", "um_per_px": NaN}', 400, "finite"),
+        ("samples/1/reopen", b'{"reason": "a\\nb"}', 400, "one line"),
+        ("samples/1/fields/1/leave-out", b"{}", 400, "reason: Field required"),
+        ("setup/micrometer", b'{"division_um": NaN}', 400, "division_um"),
+        ("checks/remove", b'{"name": "", "operator": "o"}', 400, "name"),
+        ("pools", b'{"samples": [1], "batch": "b"}', 400, "at least 2"),
+        ("pools", b'{"samples": [1, 0], "batch": "b"}', 400, "samples.1"),
     ],
-    ids=range(10),
+    ids=range(20),
 )
 def test_a_bad_request_is_told_why(service, path, body, status, words):
     answer = service.http.post(path, content=body, headers={"content-type": "application/json"})
@@ -109,3 +119,18 @@ def test_only_the_pages_own_files_are_served(service):
     assert (
         service.http.get(f"{service.url}/static/main.js").text == (STATIC / "main.js").read_text()
     )
+
+
+def test_a_refusal_names_the_field_as_the_form_knows_it(service):
+    answer = service.http.post("samples", json={"details": {"animal": "a", "volume_ml": -1}})
+    assert answer.json()["field"] == "details.volume_ml"
+    assert service.http.get("live", params={"fps": "nan"}).json()["field"] == "fps"
+
+
+def test_the_routes_describe_themselves_without_pages_that_fetch_scripts(service):
+    paths = service.http.get(f"{service.url}/openapi.json").json()["paths"]
+    assert {"get", "post"} == {*paths["/api/samples"]}
+    assert {"200", "default"} == {*paths["/api/samples"]["post"]["responses"]}
+    for page in ("docs", "redoc"):
+        answer = service.http.get(f"{service.url}/{page}")
+        assert (answer.status_code, answer.text) == (404, "Not Found")

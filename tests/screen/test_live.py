@@ -17,11 +17,13 @@ def plain(level):
 
 @pytest.mark.parametrize(("marked", "level"), [(plain(3), 3), (None, 9)])
 def test_rings_come_with_the_picture_that_they_were_found_in(marked, level):
-    station = SimpleNamespace(camera=SimpleNamespace(latest=lambda *_: plain(9)))
-    marker = SimpleNamespace(newest=lambda: Overlay(frame=marked))
+    station = SimpleNamespace(
+        camera=SimpleNamespace(latest=lambda *_: plain(9)),
+        live_overlay=SimpleNamespace(newest=lambda: Overlay(frame=marked)),
+    )
 
     async def first():
-        stream = pictures(station, marker, seconds=0, rings=True, raw=True).body_iterator
+        stream = pictures(station, seconds=0, rings=True, raw=True).body_iterator
         return await anext(stream)
 
     assert asyncio.run(first()).endswith(bytes([level]) * 48 * 64)

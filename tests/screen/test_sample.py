@@ -192,7 +192,8 @@ def test_an_awkward_name_stays_text_everywhere(tech, service):
     tech.reads("td", AWKWARD)
     assert tech.page.locator("img").count() == 0
     name, table = tech.saves("F6", "Control+Enter")
-    assert name == f"{service.get('state')['status']['now'][:10]}.csv"
+    status = service.get("state")["status"]
+    assert name == f"{status['analyzer']}_{status['now'][:10]}.csv"
     assert b"'=1+1 <img" in table
     assert b',"=1+1' not in table
     assert not [path for path in service.folder.rglob("*") if ".." in path.name or "<" in path.name]

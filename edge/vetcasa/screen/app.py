@@ -3,32 +3,34 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from starlette.applications import Starlette
-from starlette.responses import FileResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from vetcasa.core.version import VERSION
 from vetcasa.screen.guards import Guards
 from vetcasa.screen.routes import bench, checks, history, live, review, setup, stills
 from vetcasa.screen.settings import ScreenSettings
 from vetcasa.station import Station
 
 STATIC = Path(__file__).with_name("static")
+REFUSAL = {"description": "An object with a `message`, and the `field` at fault if there is one."}
 
 
 @contextmanager
 def serving(station: Station, settings: ScreenSettings) -> Iterator[ASGIApp]:
-    modules = (live, bench, review, stills, history, setup, checks)
-    app = Starlette(
-        routes=[
-            Mount("/api", routes=[route for module in modules for route in module.routes]),
-            Route("/", lambda _: FileResponse(STATIC / "index.html")),
-            Mount("/static", StaticFiles(directory=STATIC)),
-        ]
-    )
-    with closing(station.live_overlay) as overlay:
-        parts = (station, overlay, station.assays, station.daily_check, settings)
-        app.state.parts = {type(part): part for part in parts}
+    # Nothing may use the network: no telemetry, and no documentation pages, which fetch scripts.
+    off: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
+    app = FastAPI(title="vetcasa", version=VERSION, docs_url=None, redoc_url=None, telemetry=off)
+    del app.exception_handlers[HTTPException]  # the page shows Starlette's plain "Not Found"
+    app.state.station, app.state.note = station, settings.note
+    for module in (live, bench, review, stills, history, setup, checks):
+        app.include_router(module.router, prefix="/api", responses={"default": REFUSAL})
+    app.add_route("/", lambda _: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    with closing(station.live_overlay):
         yield Guards(app, settings)

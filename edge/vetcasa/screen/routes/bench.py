@@ -3,11 +3,12 @@
 import secrets
 from typing import Any
 
+from fastapi import APIRouter
+
 from vetcasa.core.notices import Code
 from vetcasa.results.entered import Details, Entries
-from vetcasa.screen.endpoints import Key, Number, Routes
+from vetcasa.screen.routes.common import Key, Number, Posted, StationDep, StrictRoute, Upload
 from vetcasa.screen.showing import shown_record
-from vetcasa.station import Station
 
 WAIT_S = 1
 """Problems and the time change with no new version, so the page hears this often."""
@@ -18,12 +19,12 @@ SECOND_THOUGHTS = {
     *(Code.UNCONFIRMED, Code.IMPLAUSIBLE_DILUTION, Code.COUNTS_DISAGREE),
 }
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get("/state")
-def state(station: Station, /, version: int | None = None, run: str = "") -> dict[str, Any]:
-    """With a version, it waits for another, and sends the sample only if there is one."""
+@router.get("/state")
+def state(station: StationDep, version: int | None = None, run: str = "") -> dict[str, Any]:
+    """The status and the open sample. Given a version, it waits briefly for a newer one."""
     known = version if run == RUN else None
     status = station.status() if known is None else station.wait(known, WAIT_S)
     answer: dict[str, Any] = {"run": RUN, "status": status}
@@ -32,34 +33,34 @@ def state(station: Station, /, version: int | None = None, run: str = "") -> dic
     return answer
 
 
-@routes.post("/samples")
-def start(station: Station, /, details: Details, key: Key | None = None) -> int:
+@router.post("/samples")
+def start(station: StationDep, details: Posted[Details], key: Posted[Key | None] = None) -> int:
     return station.start(details, key)
 
 
-@routes.post("/samples/{sample}/details")
-def amend(station: Station, /, sample: Number, details: Details) -> None:
+@router.post("/samples/{sample}/details")
+def amend(station: StationDep, sample: Number, details: Posted[Details]) -> None:
     station.amend(sample, details)
 
 
-@routes.post("/samples/{sample}/entries")
-def enter(station: Station, /, sample: Number, entries: Entries) -> None:
+@router.post("/samples/{sample}/entries")
+def enter(station: StationDep, sample: Number, entries: Posted[Entries]) -> None:
     station.enter(sample, entries)
 
 
-@routes.post("/samples/{sample}/loaded")
-def loaded(station: Station, /, sample: Number) -> None:
+@router.post("/samples/{sample}/loaded")
+def loaded(station: StationDep, sample: Number) -> None:
     station.loaded(sample)
 
 
-@routes.post("/samples/{sample}/capture")
-def capture(station: Station, /, sample: Number, key: Key | None = None) -> None:
-    """Answers when filming begins. The field, or what went wrong, arrives with the state."""
+@router.post("/samples/{sample}/capture")
+def capture(station: StationDep, sample: Number, key: Posted[Key | None] = None) -> None:
+    """Start filming a field. The field, or what went wrong, arrives later with the state."""
     station.capture(sample, key=key)
 
 
-@routes.get("/samples/{sample}/doubts")
-def doubts(station: Station, /, sample: Number) -> list[str]:
+@router.get("/samples/{sample}/doubts")
+def doubts(station: StationDep, sample: Number) -> list[str]:
     """What the operator should see before finishing, once every field is analysed."""
     status = station.status()
     while status.fields_waiting:
@@ -73,28 +74,28 @@ def doubts(station: Station, /, sample: Number) -> list[str]:
     return found + [notice.message for notice in record.warnings if notice.code in SECOND_THOUGHTS]
 
 
-@routes.post("/samples/{sample}/finish")
-def finish(station: Station, /, sample: Number, key: Key | None = None) -> int:
+@router.post("/samples/{sample}/finish")
+def finish(station: StationDep, sample: Number, key: Posted[Key | None] = None) -> int:
     return station.finish(sample, key).revision
 
 
-@routes.post("/samples/{sample}/cancel")
-def cancel(station: Station, /, sample: Number) -> None:
+@router.post("/samples/{sample}/cancel")
+def cancel(station: StationDep, sample: Number) -> None:
     station.cancel(sample, "discarded on the screen")
 
 
-@routes.get("/worklist")
-def worklist(station: Station, /) -> list[dict[str, Any]]:
+@router.get("/worklist")
+def worklist(station: StationDep) -> list[dict[str, Any]]:
     return [row.model_dump(exclude_defaults=True) for row in station.worklist.waiting()]
 
 
-@routes.post("/worklist")
-def import_worklist(station: Station, /, upload: bytes) -> list[dict[str, Any]]:
+@router.post("/worklist")
+def import_worklist(station: StationDep, upload: Upload = b"") -> list[dict[str, Any]]:
     station.worklist.load(upload)
     return worklist(station)
 
 
-@routes.post("/worklist/clear")
-def clear_worklist(station: Station, /) -> list[dict[str, Any]]:
+@router.post("/worklist/clear")
+def clear_worklist(station: StationDep) -> list[dict[str, Any]]:
     station.worklist.clear()
     return worklist(station)

@@ -2,51 +2,59 @@
 
 from typing import Any
 
+from fastapi import APIRouter
+from pydantic import FiniteFloat
+
 from vetcasa.results.entered import Needed
-from vetcasa.screen.endpoints import Number, Routes
-from vetcasa.station.checks.daily_check import DailyCheck
+from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute
 from vetcasa.station.checks.references import Run
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get("/checks")
-def references(check: DailyCheck, /) -> list[dict[str, Any]]:
-    due = check.due()
+@router.get("/checks")
+def references(station: StationDep) -> list[dict[str, Any]]:
+    due = station.daily_check.due()
     return [
-        {"name": name, "kind": kind, "due": name in due, "runs": check.trend(name)}
-        for name, kind in ((each.name, each.kind) for each in check.references())
+        {"name": name, "kind": kind, "due": name in due, "runs": station.daily_check.trend(name)}
+        for name, kind in ((each.name, each.kind) for each in station.daily_check.references())
     ]
 
 
-@routes.post("/checks/run")
+@router.post("/checks/run")
 def run(
-    check: DailyCheck, /, name: Needed, operator: Needed, objective: Needed | None = None
+    station: StationDep,
+    name: Posted[Needed],
+    operator: Posted[Needed],
+    objective: Posted[Needed | None] = None,
 ) -> Run:
-    return check.run(name, objective, operator)
+    return station.daily_check.run(name, objective, operator)
 
 
-@routes.post("/checks/clip")
+@router.post("/checks/clip")
 def add_clip(
-    check: DailyCheck, /, name: Needed, sample: Number, field: Number, operator: Needed
+    station: StationDep,
+    name: Posted[Needed],
+    sample: Posted[Number],
+    field: Posted[Number],
+    operator: Posted[Needed],
 ) -> None:
-    check.add_clip(name, sample, field, operator)
+    station.daily_check.add_clip(name, sample, field, operator)
 
 
-@routes.post("/checks/beads")
+@router.post("/checks/beads")
 def add_beads(
-    check: DailyCheck,
-    /,
-    name: Needed,
-    m_per_ml: float,
-    chamber: Needed,
-    diameter_um: float,
-    tolerance_pct: float,
-    operator: Needed,
+    station: StationDep,
+    name: Posted[Needed],
+    m_per_ml: Posted[FiniteFloat],
+    chamber: Posted[Needed],
+    diameter_um: Posted[FiniteFloat],
+    tolerance_pct: Posted[FiniteFloat],
+    operator: Posted[Needed],
 ) -> None:
-    check.add_beads(name, m_per_ml, chamber, diameter_um, tolerance_pct, operator)
+    station.daily_check.add_beads(name, m_per_ml, chamber, diameter_um, tolerance_pct, operator)
 
 
-@routes.post("/checks/remove")
-def remove(check: DailyCheck, /, name: Needed, operator: Needed) -> None:
-    check.remove(name, operator)
+@router.post("/checks/remove")
+def remove(station: StationDep, name: Posted[Needed], operator: Posted[Needed]) -> None:
+    station.daily_check.remove(name, operator)

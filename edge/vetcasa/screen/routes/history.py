@@ -3,54 +3,52 @@
 from datetime import date
 from typing import Annotated, Any
 
-from pydantic import Field
-from starlette.responses import Response
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import FiniteFloat
 
 from vetcasa.core.errors import StateError
 from vetcasa.reporting.daily import CsvSettings, daily_csv
 from vetcasa.reporting.file_names import day_stem, record_stem
 from vetcasa.results.entered import Details, Needed, Remark, Text
-from vetcasa.screen.endpoints import Key, Number, Routes, attachment
+from vetcasa.screen.routes.common import Key, Number, Posted, StationDep, StrictRoute, attachment
 from vetcasa.screen.showing import shown_record
-from vetcasa.station import Station
 from vetcasa.store.summary import Summary
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get("/samples")
+@router.get("/samples")
 def search(
-    station: Station,
-    /,
+    station: StationDep,
     text: Remark = "",
     animal: Text | None = None,
     day: date | None = None,
     retest_of: Number | None = None,
     before: Number | None = None,
-    limit: Annotated[int, Field(ge=1, le=500)] = 50,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
     return station.store.search(
         text, animal=animal, day=day, retest_of=retest_of, before=before, limit=limit
     )
 
 
-@routes.get("/samples/{sample}")
-def stored(station: Station, /, sample: Number, revision: Number | None = None) -> dict[str, Any]:
+@router.get("/samples/{sample}")
+def stored(station: StationDep, sample: Number, revision: Number | None = None) -> dict[str, Any]:
     newest = station.store.get(sample)
     record = station.store.get(sample, revision) if revision else newest
     known = {"newest_revision": newest.revision, "pool": station.store.pool_of(sample)}
     return shown_record(record) | known
 
 
-@routes.get("/samples/{sample}/json")
-def as_json(station: Station, /, sample: Number, revision: Number | None = None) -> Response:
+@router.get("/samples/{sample}/json")
+def as_json(station: StationDep, sample: Number, revision: Number | None = None) -> Response:
     record = station.store.get(sample, revision)
     content = record.model_dump_json(indent=2).encode()
     return attachment(content, f"{record_stem(record)}.json", "application/json")
 
 
-@routes.get("/samples/{sample}/pdf")
-def report(station: Station, /, sample: Number, revision: Number | None = None) -> Response:
+@router.get("/samples/{sample}/pdf")
+def report(station: StationDep, sample: Number, revision: Number | None = None) -> Response:
     from vetcasa.reporting.sheet import sample_pdf  # the typesetter is slow to import
 
     record = station.store.get(sample, revision)
@@ -59,9 +57,9 @@ def report(station: Station, /, sample: Number, revision: Number | None = None) 
     return attachment(content, f"{record_stem(record)}.pdf", "application/pdf")
 
 
-@routes.get("/samples/{sample}/label")
-def label(station: Station, /, sample: Number) -> Response:
-    """Only ever of the latest revision."""
+@router.get("/samples/{sample}/label")
+def label(station: StationDep, sample: Number) -> Response:
+    """The dose label as a PDF, always of the latest revision."""
     from vetcasa.reporting.label import label_pdf
 
     if pool := station.store.pool_of(sample):
@@ -70,33 +68,35 @@ def label(station: Station, /, sample: Number) -> Response:
     return attachment(label_pdf(record), f"{record_stem(record)}_label.pdf", "application/pdf")
 
 
-@routes.get("/days/{day}")
-def day_table(station: Station, /, day: date, decimal_comma: bool = False) -> Response:
+@router.get("/days/{day}")
+def day_table(station: StationDep, day: date, decimal_comma: bool = False) -> Response:
     content = daily_csv(station.store.day(day), CsvSettings(decimal_comma=decimal_comma))
     return attachment(content, f"{day_stem(station.status().analyzer, day)}.csv", "text/csv")
 
 
-@routes.post("/samples/{sample}/reopen")
-def reopen(station: Station, /, sample: Number, reason: Remark) -> None:
+@router.post("/samples/{sample}/reopen")
+def reopen(station: StationDep, sample: Number, reason: Posted[Remark]) -> None:
     station.reopen(sample, reason)
 
 
-@routes.post("/samples/{sample}/reanalyse")
+@router.post("/samples/{sample}/reanalyse")
 def reanalyse(
-    station: Station, /, sample: Number, reason: Remark, um_per_px: float | None = None
+    station: StationDep,
+    sample: Number,
+    reason: Posted[Remark],
+    um_per_px: Posted[FiniteFloat | None] = None,
 ) -> int:
     return station.reanalyse(sample, reason, um_per_px).revision
 
 
-@routes.post("/pools")
+@router.post("/pools")
 def pool(
-    station: Station,
-    /,
-    samples: Annotated[list[Number], Field(min_length=2, max_length=100)],
-    batch: Needed,
-    operator: Text = "",
-    extender_added_ml: float = 0,
-    key: Key | None = None,
+    station: StationDep,
+    samples: Annotated[list[Number], Body(embed=True, min_length=2, max_length=100)],
+    batch: Posted[Needed],
+    operator: Posted[Text] = "",
+    extender_added_ml: Posted[FiniteFloat] = 0,
+    key: Posted[Key | None] = None,
 ) -> int:
     details = Details(
         volume_ml=None,

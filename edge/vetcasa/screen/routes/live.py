@@ -7,18 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-from starlette.concurrency import run_in_threadpool
-from starlette.responses import Response, StreamingResponse
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
 from vetcasa.capture import find_window
 from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.core.records import Frame
 from vetcasa.quality.live import Indicators, indicators
-from vetcasa.screen.endpoints import Routes
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
+from vetcasa.screen.routes.common import StationDep, StrictRoute
 from vetcasa.station import Station
-from vetcasa.station.sample.live_overlay import LiveOverlay
 
 WAIT_S = 1.5
 LOOK_S = 0.005
@@ -27,23 +26,21 @@ CAPTION = "Ringed: progressive, and the head is proposed as normal"
 DRIFT_S = 0.3
 """Between the two frames that show a drift."""
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get("/live")
+@router.get("/live")
 def pictures(
-    station: Station,
-    overlay: LiveOverlay,
-    /,
+    station: StationDep,
     after: int = -1,
-    fps: Annotated[float, Field(ge=1, le=60)] = 22,
-    seconds: Annotated[float, Field(ge=0, le=5)] = 2,
+    fps: Annotated[float, Query(ge=1, le=60)] = 22,
+    seconds: Annotated[float, Query(ge=0, le=5)] = 2,
     width: Width = 640,
     zoomed: bool = False,
     rings: bool = False,
     raw: bool = False,
 ) -> Response:
-    """As the camera gives them, with no change of contrast, so that the light can be judged."""
+    """Stream the camera's pictures. Contrast is left alone, so that the light can be checked."""
 
     async def packed(frame: Frame) -> bytes:
         rows, columns = frame.pixels.shape
@@ -51,7 +48,7 @@ def pictures(
         top, left = (rows - down) // 2, (columns - across) // 2
         facts: dict[str, object] = {"index": frame.index, "left": left, "top": top, "span": across}
         if rings:
-            ringed = await run_in_threadpool(overlay.newest)
+            ringed = await run_in_threadpool(station.live_overlay.newest)
             facts |= {"rings": ringed.cells, "caption": ringed.reason or CAPTION}
             frame = ringed.frame or frame  # in the newest, a ring may lie on another cell
         return packet(frame.pixels[top : top + down, left : left + across], width, facts, raw=raw)
@@ -69,8 +66,8 @@ def pictures(
     return StreamingResponse(stream(_frame(station, after)), media_type=MEDIA_TYPE)
 
 
-@routes.get("/live/indicators")
-def readings(station: Station, /, species: str, objective: str | None = None) -> Indicators:
+@router.get("/live/indicators")
+def readings(station: StationDep, species: str, objective: str | None = None) -> Indicators:
     um_per_px = None
     with suppress(InputError):
         um_per_px = station.scale(objective)[1]

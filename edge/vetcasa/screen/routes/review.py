@@ -5,8 +5,7 @@ from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
-from starlette.responses import Response
+from fastapi import APIRouter, Body, Response
 
 from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.quantities import QUANTITIES
@@ -14,19 +13,18 @@ from vetcasa.imaging import normalise
 from vetcasa.reporting.cells import COLUMNS, cell_rows
 from vetcasa.reporting.drawing import COLOURS, point_kinds
 from vetcasa.results.entered import Mark, Remark
-from vetcasa.screen.endpoints import Number, Routes, attachment
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
-from vetcasa.station import Station
+from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute, attachment
 
 MAX_FILM_FRAMES = 200
 FIELD = "/samples/{sample}/fields/{field}"
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get(FIELD)
+@router.get(FIELD)
 def tracks(
-    station: Station, /, sample: Number, field: Number, revision: Number | None = None
+    station: StationDep, sample: Number, field: Number, revision: Number | None = None
 ) -> dict[str, Any]:
     measured = station.review.field(sample, field, revision)
     seen, kinds = measured.observation, point_kinds(measured)
@@ -54,8 +52,8 @@ def tracks(
     }
 
 
-@routes.get(f"{FIELD}/film")
-def frames(station: Station, /, sample: Number, field: Number, width: Width = 640) -> Response:
+@router.get(f"{FIELD}/film")
+def frames(station: StationDep, sample: Number, field: Number, width: Width = 640) -> Response:
     count = station.review.field(sample, field).observation.frames_read
     step = math.ceil(count / MAX_FILM_FRAMES)
     packets = (
@@ -65,24 +63,25 @@ def frames(station: Station, /, sample: Number, field: Number, width: Width = 64
     return Response(b"".join(packets), media_type=MEDIA_TYPE)
 
 
-@routes.post(f"{FIELD}/marks")
+@router.post(f"{FIELD}/marks")
 def mark(
-    station: Station,
-    /,
+    station: StationDep,
     sample: Number,
     field: Number,
-    marks: Annotated[list[Mark], Field(max_length=2000)],
+    marks: Annotated[list[Mark], Body(embed=True, max_length=2000)],
 ) -> None:
     station.mark(sample, field, marks)
 
 
-@routes.post(f"{FIELD}/leave-out")
-def leave_out(station: Station, /, sample: Number, field: Number, reason: Remark | None) -> None:
+@router.post(f"{FIELD}/leave-out")
+def leave_out(
+    station: StationDep, sample: Number, field: Number, reason: Posted[Remark | None]
+) -> None:
     station.leave_out(sample, field, reason)
 
 
-@routes.get("/samples/{sample}/labels")
-def labels(station: Station, /, sample: Number) -> Response:
+@router.get("/samples/{sample}/labels")
+def labels(station: StationDep, sample: Number) -> Response:
     content = station.review.export_labels(sample)
     return attachment(content, f"labels-{sample}.zip", "application/zip")
 

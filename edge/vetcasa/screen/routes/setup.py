@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from fastapi import APIRouter, Body, Request
+from pydantic import Field, FiniteFloat
 
 from vetcasa.calibration.micrometer import Scale, measure_scale
 from vetcasa.capture.images import read_image
@@ -16,20 +17,17 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.morphology.cells import ASSAYS
 from vetcasa.profiles import Chamber, Protocol, Species
 from vetcasa.results.entered import Needed, Remark
-from vetcasa.screen.endpoints import Number, Routes
-from vetcasa.screen.settings import ScreenSettings
-from vetcasa.station import Station
-from vetcasa.station.checks.daily_check import DailyCheck
+from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute, Upload
 from vetcasa.station.setup.chamber_fit import ChamberFit, fit_chamber
 from vetcasa.station.setup.changes import SettingChange
 
 Division = Annotated[float, Field(gt=0, le=1000)]
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get("/lab")
-def lab(station: Station, check: DailyCheck, screen: ScreenSettings, /) -> dict[str, Any]:
+@router.get("/lab")
+def lab(station: StationDep, request: Request) -> dict[str, Any]:
     """All that the page offers as choices."""
     setup, objectives = station.setup, {}
     with suppress(InputError):  # with no camera, no scale holds
@@ -44,39 +42,40 @@ def lab(station: Station, check: DailyCheck, screen: ScreenSettings, /) -> dict[
         "quantities": QUANTITIES,
         "forms": list(FORMS.values()),
         "assays": list(ASSAYS),
-        "checks_due": check.due(),
-        "note": screen.note,
+        "checks_due": station.daily_check.due(),
+        "note": request.app.state.note,
     }
 
 
-@routes.post("/setup/protocol")
-def save_protocol(station: Station, /, profile: Protocol, operator: Needed) -> None:
+@router.post("/setup/protocol")
+def save_protocol(station: StationDep, profile: Posted[Protocol], operator: Posted[Needed]) -> None:
     station.setup.save(profile, operator)
 
 
-@routes.post("/setup/species")
-def save_species(station: Station, /, profile: Species, operator: Needed) -> None:
+@router.post("/setup/species")
+def save_species(station: StationDep, profile: Posted[Species], operator: Posted[Needed]) -> None:
     station.setup.save(profile, operator)
 
 
-@routes.post("/setup/chamber")
-def save_chamber(station: Station, /, profile: Chamber, operator: Needed) -> None:
+@router.post("/setup/chamber")
+def save_chamber(station: StationDep, profile: Posted[Chamber], operator: Posted[Needed]) -> None:
     station.setup.save(profile, operator)
 
 
-@routes.post("/setup/remove")
-def remove(station: Station, /, kind: Needed, name: Needed, operator: Needed) -> None:
+@router.post("/setup/remove")
+def remove(
+    station: StationDep, kind: Posted[Needed], name: Posted[Needed], operator: Posted[Needed]
+) -> None:
     station.setup.remove(kind, name, operator)
 
 
-@routes.post("/setup/fit")
+@router.post("/setup/fit")
 def fit(
-    station: Station,
-    /,
-    chamber: Needed,
-    pairs: Annotated[list[tuple[Number, float | None]], Field(max_length=200)],
-    operator: Needed,
-    save: bool = False,
+    station: StationDep,
+    chamber: Posted[Needed],
+    pairs: Annotated[list[tuple[Number, FiniteFloat | None]], Body(embed=True, max_length=200)],
+    operator: Posted[Needed],
+    save: Posted[bool] = False,
 ) -> ChamberFit:
     records = [(station.store.get(sample), reference) for sample, reference in pairs]
     fitted = fit_chamber(station.setup.chamber(chamber), records)
@@ -85,13 +84,13 @@ def fit(
     return fitted
 
 
-@routes.post("/setup/micrometer")
-def micrometer(station: Station, /, division_um: Division) -> Scale:
+@router.post("/setup/micrometer")
+def micrometer(station: StationDep, division_um: Posted[Division]) -> Scale:
     return measure_scale(station.camera.still(), division_um)
 
 
-@routes.post("/setup/micrometer-file")
-def micrometer_file(station: Station, /, division_um: Division, upload: bytes) -> Scale:
+@router.post("/setup/micrometer-file")
+def micrometer_file(station: StationDep, division_um: Division, upload: Upload = b"") -> Scale:
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(upload)
         try:
@@ -105,18 +104,22 @@ def micrometer_file(station: Station, /, division_um: Division, upload: bytes) -
     return measure_scale(pixels, division_um)
 
 
-@routes.post("/setup/scale")
+@router.post("/setup/scale")
 def set_scale(
-    station: Station, /, objective: Needed, um_per_px: float, operator: Needed, basis: Remark = ""
+    station: StationDep,
+    objective: Posted[Needed],
+    um_per_px: Posted[FiniteFloat],
+    operator: Posted[Needed],
+    basis: Posted[Remark] = "",
 ) -> None:
     station.setup.set_scale(station.camera_info(), objective, um_per_px, operator, basis)
 
 
-@routes.post("/setup/clock")
-def set_clock(station: Station, /, now: datetime, operator: Needed) -> None:
+@router.post("/setup/clock")
+def set_clock(station: StationDep, now: Posted[datetime], operator: Posted[Needed]) -> None:
     station.set_clock(now, operator)
 
 
-@routes.get("/setup/changes")
-def changes(station: Station, /) -> list[SettingChange]:
+@router.get("/setup/changes")
+def changes(station: StationDep) -> list[SettingChange]:
     return station.setup.changes()

@@ -2,71 +2,67 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
-from starlette.responses import Response
+from fastapi import APIRouter, Body, Response
 
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.results.entered import Needed, Text
-from vetcasa.screen.endpoints import Number, Routes, attachment
-from vetcasa.station import Station
-from vetcasa.station.assays.assays import Assays
+from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute, attachment
 from vetcasa.station.assays.gallery import Gallery
 
 ASSAY = "/samples/{sample}/assays/{assay}"
 
-routes = Routes()
+router = APIRouter(route_class=StrictRoute)
 
 
-@routes.get(ASSAY)
-def gallery(assays: Assays, /, sample: Number, assay: Needed) -> dict[str, Any]:
-    return _shown(assays.gallery(sample, assay))
+@router.get(ASSAY)
+def gallery(station: StationDep, sample: Number, assay: Needed) -> dict[str, Any]:
+    return _shown(station.assays.gallery(sample, assay))
 
 
-@routes.post(f"{ASSAY}/capture")
+@router.post(f"{ASSAY}/capture")
 def capture(
-    assays: Assays,
-    /,
+    station: StationDep,
     sample: Number,
     assay: Needed,
-    stain: Text = "",
-    objective: Needed | None = None,
+    stain: Posted[Text] = "",
+    objective: Posted[Needed | None] = None,
 ) -> dict[str, Any]:
-    return _shown(assays.capture(sample, assay, stain=stain, objective=objective))
+    return _shown(station.assays.capture(sample, assay, stain=stain, objective=objective))
 
 
-@routes.post(f"{ASSAY}/confirm")
+@router.post(f"{ASSAY}/confirm")
 def confirm(
-    station: Station,
-    assays: Assays,
-    /,
+    station: StationDep,
     sample: Number,
     assay: Needed,
-    labels: Annotated[dict[Needed, Needed], Field(max_length=1000)],
+    labels: Annotated[dict[Needed, Needed], Body(embed=True, max_length=1000)],
 ) -> dict[str, Any]:
     operator = station.review.record(sample).details.operator
-    return _shown(assays.confirm(sample, assay, labels, operator))
+    return _shown(station.assays.confirm(sample, assay, labels, operator))
 
 
-@routes.post(f"{ASSAY}/discard")
-def discard(assays: Assays, /, sample: Number, assay: Needed, still: Number) -> dict[str, Any]:
-    return _shown(assays.discard(sample, assay, still))
+@router.post(f"{ASSAY}/discard")
+def discard(
+    station: StationDep, sample: Number, assay: Needed, still: Posted[Number]
+) -> dict[str, Any]:
+    return _shown(station.assays.discard(sample, assay, still))
 
 
-@routes.get(ASSAY + "/crops/{cell}")
+@router.get(ASSAY + "/crops/{cell}")
 def crop(
-    assays: Assays, /, sample: Number, assay: Needed, cell: Needed, whole: bool = False
+    station: StationDep, sample: Number, assay: Needed, cell: Needed, whole: bool = False
 ) -> Response:
-    return Response(assays.crop(sample, assay, cell, whole), media_type="image/jpeg")
+    return Response(station.assays.crop(sample, assay, cell, whole), media_type="image/jpeg")
 
 
-@routes.get(ASSAY + "/stills/{still}")
-def picture(assays: Assays, /, sample: Number, assay: Needed, still: Number) -> Response:
-    return Response(assays.picture(sample, assay, still), media_type="image/jpeg")
+@router.get(ASSAY + "/stills/{still}")
+def picture(station: StationDep, sample: Number, assay: Needed, still: Number) -> Response:
+    return Response(station.assays.picture(sample, assay, still), media_type="image/jpeg")
 
 
-@routes.get("/training-sets")
-def training_sets(assays: Assays, /) -> Response:
-    return attachment(assays.training_sets(), "confirmed-crops.zip", "application/zip")
+@router.get("/training-sets")
+def training_sets(station: StationDep) -> Response:
+    return attachment(station.assays.training_sets(), "confirmed-crops.zip", "application/zip")
 
 
 def _shown(found: Gallery) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Writes footage the way that labs' software does."""
 
+import struct
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+import tifffile
 
 
 def write_video(path, pictures, fps, codec="libx264", pixels="yuv420p", *, stamps=None, **settings):
@@ -12,6 +14,7 @@ def write_video(path, pictures, fps, codec="libx264", pixels="yuv420p", *, stamp
     rate = Fraction(fps).limit_denominator(1001)
     tick_s = settings.pop("tick_s", 1 / rate)
     with av.open(str(path), "w", options=settings.pop("muxer", {})) as container:
+        container.metadata.update(settings.pop("tags", {}))
         stream = container.add_stream(codec, rate)
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = pixels
@@ -46,6 +49,45 @@ def write_folder(folder, pictures, name="frame{}.png", numbers=None):
         path = folder / name.format(number)
         path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
     return folder
+
+
+def write_ser(path, pictures, times_s=()):
+    height, width = pictures[0].shape
+    header = struct.pack("<14s7I136x", b"LUCAM-RECORDER", 0, 0, 0, width, height, 8, len(pictures))
+    ticks = 638_000_000_000_000_000 + np.round(np.multiply(times_s, 1e7)).astype("<i8")
+    path.write_bytes(header + np.array(pictures).tobytes() + ticks.tobytes())
+    return path
+
+
+def write_ome_parts(folder, parts, pixels="", planes="", name="s"):
+    """An OME stack with a file for each list of pictures. `pixels` are attributes, as XML."""
+    folder.mkdir(exist_ok=True)
+    paths = [folder / f"{name}{f'_{n}' * (n > 0)}.ome.tif" for n in range(len(parts))]
+    blocks, count = "", 0
+    for path, pictures in zip(paths, parts, strict=True):
+        link = f'<UUID FileName="{path.name}">urn:uuid:{folder.name}-{path.name}</UUID>'
+        blocks += f'<TiffData FirstT="{count}" PlaneCount="{len(pictures)}">{link}</TiffData>'
+        count += len(pictures)
+    height, width = parts[0][0].shape
+    for path, pictures in zip(paths, parts, strict=True):
+        xml = (
+            '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{folder.name}-{path.name}"><Image ID="Image:0"><Pixels Type="uint8" '
+            f'DimensionOrder="XYCZT" SizeX="{width}" SizeY="{height}" SizeC="1" SizeZ="1" '
+            f'SizeT="{count}" {pixels}>{blocks}{planes}</Pixels></Image></OME>'
+        )
+        options = {"description": xml.encode(), "metadata": None, "photometric": "minisblack"}
+        tifffile.imwrite(path, np.array(pictures), **options)
+    return paths
+
+
+def arrivals(rng, count, fps, *, jitter=0.0, late=(), lost=(), stall_s=0.03):
+    """The slots of the frames that a steady camera delivers, and the times at which they come."""
+    slots = np.setdiff1d(np.arange(count), lost)
+    times_s = (slots + rng.uniform(0, jitter, len(slots))) / fps + stall_s * np.isin(slots, late)
+    for at in range(1, len(slots)):
+        times_s[at] = max(times_s[at], times_s[at - 1] + 0.001)
+    return slots, times_s
 
 
 def weave(pictures, first_parity=0):

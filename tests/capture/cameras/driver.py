@@ -33,6 +33,7 @@ class Driver:
         self.format, self.fps, self.exposures, self.sequence = "YUYV", 30, 0, 0
         self.state = "running"
         self.faults = deque()
+        self.true_fps, self.stamp_us = None, 0
 
     def __call__(self, file, request, argument):
         if self.state == "unplugged":
@@ -83,7 +84,9 @@ class Driver:
         buffer.index, buffer.sequence = self.queue.popleft(), self.sequence
         buffer.bytesused = len(data) - 30 * (fault == "short")
         buffer.flags = v.BUF_FLAG_ERROR * (fault == "flagged")
-        buffer.tv_sec, buffer.tv_usec = divmod(round(1e6 * self.exposures / self.fps), 10**6)
+        arrival_s = self.exposures / (self.true_fps or self.fps) + 0.03 * (fault == "late")
+        self.stamp_us = max(round(1e6 * arrival_s), self.stamp_us + 500)  # frames queue up
+        buffer.tv_sec, buffer.tv_usec = divmod(self.stamp_us, 10**6)
         os.pwrite(file, data, buffer.index * LENGTH)
 
     def _picture(self):

@@ -6,8 +6,8 @@ import pytest
 from tests.capture.cameras.driver import RED, Driver, Y
 from tests.capture.cameras.headers import false_claims, layout_claims
 from tests.capture.cameras.waiting import connected, film, problem_of
-from tests.waiting import until
-from vetcasa.capture.cameras import CameraSettings, v4l2
+from tests.waiting import PATIENCE_S, until
+from vetcasa.capture.cameras import v4l2
 from vetcasa.capture.cameras import videodev as v
 from vetcasa.core.errors import UnavailableError
 
@@ -93,12 +93,35 @@ def test_a_camera_with_no_manual_exposure_is_not_called_locked(driver):
 @pytest.mark.parametrize("fps", [30, 60], ids=["YUYV", "MJPG"])
 @pytest.mark.parametrize("fault", ["overrun", "skipped by the camera", "short", "flagged"])
 def test_a_lost_or_damaged_frame_leaves_a_hole(driver, fault, fps):
-    driver.faults.extend([None] * 6 + [fault])
-    source = v4l2.connect(CameraSettings(kind="v4l2", device=driver.path, fps=fps))
-    shots = [shot for _ in range(10) if (shot := source.read(1))][:4]
-    source.close()
-    assert [shot.sequence for shot in shots] == [0, 1, 3, 4]
-    assert shots[-1].time_s - shots[0].time_s == pytest.approx(4 / fps, abs=2e-6)
+    frames, recording, camera = film_with(driver, [None] * 6 + [fault], fps)
+    (hole,) = set(range(fps)) - {frame.index for frame in frames}
+    assert (recording.dropped_frames, camera.dropped_frames, len(frames)) == (1, 1, fps - 1)
+    expected_s = [index / fps for index in range(fps) if index != hole]
+    assert [frame.time_s for frame in frames] == pytest.approx(expected_s, abs=2e-5)
+
+
+@pytest.mark.parametrize("true_fps", [60, 60.3, 47, 30])
+def test_late_frames_keep_their_slots_at_the_cameras_true_rate(driver, true_fps):
+    driver.true_fps = true_fps
+    frames, recording, camera = film_with(driver, ([None] * 7 + ["late"]) * 3, 60)
+    assert (recording.dropped_frames, camera.dropped_frames) == (0, 0)
+    assert [frame.index for frame in frames] == [*range(round(true_fps))]
+    expected_s = [frame.index / true_fps for frame in frames]
+    assert [frame.time_s for frame in frames] == pytest.approx(expected_s, abs=2e-5)
+    assert recording.info.fps == pytest.approx(true_fps, rel=0.02)
+
+
+def film_with(driver, faults, fps):
+    """One second in which the faults happen, from a camera that has been running a while."""
+    with connected(kind="v4l2", device=driver.path, fps=fps, stall_s=10) as camera:
+        camera.latest(60, PATIENCE_S)
+        driver.state = "stalled"
+        beats = camera.heartbeat
+        until(lambda: camera.heartbeat > beats + 1)
+        recording = camera.record(1)
+        driver.faults.extend(faults)
+        driver.state = "running"
+        return list(recording.frames()), recording, camera
 
 
 @pytest.mark.parametrize(("state", "cause"), [("unplugged", "No such dev"), ("stalled", "no pic")])

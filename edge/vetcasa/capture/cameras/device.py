@@ -1,4 +1,4 @@
-"""What the real cameras share: pixel formats, and counting exposures from timestamps."""
+"""What the real cameras share: pixel formats, and the driver's count of exposures."""
 
 from abc import ABC
 
@@ -25,14 +25,12 @@ class Device(Source, ABC):
     stride: int
     """Bytes from one row to the next."""
     _sequence = -1 - SETTLING_FRAMES
-    _time_s: float | None = None
+    stamps_arrival = True
 
     def _shot(self, data: bytes, time_s: float, counted: int = 1) -> Shot | None:
         """`counted` is the driver's own count of exposures since the last call, which misses
         those lost before they reached it. A damaged frame gives None, and counts as dropped."""
-        elapsed = 1 if self._time_s is None else round((time_s - self._time_s) * self.info.fps)
-        self._sequence += max(counted, elapsed, 1) if self._sequence >= 0 else 1
-        self._time_s = time_s
+        self._sequence += max(counted, 1) if self._sequence >= 0 else 1
         raw = self._unpack(data) if self._sequence >= 0 else None
         grey = None if raw is None else self._grey(raw)
         if grey is None or grey.shape != (self.info.height, self.info.width):

@@ -1,6 +1,7 @@
 """A camera that is read all the time by its own thread, and reconnects by itself."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 
+from vetcasa.capture.cameras.exposures import Exposures
 from vetcasa.capture.cameras.recording import Recording
 from vetcasa.capture.cameras.settings import CameraSettings
 from vetcasa.capture.cameras.source import CameraInfo, Shot, Source
@@ -19,6 +21,7 @@ RETRY_S = 0.5
 FIRST_FRAME_S = 8
 """Argus and GigE cameras take seconds to start."""
 RATE_FRAMES = 60
+RATE_TOLERANCE = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class LiveCamera:
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._newest: tuple[Frame, Shot, Source] | None = None
         self._index = -1
+        self._true_fps = 0.0
         self._times_s: deque[float] = deque(maxlen=RATE_FRAMES)
         self._recordings: list[Recording] = []
         self._field = 0
@@ -60,7 +64,10 @@ class LiveCamera:
             return self._changed.wait_for(lambda: self.info is not None, timeout_s)
 
     def latest(self, after_index: int = -1, timeout_s: float = 0) -> Frame | None:
-        """The newest frame, if it is later than that one. Indices rise across reconnections."""
+        """The newest frame, if it is later than that one. Indices rise across reconnections.
+
+        It does not wait for its place on the frame grid, so its time is the driver's.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._newest and self._index > after_index, timeout_s)
             return self._newest[0] if self._newest and self._index > after_index else None
@@ -77,7 +84,10 @@ class LiveCamera:
         with self._changed:
             if self.info is None:
                 raise self._unavailable()
-            recording = Recording(self.info, seconds, self._field)
+            info = self.info
+            if not math.isclose(self._true_fps, info.fps, rel_tol=RATE_TOLERANCE):
+                info = replace(info, fps=self._true_fps)
+            recording = Recording(info, seconds, self._field)
             room_bytes = self.settings.buffer_mb * 1e6
             if recording.size_bytes > room_bytes:
                 cause = f"{seconds:g} s of frames need {recording.size_bytes / 1e6:.0f} MB"
@@ -118,6 +128,8 @@ class LiveCamera:
     def _follow(self, source: Source) -> None:
         cued: tuple[int, Recording | None] | None = None
         previous: Shot | None = None
+        exposures: Exposures | None = None
+        sequence: int | None = None
         patience_s, waited_s = max(FIRST_FRAME_S, self.settings.stall_s), 0.0
         while not self._stop.is_set():
             self.heartbeat += 1
@@ -138,13 +150,19 @@ class LiveCamera:
                 continue
             if previous and shot.time_s <= previous.time_s:
                 raise UnavailableError("camera", "its timestamps do not rise", "check its driver")
-            self._publish(source, shot, shot.sequence - previous.sequence if previous else 1)
-            if recording:
-                recording.add(shot)
+            shot.pixels.flags.writeable = False  # the live view and a recording share it
+            counted = shot.sequence - previous.sequence if previous else 1
+            exposures = exposures or Exposures(source)
+            settled = exposures.add(shot, recording, counted)
+            self._publish(source, shot, counted, exposures.fps)
+            for exposure, filming in settled:
+                self.dropped_frames += 0 if sequence is None else exposure.sequence - sequence - 1
+                sequence = exposure.sequence
+                if filming:
+                    filming.add(exposure)
             previous, patience_s, waited_s = shot, self.settings.stall_s, 0.0
 
-    def _publish(self, source: Source, shot: Shot, step: int) -> None:
-        shot.pixels.flags.writeable = False  # the live view and a recording share it
+    def _publish(self, source: Source, shot: Shot, step: int, true_fps: float) -> None:
         with self._changed:
             if self.info is None:
                 self.info = replace(
@@ -153,7 +171,7 @@ class LiveCamera:
                 self.problem = None
                 log.info("camera connected: %s", self.info)
             self._index += step
-            self.dropped_frames += step - 1
+            self._true_fps = true_fps
             self._times_s.append(shot.time_s)
             self._newest = Frame(self._index, shot.time_s, shot.pixels), shot, source
             self._changed.notify_all()

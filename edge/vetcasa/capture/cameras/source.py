@@ -27,9 +27,9 @@ class CameraInfo:
 @dataclass(frozen=True, slots=True)
 class Shot:
     sequence: int
-    """Rises by one for each exposure, delivered or not."""
+    """Rises by one for each exposure that is known of, delivered or not."""
     time_s: float
-    """When it was captured, from any origin."""
+    """When it was captured or, with `Source.stamps_arrival`, when it came. From any origin."""
     pixels: Pixels
     raw: Pixels | None = None
     """What a colour camera sent, for `Source.colour`."""
@@ -43,6 +43,8 @@ class Source(ABC):
     info: CameraInfo
     """Set by the time of the first shot."""
     can_stall = True
+    stamps_arrival = False
+    """Then its shots may be late, and it may lose some without counting them."""
 
     @abstractmethod
     def read(self, timeout_s: float) -> Shot | None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.capture.footage import blobs, write_video
 from vetcasa.capture import MissingRateError, open_clip
-from vetcasa.capture.timestamps import Clock, recorded_fps
+from vetcasa.capture.timestamps import Clock, time_frames
 from vetcasa.core.errors import InputError
 
 PICTURES = blobs(30)
@@ -128,7 +128,7 @@ def test_millisecond_stamps_give_back_whole_periods(fps, dropped):
     periods = [period for period in range(100) if period not in dropped]
     stamps = [7 + round(1000 * period / fps) for period in periods]
     tick_s = Fraction(1, 1000)
-    found = recorded_fps(stamps, tick_s, [Fraction(1000), Fraction(fps)])
+    found = time_frames(np.array(stamps) / 1000, 0.001, [Fraction(1000), Fraction(fps)]).fps
     clock = Clock(tick_s, found)
     assert (found, [clock.periods(stamp) for stamp in stamps]) == (fps, periods)
 

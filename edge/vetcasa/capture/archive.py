@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vetcasa.capture.folders import IMAGE_SUFFIXES, TIFF_SUFFIXES, in_name_order
-from vetcasa.capture.inputs import is_still
+from vetcasa.capture.inputs import is_still, join_parts
 from vetcasa.core.errors import InputError
 
 _VIDEO_KINDS = (
@@ -36,7 +36,7 @@ def list_samples(folder: Path, ignored: Ignored) -> tuple[list[Archived], list[P
     if not folder.is_dir():
         cause = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(folder, cause, "name the folder that holds the samples")
-    entries = _entries(folder, ignored)
+    entries = join_parts(_entries(folder, ignored))
     names = {path: _stem(path) for path in entries if path.is_dir() or _is_recording(path)}
     if not names:
         cause = "holds no videos, TIFF stacks or sub-folders"
@@ -57,7 +57,7 @@ def list_fields(sample: Path, ignored: Ignored) -> list[Path]:
     if not sample.is_dir():
         return [sample]
     fields = []
-    for path in _entries(sample, ignored):
+    for path in join_parts(_entries(sample, ignored)):
         inside = _entries(path, ignored) if path.is_dir() else []
         if any(each.is_dir() or each.suffix.lower() in VIDEO_SUFFIXES for each in inside):
             cause = "lies too deep to be a field, and may be another sample"

@@ -1,25 +1,34 @@
-"""TIFF files: one page or a stack, plain or from ImageJ or an OME writer."""
+"""One TIFF file: its pages, and what ImageJ, Micro-Manager or an OME writer says of them."""
 
 import logging
-import re
 import struct
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import cv2
 import numpy as np
 import tifffile
 
 from vetcasa.capture.clip import check_square_pixels, cut_off
-from vetcasa.capture.grey import eight_bit_mapping, luma
+from vetcasa.capture.folders import TIFF_SUFFIXES
+from vetcasa.capture.grey import luma
+from vetcasa.capture.ome import Ome, file_uuid, read_ome
+from vetcasa.capture.units import in_seconds, in_um
 from vetcasa.core.errors import InputError
-from vetcasa.core.limits import check_frame_count, check_frame_size
+from vetcasa.core.limits import (
+    UM_PER_PX_RANGE,
+    check_file_size,
+    check_frame_count,
+    check_frame_size,
+)
 from vetcasa.core.records import Pixels
 
-_SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
+MAX_XML_BYTES = 100_000_000
 _QUICK_COMPRESSIONS = (1, 8, 32946)  # none, and both codes for deflate
 _BATCH_BYTES = 16 * 2**20
 _PARSE_ERRORS = (
@@ -28,6 +37,7 @@ _PARSE_ERRORS = (
     LookupError,
     TypeError,
     RuntimeError,
+    ParseError,
     struct.error,
     zlib.error,
 )
@@ -53,17 +63,60 @@ class Stack:
     def __len__(self) -> int:
         return self._count
 
-    @property
-    def fps(self) -> float | None:
-        """From the time between frames. ImageJ's `fps` is only its playback speed."""
-        imagej, text = self._file.imagej_metadata or {}, self._first.description
-        interval, unit = imagej.get("finterval"), imagej.get("tunit", "sec")
-        if self._file.is_ome and (found := re.search(r'TimeIncrement="([^"]+)"', text)):
-            named = re.search(r'TimeIncrementUnit="([^"]+)"', text)
-            interval, unit = found[1], named[1] if named else "s"
-        if interval is None or not float(interval) > 0 or unit not in _SECONDS:
+    @cached_property
+    def ome(self) -> Ome | None:
+        xml = self._file.ome_metadata
+        try:
+            return read_ome(self._path, xml, self._read_xml) if xml else None
+        except ParseError:  # it states nothing, and its pages can still be read
             return None
-        return round(1 / (float(interval) * _SECONDS[unit]), 6)
+
+    @property
+    def uuid(self) -> str | None:
+        return file_uuid(self._file.ome_metadata or "")
+
+    @property
+    def interval_s(self) -> float | None:
+        """The time between frames. ImageJ's `fps` is only its playback speed."""
+        imagej = self._file.imagej_metadata or {}
+        interval_s = self.ome and self.ome.interval_s
+        interval_s = interval_s or in_seconds(imagej.get("finterval"), imagej.get("tunit", "s"))
+        return interval_s if interval_s and interval_s > 0 else None
+
+    @property
+    def um_per_px(self) -> float | None:
+        """The scale that the file states. A size for printing is none."""
+        width_um, height_um = self.ome.pixel_um if self.ome else (None, None)
+        width_um = width_um or self._imagej_um_per_px()
+        width_um = width_um or in_um(self._micro_manager(0).get("PixelSizeUm"), "um")
+        if width_um is None or not UM_PER_PX_RANGE[0] <= width_um <= UM_PER_PX_RANGE[1]:
+            return None
+        check_square_pixels(self._path, width_um / (height_um or width_um))
+        return float(f"{width_um:.6g}")
+
+    def elapsed_s(self, index: int) -> float | None:
+        """When Micro-Manager got that page."""
+        return in_seconds(self._micro_manager(index).get("ElapsedTime-ms"), "ms")
+
+    def _micro_manager(self, index: int) -> dict[str, Any]:
+        if not self._first.is_micromanager:
+            return {}
+        notes = self._file.pages[index].aspage().tags.valueof("MicroManagerMetadata")
+        return notes if isinstance(notes, dict) else {}
+
+    def _imagej_um_per_px(self) -> float | None:
+        unit, per_unit = (self._file.imagej_metadata or {}).get("unit"), self._first.resolution[0]
+        if unit == "um" and self._first.resolutionunit == tifffile.RESUNIT.CENTIMETER:
+            unit = "cm"  # as Micro-Manager writes it, and as ImageJ reads it
+        return in_um(1 / per_unit, unit) if per_unit else None
+
+    def _read_xml(self, other: Path) -> str:
+        check_part(self._path, other)
+        if other.suffix.lower() not in TIFF_SUFFIXES:
+            check_file_size(other, other.stat().st_size, MAX_XML_BYTES)
+            return other.read_text("utf-8")
+        with open_stack(other) as stack:
+            return stack._file.ome_metadata or ""
 
     def read(self, index: int) -> Pixels:
         first = self._first
@@ -120,16 +173,23 @@ class Stack:
             count = int(file.imagej_metadata.get("images", 1))
             if count > 1 and first.dataoffsets[0] + count * first.nbytes > size:
                 raise cut_off(self._path, f"it should hold {count} pages")
-        if count > 1 and (file.is_imagej or file.is_ome or file.is_shaped):
-            self._check_one_axis(file.series[0])
+        if count > 1 and not file.is_ome and (file.is_imagej or file.is_shaped):
+            series = file.series[0]
+            sizes = zip(series.axes, series.shape, strict=True)
+            check_one_axis(self._path, "".join(a for a, n in sizes if n > 1 and a not in "YXS"))
         return count
 
-    def _check_one_axis(self, series: Any) -> None:
-        sizes = zip(series.axes, series.shape, strict=True)
-        axes = [axis for axis, size in sizes if size > 1 and axis not in "YXS"]
-        if len(axes) > 1:
-            cause = f"mixes channels or depths with time (axes {series.axes})"
-            raise InputError(self._path, cause, "save one channel at one depth")
+
+def check_one_axis(path: Path, axes: str) -> None:
+    if len(axes) > 1:
+        cause = f"mixes channels or depths with time (axes {axes})"
+        raise InputError(path, cause, "save one channel at one depth")
+
+
+def check_part(path: Path, part: Path) -> None:
+    if not part.is_file():
+        cause = f"is one part of a stack, and its part {part.name} is missing"
+        raise InputError(path, cause, "put all the parts in one folder, under their own names")
 
 
 @contextmanager
@@ -141,11 +201,3 @@ def open_stack(path: Path) -> Iterator[Stack]:
         raise
     except _PARSE_ERRORS as error:
         raise cut_off(path, f"not a readable TIFF: {error}") from error
-
-
-def read_stack(path: Path) -> Generator[Pixels, None, None]:
-    """Every page, in 8-bit grey."""
-    with open_stack(path) as stack:
-        convert = eight_bit_mapping(stack.read, len(stack))
-        for index in range(len(stack)):
-            yield convert(stack.read(index))

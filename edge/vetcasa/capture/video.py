@@ -1,9 +1,10 @@
 """Video files, through PyAV."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
 
 import av
@@ -15,7 +16,9 @@ from av.video.stream import VideoStream
 from vetcasa.capture.clip import Clip, Frames, check_square_pixels, choose_fps, cut_off
 from vetcasa.capture.containers import is_whole
 from vetcasa.capture.grey import eight_bit_mapping, luma
-from vetcasa.capture.timestamps import Clock, recorded_fps
+from vetcasa.capture.grid import Floats
+from vetcasa.capture.rates import filmed_fps, is_made_up, read_ser_timing
+from vetcasa.capture.timestamps import Clock, time_frames
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_FRAME_PIXELS, check_frame_count, check_frame_size
 from vetcasa.core.records import Frame, Pixels
@@ -36,6 +39,31 @@ _LUMA_FIRST = frozenset(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class _Stamps:
+    """How to read a video's timestamps."""
+
+    fps: float | None = None
+    """The rate that they follow, or None if they say nothing."""
+    tick_s: Fraction = Fraction(1)
+    corrections: tuple[Floats, Floats] | None = None
+    """FFmpeg's stamps in order, and what each stands for, in ticks."""
+
+    def reader(self) -> Callable[[int | None], float]:
+        """A function that takes each frame's stamp in turn, and gives its time in frame periods."""
+        clock, row = Clock(self.tick_s, self.fps), -1
+        if self.corrections is None:
+            return clock.periods
+        stamps, meant = self.corrections
+
+        def periods(stamp: int | None) -> float:
+            nonlocal row
+            row = max(row + 1, int(np.searchsorted(stamps, stamp or 0)))  # two may share a stamp
+            return clock.periods(float(meant[row]) if row < len(meant) else None)
+
+        return periods
+
+
 def open_video(path: Path, fps: float | None) -> Clip:
     if not is_whole(path):
         raise cut_off(path, "it is shorter than its header says")
@@ -45,12 +73,17 @@ def open_video(path: Path, fps: float | None) -> Clip:
             raise InputError(path, cause, "copy it again, or crop or bin it")
         check_frame_size(path, stream.width, stream.height)
         check_square_pixels(path, float(stream.sample_aspect_ratio or 1))
-        recorded = _probe_fps(container, stream)
+        stamps = _read_stamps(path, container, stream)
+        recorded = stamps.fps
+        if recorded:
+            tags = container.metadata | stream.metadata
+            recorded = filmed_fps(path, tags, recorded, bool(container.streams.audio))
         duration_s = (container.duration or 0) / av.time_base
+        is_ser = container.format.name == "ser"
+        frame_count = stream.frames if is_ser else round(duration_s * (stamps.fps or 0))
     chosen = choose_fps(path, fps, recorded)
-    frame_count = round(duration_s * (recorded or 0)) or None
-    check_frame_count(path, frame_count or 0)
-    return Clip(path, chosen, frame_count, lambda: _read(path, recorded, chosen))
+    check_frame_count(path, frame_count)
+    return Clip(path, chosen, frame_count or None, lambda: _read(path, stamps, chosen))
 
 
 @contextmanager
@@ -72,16 +105,50 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             raise cut_off(path, str(error.strerror).lower()) from error
 
 
-def _probe_fps(container: InputContainer, stream: VideoStream) -> float | None:
-    if container.format.name in _UNTIMED_FORMATS or stream.time_base is None:
-        return None
-    packets = islice(container.demux(stream), _PROBED_PACKETS)
-    found = (packet.dts if _is_avi(container) else packet.pts for packet in packets if packet.size)
-    stamps = sorted(stamp for stamp in found if stamp is not None)
-    if len(stamps) == _PROBED_PACKETS:
-        del stamps[-16:]  # frames are stored out of order, so the last few have gaps
+def _read_stamps(path: Path, container: InputContainer, stream: VideoStream) -> _Stamps:
+    name, tick_s = container.format.name, stream.time_base
+    if name == "ser":  # FFmpeg's stamps are the frames' numbers
+        if not (timing := read_ser_timing(path)):
+            return _Stamps()
+        numbers = np.arange(len(timing.periods), dtype=np.float64)
+        return _Stamps(timing.fps, Fraction(1, 10**9), (numbers, timing.periods / timing.fps * 1e9))
+    if name in _UNTIMED_FORMATS or tick_s is None:
+        return _Stamps()
+    stamps, unstamped, is_all = _list_stamps(path, container, stream)
+    if unstamped and name in ("mpeg", "mpegts"):  # which need a stamp only now and then
+        coded = stream.codec_context.framerate if len(stamps) > 1 else None
+        return _Stamps(float(coded) if coded else None, tick_s)
     declared = [stream.average_rate, stream.guessed_rate, stream.base_rate]
-    return recorded_fps(stamps, stream.time_base, declared)
+    timing = time_frames(stamps * float(tick_s), float(tick_s), declared)
+    if timing is None or is_made_up(path, name, timing.fps):
+        return _Stamps()
+    if not (timing.moved and is_all):
+        return _Stamps(timing.fps, tick_s)
+    return _Stamps(timing.fps, tick_s, (stamps, timing.periods / (timing.fps * float(tick_s))))
+
+
+def _list_stamps(
+    path: Path, container: InputContainer, stream: VideoStream
+) -> tuple[Floats, int, bool]:
+    """The stamps in order, how many frames had none, and whether the whole file was listed."""
+    stamps, unstamped, last_dts, by_dts = array("d"), 0, None, _is_avi(container)
+    for packet in container.demux(stream):
+        if not packet.size:
+            continue
+        if packet.dts is not None:
+            if last_dts is not None and packet.dts < last_dts:  # joined clips restart the clock
+                return np.sort(stamps), unstamped, False
+            last_dts = packet.dts
+        if (stamp := packet.dts if by_dts else packet.pts) is None:
+            unstamped += 1
+        else:
+            stamps.append(stamp)
+        check_frame_count(path, len(stamps) + unstamped)
+        if len(stamps) == _PROBED_PACKETS and np.median(np.diff(np.sort(stamps))) == 1:
+            # The stamps count frames, so none can be late. The last few have gaps, since frames
+            # are stored out of order.
+            return np.sort(stamps)[:-16], unstamped, False
+    return np.sort(stamps), unstamped, True
 
 
 def _is_avi(container: InputContainer) -> bool:
@@ -89,9 +156,9 @@ def _is_avi(container: InputContainer) -> bool:
     return container.format.name == "avi"
 
 
-def _read(path: Path, recorded: float | None, fps: float) -> Frames:
+def _read(path: Path, stamps: _Stamps, fps: float) -> Frames:
     with _opened(path) as (container, stream):
-        clock, grey = Clock(stream.time_base or Fraction(1), recorded), _GreyReader()
+        periods, grey = stamps.reader(), _GreyReader()
         by_dts, shape = _is_avi(container), None
         for index, frame in enumerate(_decode(path, container, stream)):
             if frame.is_corrupt:
@@ -103,7 +170,7 @@ def _read(path: Path, recorded: float | None, fps: float) -> Frames:
             elif pixels.shape != shape:
                 raise InputError(path, f"changes size at frame {index}", "split it there")
             check_frame_count(path, index + 1)
-            yield Frame(index, clock.periods(frame.dts if by_dts else frame.pts) / fps, pixels)
+            yield Frame(index, periods(frame.dts if by_dts else frame.pts) / fps, pixels)
 
 
 def _decode(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:

@@ -92,6 +92,7 @@ def test_a_part_that_holds_only_pixels(tmp_path, holder):
     (tmp_path / holder).unlink()
     with pytest.raises(InputError, match=f"{holder} is missing"):
         open_clip(parts[1])
+    assert np.array_equal(read(parts[1], alone=True, fps=50), PICTURES[6:])
 
 
 def test_files_of_one_picture_each_are_stills_and_a_folder_of_frames(tmp_path):

@@ -61,6 +61,8 @@ def list_runs(stack: Stack, path: Path) -> list[Run]:
 def open_series(path: Path, *, alone: bool = False) -> Series:
     """The whole recording, from any of its parts; or with `alone`, only this file's pages."""
     with open_stack(path) as stack:
+        if alone:
+            stack.do_without_description()
         runs, ome, interval_s = list_runs(stack, path), stack.ome, stack.interval_s
         own_uuid = stack.uuid
     own = [run for run in runs if run.path == path]

@@ -71,6 +71,13 @@ class Stack:
         except ParseError:  # it states nothing, and its pages can still be read
             return None
 
+    def do_without_description(self) -> None:
+        """Read the pages as a plain stack's, if the file that describes them is not at hand."""
+        try:
+            self.ome  # noqa: B018
+        except InputError:
+            self.ome = None
+
     @property
     def uuid(self) -> str | None:
         return file_uuid(self._file.ome_metadata or "")

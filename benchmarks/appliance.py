@@ -45,8 +45,9 @@ def time_fields() -> None:
                 ]
                 finish_s = timed_s(lambda: host.ask("FINISH", sample=sample))  # noqa: B023
             with Store(Path(folder)) as store:
-                fields = store.get(sample).result.fields
-        lost = sum(fps * seconds - field.distinct_frames for field in fields)
+                numbers = range(1, len(waits_s) + 1)
+                fields = [store.analyses.get(sample, number, 1)[0] for number in numbers]
+        lost = sum(fps * seconds - field.motility.frames for field in fields)
         name = f"{size_px[0]} x {size_px[1]}, {fps} fps, {cells} cells, {seconds} s"
         print_row(name, service.ready_s, median(waits_s), max(waits_s), lost, finish_s)
 

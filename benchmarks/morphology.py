@@ -16,7 +16,7 @@ import numpy as np
 import vetcasa
 from vetcasa.pipeline.assaying import Assayer
 from vetcasa.profiles import load_species
-from vetcasa.results.stills import findings
+from vetcasa.results.stills import assay_findings
 from vetcasa.simulation.smears import simulate_smear
 
 FIRST_SEED = 500_000
@@ -60,7 +60,7 @@ def score_ratio(bench: str, share: float, wanted: int) -> str:
         smear = simulate_smear(um_per_px=um_per_px, cells=cells, reacted_share=share, seed=seed)
         fields.append(assayer.cells(smear.pixels))
         truth += smear.truth("reacted").tolist()
-    found = findings(assayer.method, fields)
+    found = assay_findings(assayer.method, fields)
     ratio = found.values["acrosome_reacted_pct"].value
     return f"| {bench} | {len(truth)} | {found.cells} | {100 * np.mean(truth):.1f} | {ratio:.1f} |"
 

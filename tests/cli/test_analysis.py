@@ -136,11 +136,13 @@ def test_a_picture_that_never_changes_is_counted(pictures, tmp_path):
     assert not result["total_motility_pct"]
 
 
-def test_a_second_run_replaces_only_its_own_files(video, tmp_path):
+def test_a_second_run_replaces_only_its_own_files(video, pictures, tmp_path_factory, tmp_path):
     mine = {"notes.txt", "field-2.mp4", "field-notes.tracks.txt"}
     for name in mine:
         (tmp_path / name).write_text("mine")
-    result = analyze(tmp_path, video, video, *BULL, "--overlay")
+    turned = [picture[::-1].copy() for picture in pictures]
+    other = write_video(tmp_path_factory.mktemp("other") / "bull.mp4", turned, 50)
+    result = analyze(tmp_path, video, other, *BULL, "--overlay")
     assert result["frames"] == 100 and "field-2.overlay.mp4" in names(tmp_path)
     analyze(tmp_path, video, *BULL)
     assert names(tmp_path) == FILES | mine

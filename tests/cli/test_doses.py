@@ -2,7 +2,7 @@ import pytest
 
 from tests.cli.running import refusal, run
 from tests.release.records import blank, record, result
-from vetcasa.release.pools import pooled
+from vetcasa.release.pools import pool_ejaculates
 
 DOSE = ["--dose-millions", 2500, "--dose-ml", 80]
 NUMBERS = ["--volume-ml", 250, "--concentration", 300]
@@ -64,7 +64,7 @@ def test_a_samples_confirmation_does_not_cover_another_concentration(doses, tmp_
 
 def test_a_pool_is_shown_but_not_changed(doses, capfd, tmp_path):
     path = tmp_path / "pool.json"
-    path.write_text(pooled([record(1), record(2)], blank(3)).model_dump_json())
+    path.write_text(pool_ejaculates([record(1), record(2)], blank(3)).model_dump_json())
     assert "48 doses" in doses(path)[1]
     for change in (["--dose-ml", 50], ["--volume-ml", 100]):
         assert "is a pool" in refusal(capfd, "doses", path, *change)

@@ -17,7 +17,7 @@ from pytest import approx
 import vetcasa
 from vetcasa.pipeline.assaying import Assayer
 from vetcasa.profiles import load_species
-from vetcasa.results.stills import findings
+from vetcasa.results.stills import assay_findings
 from vetcasa.simulation.smears import STAINS, simulate_smear
 
 BOAR_UM_PER_PX = {"400x": 0.24, "1000x": 0.095}
@@ -120,7 +120,7 @@ def test_debris_is_seldom_a_head_and_a_blank_gives_no_value():
     smears = [simulate_smear(cells=0, debris=8, size_px=(600, 400), seed=n) for n in range(4)]
     crumbs = sum(len(smear.debris_px) for smear in smears)
     assert sum(len(assayer.cells(smear.pixels)) for smear in smears) < 0.1 * crumbs
-    blank = findings(assayer.method, [assayer.cells(np.full((64, 48, 3), 90, np.uint8))])
+    blank = assay_findings(assayer.method, [assayer.cells(np.full((64, 48, 3), 90, np.uint8))])
     assert [value.value for value in blank.values.values()] == [None, None]
     assert [notice.code for notice in blank.warnings] == ["no_cells"]
 
@@ -135,5 +135,5 @@ def test_the_acrosome_ratio_of_simulated_smears(um_per_px, share):
         smear = simulate_smear(um_per_px=um_per_px, cells=cells, reacted_share=share, seed=seed)
         fields.append(assayer.cells(smear.pixels))
         truth += smear.truth("reacted").tolist()
-    ratio = findings(assayer.method, fields).values["acrosome_reacted_pct"]
+    ratio = assay_findings(assayer.method, fields).values["acrosome_reacted_pct"]
     assert (ratio.value, ratio.origin) == (approx(100 * np.mean(truth), abs=2), "proposed")

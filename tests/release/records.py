@@ -7,11 +7,19 @@ from datetime import datetime, timezone
 import numpy as np
 
 from tests.motility.scenes import dead, field_of, swimmers, times, wrapped
-from vetcasa.profiles import Protocol, load_chamber, load_protocol, load_species, parse_dilution
-from vetcasa.release.assessment import assess
-from vetcasa.release.record import Record
+from vetcasa.profiles import (
+    Chamber,
+    Protocol,
+    Species,
+    load_chamber,
+    load_protocol,
+    load_species,
+    parse_dilution,
+)
+from vetcasa.release.assessment import assess_result
 from vetcasa.results import combine_fields
 from vetcasa.results.entered import Details, Entries
+from vetcasa.results.sample import Sample
 
 NOON = datetime(2026, 3, 4, 12, 0, tzinfo=timezone.utc)
 
@@ -55,10 +63,19 @@ def blank(sample=1, revision=1, *, details=None, entries=None, **fields):
         "details": Details(**{"animal": f"B{sample}", "volume_ml": 250} | (details or {})),
         "entries": Entries(**entries or {}),
         "protocol": protocol(),
+        "species": load_species("boar"),
     }
-    return Record(**known | fields)
+    return Sample(**known | fields)
 
 
-def record(sample=1, revision=1, **fields):
+def record(sample=1, revision=1, warnings=(), **fields):
     """Unless changed, a boar's 250 mL at 300 million per mL and 80% motile, which passes."""
-    return assess(blank(sample, revision, **{"result": result()} | fields))
+    if counted := fields.pop("result", result()):
+        counted = replace(counted, warnings=(*counted.warnings, *warnings))
+        fields = {
+            "species": Species(**counted.species),
+            "chamber": Chamber(**counted.chamber),
+            **fields,
+            "details": {"dilution": counted.dilution} | fields.get("details", {}),
+        }
+    return assess_result(blank(sample, revision, **fields), counted)

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from tests.release.records import blank, protocol, record, result
 from vetcasa.core.errors import InputError
 from vetcasa.profiles import DoseRule
-from vetcasa.release.assessment import assess
 from vetcasa.release.doses import make_doses
-from vetcasa.release.pools import pooled
+from vetcasa.release.pools import pool_ejaculates
 from vetcasa.release.record import Record
 
 
@@ -103,7 +102,7 @@ def test_the_protocol_says_which_fractions_count(rule, count):
 
 
 def pool_of(*parts, **details):
-    return pooled(parts, blank(9, details={"animal": "Pool", "volume_ml": None} | details))
+    return pool_ejaculates(parts, blank(9, details={"animal": "Pool", "volume_ml": None} | details))
 
 
 def test_a_pool_weighs_by_cells_and_names_its_parts():
@@ -115,7 +114,6 @@ def test_a_pool_weighs_by_cells_and_names_its_parts():
     assert (values["concentration_m_per_ml"], values["total_motility_pct"]) == (242.9, 81.2)
     assert (made.doses.count, made.doses.extender_ml) == (27, 27 * 80 - 350 - 50)
     assert made.verdict.outcome == "pass"
-    assert assess(made) == made
 
 
 def test_a_pool_may_be_larger_than_any_ejaculate():

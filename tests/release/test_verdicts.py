@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.release.records import blank, measured, protocol, record, result
+from tests.release.records import measured, protocol, record, result
 from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY, Code, Notice
-from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.release.verdicts import has_passed
 from vetcasa.results.sample import Assay
@@ -149,6 +148,14 @@ def test_an_implausible_dilution_waits_for_confirmation(dilution):
     assert dilution in asked.warnings[0].message
     assert asked.values[CONCENTRATION].value is asked.values["total_cells_millions"].value is None
     assert (asked.verdict.outcome, asked.doses.count) == ("incomplete", None)
+    assert {each.concentration_m_per_ml for each in (asked.result, *asked.result.fields)} == {None}
+    assert (asked.doses.status, len(asked.doses.missing)) == ("incomplete", 1)
+
+    recounted = record(result=counted, entries={"concentration_m_per_ml": 300})
+    assert (codes(recounted), recounted.result.concentration_m_per_ml) == (
+        ["counts_disagree"],
+        None,
+    )
 
     confirmed = record(result=counted, details={"dilution_confirmed": True})
     assert confirmed.values[CONCENTRATION].value == pytest.approx(counted.concentration_m_per_ml)
@@ -160,18 +167,18 @@ def test_a_retested_dose_is_not_held_to_an_ejaculates_concentration_and_makes_no
     assert (made.verdict.outcome, made.doses, codes(made)) == ("pass", None, [])
 
 
-def test_assessing_again_changes_nothing_and_the_record_survives_json():
+def test_the_record_survives_json():
     for details in ({}, {"dilution_confirmed": True}):
         made = record(result=measured(dilution="1+0"), details=details)
         assert made.warnings
-        assert assess(made) == made == Record.model_validate_json(made.model_dump_json())
+        assert made == Record.model_validate_json(made.model_dump_json())
 
 
 def examined(progressive=60, normal=80, **exam):
     exam = {"age_months": 30, "scrotal_cm": 36, "physical": "normal"} | exam
     entries = {"exam": exam, "tally": {"normal": normal, "bent_tail": 100 - normal}}
     counted = result(progressive=progressive, species="bull")
-    return assess(blank(protocol=protocol("bull-soundness"), result=counted, entries=entries))
+    return record(protocol=protocol("bull-soundness"), result=counted, entries=entries)
 
 
 @pytest.mark.parametrize(

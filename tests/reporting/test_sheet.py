@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 
 import cv2
@@ -8,7 +9,7 @@ from pypdf import PdfReader
 
 from tests.release.records import blank, protocol, record, result
 from vetcasa.core.notices import Code, Notice
-from vetcasa.release.pools import pooled
+from vetcasa.release.pools import pool_ejaculates
 from vetcasa.reporting.label import label_pdf
 from vetcasa.reporting.sheet import sample_pdf
 
@@ -83,7 +84,9 @@ def test_a_soundness_certificate():
 
 
 def test_a_pools_label_traces_its_parts():
-    text = words(label_pdf(pooled([record(1), record(2)], blank(3, details={"batch": "P-7"}))))
+    text = words(
+        label_pdf(pool_ejaculates([record(1), record(2)], blank(3, details={"batch": "P-7"})))
+    )
     for expected in ("48 doses", "batch P-7", "B1 (sample 1)", "B2 (sample 2)", "Pool 3"):
         assert expected in text
     assert "DO NOT RELEASE" not in text
@@ -103,4 +106,4 @@ def test_what_has_not_passed_does_not_look_releasable(changes):
     made = record(**changes)
     label = words(label_pdf(made))
     assert label.startswith("DO NOT RELEASE") and "dose" not in label and "Passed" not in label
-    assert "Add " not in words(sheet(made))
+    assert not re.search(r"Add [\d,.]+ mL", words(sheet(made)))

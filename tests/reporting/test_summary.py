@@ -15,20 +15,20 @@ def test_a_good_sample():
     )
     assert summarise(result).splitlines() == [
         "bull: 1 field, 61 frames",
-        "  Cells per frame  216.0",
-        "  Concentration    400.0 million/mL  (95% interval 350.1 to 457.0)",
-        "  Total motility   69.4%  (95% interval 63.0 to 75.2)",
-        "  Progressive      69.4%  (95% interval 63.0 to 75.2)",
-        "  Classes, %       rapid 69   medium 0   slow 0   static 31",
-        "  Speeds, µm/s     VCL 157.8   VAP 100.0   VSL 100.0",
-        "  Ratios, %        LIN 63   STR 100   WOB 63",
-        "  Beat             ALH µm 6.0   BCF Hz 20.0   MAD ° 40.7",
+        "  Cells per frame       216.0",
+        "  Concentration         400.0 million/mL  (95% interval 350.1 to 457.0)",
+        "  Total motility        69.4%  (95% interval 63.0 to 75.2)",
+        "  Progressive motility  69.4%  (95% interval 63.0 to 75.2)",
+        "  Classes               Rapid 69.4%   Medium 0.0%   Slow 0.0%   Static 30.6%",
+        "  Speeds                VCL 157.8 µm/s   VAP 100.0 µm/s   VSL 100.0 µm/s",
+        "  Ratios                LIN 63%   STR 100%   WOB 63%",
+        "  Beat                  ALH 6.0 µm   BCF 20.0 Hz   MAD 41°",
     ]
 
 
 def test_an_empty_field_shows_no_number_that_it_lacks():
     text = summarise(result_of(np.zeros((0, 60)), 60, "human"))
-    assert "Total motility   not given" in text
+    assert "Total motility        not given" in text
     assert "No sperm were found" in text
     assert not any(word in text for word in ("None", "nan", "VCL", "WHO"))
 

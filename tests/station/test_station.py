@@ -76,8 +76,9 @@ def test_finishing_waits_for_the_field_that_is_being_filmed(station):
     assert station.finish(sample).result.frames == 25
 
 
-def test_a_field_seen_twice_is_flagged_until_one_is_dropped(station):
+def test_a_field_seen_twice_counts_once_and_is_flagged_until_one_is_dropped(station):
     sample = with_fields(station, 3)
+    assert [field.field for field in station.draft().result.fields] == [1, 2]
     assert {field for code, field in codes(station.draft()) if code == "same_field"} == {3}
     with pytest.raises(InputError, match="reason"):
         station.leave_out(sample, 1, " ")
@@ -86,7 +87,7 @@ def test_a_field_seen_twice_is_flagged_until_one_is_dropped(station):
     assert ("same_field", 3) not in codes(draft) and draft.fields[0].left_out == "bubble"
     assert [field.field for field in draft.result.fields] == [2, 3]
     station.leave_out(sample, 1, None)
-    assert station.status().fields == 3
+    assert station.status().fields == 2
 
 
 def test_marks_change_the_count_and_export_as_labels(station, tmp_path):

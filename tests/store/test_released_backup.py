@@ -68,3 +68,24 @@ def test_the_open_sample_goes_on_and_the_others_can_be_revised(station):
         before, after = station.store.get(sample), station.finish(sample)
         assert (after.revision, after.values) == (2, before.values)
         assert (after.verdict, after.doses) == (before.verdict, before.doses)
+
+
+def test_old_records_gain_their_profiles_and_the_status_of_their_doses(station):
+    records = [station.store.get(sample) for sample in (1, 2, 5, 6)]
+    assert [record.doses.status for record in records] == [
+        "made",
+        "made",
+        "incomplete",
+        "too_dilute",
+    ]
+    assert [record.species and record.species.name for record in records] == ["bison", None] * 2
+    assert records[0].chamber.name == "plain-20"
+
+
+def test_a_revision_counts_a_repeated_field_once_and_holds_one_concentration(station):
+    station.cancel(7)
+    station.reopen(5, "check")
+    record = station.finish(5)
+    assert [field.number for field in record.counted_fields] == [1, 2]
+    assert record.result.concentration_m_per_ml is None
+    assert record.values["concentration_m_per_ml"].value is None

@@ -1,15 +1,18 @@
 """From recordings of a sample to its result."""
 
 from contextlib import nullcontext
+from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
-from vetcasa.api.sample import Sample
+from vetcasa.api.sample import finish_sample, new_sample
 from vetcasa.capture import open_clip
 from vetcasa.core.errors import InputError
+from vetcasa.core.limits import check_scale
 from vetcasa.core.results import SampleResult
 from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
+from vetcasa.reporting import begin_results
 
 
 def analyze(
@@ -21,6 +24,8 @@ def analyze(
     fps: float | None = None,
     chamber: AnyPath | None = None,
     dilution: str | None = None,
+    state: str | None = None,
+    confirm_dilution: bool = False,
     overlay: bool = False,
     morphology: bool = True,
     tracker: str = "casa",
@@ -37,7 +42,10 @@ def analyze(
     """
     if overlay and out is None:
         raise InputError("overlay", "has no folder to be written to", "give `out`")
-    sample = Sample(species, um_per_px, chamber, dilution, out)
+    if out is not None:
+        begin_results(Path(out))
+    check_scale(um_per_px)
+    sample = new_sample(species, chamber, dilution, state, confirm_dilution)
     clips = [open_clip(path, fps=fps) for path in as_paths(inputs)]
     opening = nullcontext(model) if isinstance(model, Networks) else open_networks(model, backend)
     with opening as networks:
@@ -52,4 +60,4 @@ def analyze(
         observations = [observe_clip(observer, clip, progress) for clip in clips]
         method = method_of(networks, tracker)
     overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None
-    return sample.finish(observations, method, overlay_frames)
+    return finish_sample(sample, observations, method, out, overlay_frames)

@@ -41,6 +41,8 @@ def batch(
     fps: float | None = None,
     chamber: AnyPath | None = None,
     dilution: str | None = None,
+    state: str | None = None,
+    confirm_dilution: bool = False,
     tracker: str = "casa",
     model: AnyPath | None = None,
     backend: str = "auto",
@@ -64,6 +66,8 @@ def batch(
         fps=fps,
         chamber=None if chamber is None else os.fspath(chamber),
         dilution=dilution,
+        state=state,
+        confirm_dilution=confirm_dilution,
     )
     settings.checked()
     create_tracker(tracker, fps=50, um_per_px=um_per_px)  # a wrong name is refused only once
@@ -103,7 +107,7 @@ def batch(
         for done, future in enumerate(as_completed(futures), 1):
             if progress:
                 progress(future.result().sample, done, len(jobs))
-    outcomes = [future.result() for future in futures]
-    write_table(out, outcomes, decimal_comma=decimal_comma)
+    rows = [future.result() for future in futures]
+    write_table(out, rows, decimal_comma=decimal_comma)
     used = {job.own_settings for job in jobs}
-    return BatchResult(outcomes, out / TABLE, [path for path in others if path not in used])
+    return BatchResult(rows, out / TABLE, [path for path in others if path not in used])

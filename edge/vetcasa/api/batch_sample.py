@@ -10,12 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from vetcasa.api.sample import new_sample
 from vetcasa.capture import Archived, list_fields
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.limits import check_fps, check_scale
 from vetcasa.core.settings import read_toml
-from vetcasa.profiles import load_chamber, load_species, parse_dilution
 from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import RESULT, begin_results
 
@@ -34,19 +34,19 @@ class Settings(BaseModel):
     fps: float | None = None
     chamber: str | None = None
     dilution: str | None = None
+    state: str | None = None
+    confirm_dilution: bool = False
 
     def checked(self) -> list[Any]:
         """What they mean: a profile counts by its content. Raises `InputError`."""
         check_scale(self.um_per_px)
         if self.fps is not None:
             check_fps(self.fps)
-        return [
-            load_species(self.species).model_dump_json(),
-            self.chamber is not None and load_chamber(self.chamber).model_dump_json(),
-            self.dilution is not None and str(parse_dilution(self.dilution)),
-            self.um_per_px,
-            self.fps,
-        ]
+        sample = new_sample(
+            self.species, self.chamber, self.dilution, self.state, self.confirm_dilution
+        )
+        meaning = sample.model_dump_json(include={"species", "chamber", "details", "protocol"})
+        return [meaning, self.um_per_px, self.fps]
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,33 @@
 
 import json
 from collections.abc import Mapping
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
 from vetcasa.core.quantities import NORMAL_FORMS
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import describe_fault
 from vetcasa.core.text import read_text
-from vetcasa.profiles import DoseRule, Protocol, load_protocol, protocol_names
-from vetcasa.release.assessment import assess
+from vetcasa.profiles import (
+    GENERIC,
+    DoseRule,
+    Protocol,
+    Species,
+    load_protocol,
+    load_species,
+    protocol_names,
+    species_names,
+)
+from vetcasa.release.assessment import assess_result
 from vetcasa.release.record import Record
 from vetcasa.reporting import wording
-from vetcasa.results.entered import Details
-from vetcasa.results.sample import Assay
-from vetcasa.results.values import entered
+from vetcasa.results.entered import UNNAMED, Details, Entries
+from vetcasa.results.sample import Sample
 
 MAX_BYTES = 20_000_000
 Percentage = Annotated[float, Field(ge=0, le=100)] | None
@@ -62,12 +70,9 @@ class DoseRequest(BaseModel):
 
 def dose_sheet(request: DoseRequest) -> tuple[list[str], bool]:
     """The lines to print, and whether doses can be made."""
-    record = _read(request.result) if request.result else _blank("generic")
-    changed = assess(_changed(record, request))
+    changed = _assessed(request)
     doses, verdict = changed.doses, changed.verdict
-    if doses is None or (record.pooled_from and changed.protocol != record.protocol):
-        cause = "is a pool or a retest, whose doses are settled"
-        raise InputError(request.result or "doses", cause, "give its values as numbers instead")
+    assert doses is not None
     is_held = verdict is not None and verdict.outcome != "pass"
     lines = [*doses.steps, wording.dose_answer(changed, is_released=not is_held)]
     if verdict:
@@ -88,39 +93,74 @@ def _refusal(error: ValidationError) -> InputError:
     return InputError(f"--{option.replace('_', '-')}", cause, "see 'vetcasa doses --help'")
 
 
-def _blank(species: str, result: SampleResult | None = None) -> Record:
-    now = datetime.now()
-    return Record(
-        analyzer="",
-        sample=0,
-        revision=1,
-        started_at=now,
-        finished_at=now,
-        details=Details(animal="-"),
-        protocol=load_protocol(species if species in protocol_names() else "generic"),
-        result=result,
-        warnings=result.warnings if result else (),
-    )
+def _assessed(request: DoseRequest) -> Record:
+    """Assess the sample that the file and the numbers describe together."""
+    source = request.result or "doses"
+    found = _read(request.result) if request.result else None
+    sample, result = _sample_in(found)
+    protocol = _protocol(sample.protocol, request)
+    shares = {
+        TOTAL_MOTILITY: request.motility,
+        PROGRESSIVE_MOTILITY: request.progressive,
+        NORMAL_FORMS: request.normal,
+    }
+    changed = _changed(sample, request).changed(protocol=protocol)
+    if found is None:
+        changed = changed.changed(species=_species(protocol))
+    if (
+        isinstance(found, Record)
+        and found.pooled_from
+        and changed == sample
+        and not _given(**shares)
+    ):
+        return found
+    if sample.pooled_from or sample.details.retest_of is not None:
+        cause = "is a pool or a retest, whose doses are settled"
+        raise InputError(source, cause, "give its values as numbers instead")
+    is_withheld = result and any(w.code == Code.IMPLAUSIBLE_DILUTION for w in result.warnings)
+    if is_withheld and request.confirm_dilution and not changed.entries.concentration_m_per_ml:
+        remedy = "give it with --concentration, or confirm the dilution where it was measured"
+        raise InputError(source, "withholds its concentration as implausible", remedy)
+    return assess_result(changed, result, _given(**shares))
 
 
-def _read(path: Path) -> Record:
+def _read(path: Path) -> Record | SampleResult:
     path = path / "result.json" if path.is_dir() else path
     text = read_text(path, MAX_BYTES)
     try:
         if "record_version" in json.loads(text):
             return Record.model_validate_json(text)
         result = TypeAdapter(SampleResult).validate_json(text)
-        return _blank(result.species["name"], result)
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        Species.model_validate(result.species)
+    except (ValueError, TypeError, RecursionError) as error:
         remedy = "give the result.json of analyze, or a sample's JSON file"
         raise InputError(path, "is not a motility result", remedy) from error
+    return result
+
+
+def _sample_in(found: Record | SampleResult | None) -> tuple[Sample, SampleResult | None]:
+    """Return the sample that a file tells of, and its fields' result."""
+    if isinstance(found, Record):
+        result = found.result
+        if result:  # version 0.1.0 kept the bench's warnings about fields out of the result
+            on_fields = (w for w in found.warnings if w.field or w.code == Code.COOLING)
+            result = replace(result, warnings=(*dict.fromkeys((*result.warnings, *on_fields)),))
+        return Sample(**found.facts(), species=found.species or _species(found.protocol)), result
+    species = Species.model_validate(found.species) if found else load_species(GENERIC)
+    protocol = load_protocol(species.name if species.name in protocol_names() else GENERIC)
+    details = UNNAMED.model_copy(update={"dilution": found and found.dilution})
+    return Sample(details=details, protocol=protocol, species=species), found
+
+
+def _species(protocol: Protocol) -> Species:
+    return load_species(protocol.species if protocol.species in species_names() else GENERIC)
 
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _changed(record: Record, request: DoseRequest) -> Record:
+def _changed(sample: Sample, request: DoseRequest) -> Sample:
     details = _given(
         volume_ml=request.volume_ml,
         extender_added_ml=request.extender_added_ml,
@@ -129,29 +169,12 @@ def _changed(record: Record, request: DoseRequest) -> Record:
     )
     if _given(count=request.concentration, of=request.drawn_from, ml=request.extender_added_ml):
         details["dilution_confirmed"] = request.confirm_dilution  # the sample's was for its own
-    shares = {
-        TOTAL_MOTILITY: request.motility,
-        PROGRESSIVE_MOTILITY: request.progressive,
-        NORMAL_FORMS: request.normal,
-    }
-    typed = {name: entered(name, value) for name, value in _given(**shares).items()}
-    entries = _given(concentration_m_per_ml=request.concentration)
-    entries |= {"tally": {}} if NORMAL_FORMS in typed else {}
-    if record.pooled_from and (details or typed or entries):
-        cause = "is a pool, whose values come from its parts"
-        raise InputError(request.result or "", cause, "give its values as numbers instead")
+    entries = Entries(**_given(concentration_m_per_ml=request.concentration))
     try:
-        update = {"details": Details(**record.details.model_dump() | details)}
+        checked = Details(**sample.details.model_dump() | details)
     except ValidationError as error:
         raise _refusal(error) from error
-    return record.model_copy(
-        update={
-            **update,
-            "entries": record.entries.model_copy(update=entries),
-            "assays": (*record.assays, Assay(name="typed", values=typed)),
-            "protocol": _protocol(record.protocol, request),
-        }
-    )
+    return sample.changed(details=checked, entries=sample.entries.merged(entries))
 
 
 def _protocol(protocol: Protocol, request: DoseRequest) -> Protocol:

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
-from vetcasa.api.sample import Sample
+from vetcasa.api.sample import finish_sample, new_sample
 from vetcasa.core.errors import InputError
-from vetcasa.core.limits import check_fps, check_frame_count, check_frame_size
+from vetcasa.core.limits import check_fps, check_frame_count, check_frame_size, check_scale
 from vetcasa.core.records import Observation
 from vetcasa.core.results import Method, SampleResult
 from vetcasa.formats.mot import read_tracks
+from vetcasa.reporting import begin_results
 
 
 def measure(
@@ -23,18 +24,23 @@ def measure(
     size_px: tuple[int, int] | None = None,
     chamber: AnyPath | None = None,
     dilution: str | None = None,
+    state: str | None = None,
+    confirm_dilution: bool = False,
 ) -> SampleResult:
     """Measure one sample from MOTChallenge tracks, one file a field. Raises `InputError`.
 
     Such a file does not say how large the field was, so concentration needs `size_px`: its width
     and height. With `out`, the result's files are written to that folder.
     """
-    sample = Sample(species, um_per_px, chamber, dilution, out)
+    if out is not None:
+        begin_results(Path(out))
+    check_scale(um_per_px)
+    sample = new_sample(species, chamber, dilution, state, confirm_dilution)
     check_fps(fps)
     if size_px:
         check_frame_size("--size-px", *size_px)
     fields = (_read_field(path, fps, um_per_px, size_px) for path in as_paths(inputs))
-    return sample.finish(fields, Method())
+    return finish_sample(sample, fields, Method(), out)
 
 
 def _read_field(

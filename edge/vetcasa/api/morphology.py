@@ -19,7 +19,7 @@ from vetcasa.profiles import load_species
 from vetcasa.reporting.assay import AssayedField, AssayResult, write_assay_cells
 from vetcasa.reporting.assay_picture import field_jpeg
 from vetcasa.reporting.folder import CELLS, RESULT, begin_results
-from vetcasa.results.stills import findings
+from vetcasa.results.stills import assay_findings
 
 _PICTURE = re.compile(r"field-\d+\.heads\.jpg")
 _USUAL_PIXELS = 5_000_000
@@ -75,7 +75,7 @@ def assay(
             if folder:
                 with replacing(folder / f"field-{len(fields)}.heads.jpg") as scratch:
                     scratch.write_bytes(drawn)
-    found = findings(assayer.method, [field.cells for field in fields])
+    found = assay_findings(assayer.method, [field.cells for field in fields])
     result = AssayResult(assayer.method, fields, found, notices)
     if folder:
         with replacing(folder / CELLS) as scratch:

@@ -26,6 +26,8 @@ def analyze(
     fps: options.OptionalFps = None,
     chamber: options.Chamber = None,
     dilution: options.Dilution = None,
+    state: options.State = None,
+    confirm_dilution: options.ConfirmDilution = False,
     overlay: Annotated[
         bool, typer.Option("--overlay", help="Also write each field as a video with its tracks.")
     ] = False,
@@ -46,6 +48,8 @@ def analyze(
             fps=fps,
             chamber=chamber,
             dilution=dilution,
+            state=state,
+            confirm_dilution=confirm_dilution,
             overlay=overlay,
             morphology=morphology,
             tracker=tracker,
@@ -103,6 +107,8 @@ def measure(
     ] = None,
     chamber: options.Chamber = None,
     dilution: options.Dilution = None,
+    state: options.State = None,
+    confirm_dilution: options.ConfirmDilution = False,
 ) -> None:
     """Measure motility from any tracker's tracks."""
     result = vetcasa.measure(
@@ -114,6 +120,8 @@ def measure(
         size_px=size_px,
         chamber=chamber,
         dilution=dilution,
+        state=state,
+        confirm_dilution=confirm_dilution,
     )
     _report(result, out)
 

@@ -22,6 +22,8 @@ def batch(
     fps: options.OptionalFps = None,
     chamber: options.Chamber = None,
     dilution: options.Dilution = None,
+    state: options.State = None,
+    confirm_dilution: options.ConfirmDilution = False,
     decimal_comma: Annotated[
         bool, Option("--decimal-comma", help="Write the table for a spreadsheet that shows 1,5.")
     ] = False,
@@ -39,6 +41,8 @@ def batch(
             fps=fps,
             chamber=chamber,
             dilution=dilution,
+            state=state,
+            confirm_dilution=confirm_dilution,
             decimal_comma=decimal_comma,
             tracker=tracker,
             model=model,

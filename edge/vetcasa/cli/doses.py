@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, echo
 
+from vetcasa.cli.options import ConfirmDilution
+
 NO_DOSES = 1
 
 
@@ -35,9 +37,7 @@ def doses(
         str | None, Option(metavar="all|motile|progressive", help="Which cells count.")
     ] = None,
     freeze_survival: Annotated[float | None, _number("PCT", "The share that survives.")] = None,
-    confirm_dilution: Annotated[
-        bool, Option("--confirm-dilution", help="Accept an implausible concentration.")
-    ] = False,
+    confirm_dilution: ConfirmDilution = False,
 ) -> None:
     """Work out doses and extender, from numbers or from a result.
 

@@ -23,6 +23,13 @@ Chamber = Annotated[
 Dilution = Annotated[
     str | None, Option(metavar="A+B", help="Parts semen + parts diluent: 1+9, or 1+0 for neat.")
 ]
+State = Annotated[
+    str | None,
+    Option(metavar="fresh|cooled|thawed", help="With it, too low a concentration is doubted too."),
+]
+ConfirmDilution = Annotated[
+    bool, Option("--confirm-dilution", help="Accept an implausible concentration.")
+]
 Tracker = Annotated[str, Option(metavar="NAME", help="casa, sort, botsort, ocsort or trackevd.")]
 Model = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model bundle, in place of the built-in one.")

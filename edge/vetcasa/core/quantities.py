@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
+from typing import Literal
 
 VOLUME = "volume_ml"
 EXTENDER_ADDED = "extender_added_ml"
@@ -9,6 +10,10 @@ EXTENDED_CONCENTRATION = "extended_concentration_m_per_ml"
 TOTAL_CELLS = "total_cells_millions"
 NORMAL_FORMS = "normal_forms_pct"
 NORMAL_HEADS = "normal_heads_pct"
+
+Group = Literal[
+    "amount", "count", "motility", "class", "speed", "ratio", "beat", "clumping", "morphology"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +30,11 @@ class Quantity:
         return self.unit.replace("µ", "u").replace("²", "2").replace("°", "deg")
 
     def rounded(self, value: float) -> float:
-        """As it is reported. Limits and doses use this, so that they can be checked by hand."""
+        """Round as reported. Limits and doses use this, so that they can be checked by hand."""
         return float(Decimal(str(value)).quantize(Decimal(10) ** -self.decimals, ROUND_HALF_UP))
 
     def number(self, value: float) -> str:
-        """With the usual decimals, and more where someone entered more."""
+        """Format the number with its usual decimals, or more if more were entered."""
         whole, _, decimals = f"{value:.6f}".rstrip("0").partition(".")
         return f"{whole}.{decimals.ljust(self.decimals, '0')}".rstrip(".")
 
@@ -38,30 +43,43 @@ class Quantity:
         return f"{self.number(value)}{gap}{self.unit}"
 
 
-QUANTITIES = {
-    quantity.name: quantity
-    for quantity in (
+_TABLE: dict[Group, tuple[Quantity, ...]] = {
+    "amount": (
         Quantity(VOLUME, "VOL", "Volume", "mL"),
         Quantity(EXTENDER_ADDED, "EXT", "Extender already added", "mL"),
+    ),
+    "count": (
         Quantity("concentration_m_per_ml", "CONC", "Concentration", "million/mL"),
         Quantity(EXTENDED_CONCENTRATION, "CONCX", "Concentration as extended", "million/mL"),
         Quantity(TOTAL_CELLS, "TOTAL", "Total cells", "million", 0),
+    ),
+    "motility": (
         Quantity("total_motility_pct", "MOT", "Total motility", "%"),
         Quantity("progressive_motility_pct", "PROG", "Progressive motility", "%"),
+    ),
+    "class": (
         Quantity("rapid_pct", "RAPID", "Rapid", "%"),
         Quantity("medium_pct", "MEDIUM", "Medium", "%"),
         Quantity("slow_pct", "SLOW", "Slow", "%"),
         Quantity("static_pct", "STATIC", "Static", "%"),
+    ),
+    "speed": (
         Quantity("vcl_um_s", "VCL", "VCL", "µm/s"),
         Quantity("vap_um_s", "VAP", "VAP", "µm/s"),
         Quantity("vsl_um_s", "VSL", "VSL", "µm/s"),
+    ),
+    "ratio": (
         Quantity("lin_pct", "LIN", "LIN", "%", 0),
         Quantity("str_pct", "STR", "STR", "%", 0),
         Quantity("wob_pct", "WOB", "WOB", "%", 0),
+    ),
+    "beat": (
         Quantity("alh_um", "ALH", "ALH", "µm"),
         Quantity("bcf_hz", "BCF", "BCF", "Hz"),
         Quantity("mad_deg", "MAD", "MAD", "°", 0),
-        Quantity("agglutination_pct", "AGGL", "Agglutinated", "%"),
+    ),
+    "clumping": (Quantity("agglutination_pct", "AGGL", "Agglutinated", "%"),),
+    "morphology": (
         Quantity(NORMAL_FORMS, "NORM", "Normal forms", "%"),
         Quantity("head_defects_pct", "DHEAD", "Head defects", "%"),
         Quantity("midpiece_defects_pct", "DMID", "Midpiece defects", "%"),
@@ -77,5 +95,11 @@ QUANTITIES = {
         Quantity("head_area_um2", "HAREA", "Head area", "µm²"),
         Quantity("head_perimeter_um", "HPERI", "Head perimeter", "µm"),
         Quantity("head_ellipticity", "HELL", "Head ellipticity", "", 2),
-    )
+    ),
 }
+QUANTITIES = {quantity.name: quantity for group in _TABLE.values() for quantity in group}
+
+
+def names_in(*groups: Group) -> tuple[str, ...]:
+    """Return the names of the quantities in these groups."""
+    return tuple(quantity.name for group in groups for quantity in _TABLE[group])

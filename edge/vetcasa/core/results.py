@@ -1,12 +1,16 @@
 """A sample's result. The attributes are the keys of result.json, and None is a withheld value."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from vetcasa.core.notices import Notice
+from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Notice
+from vetcasa.core.quantities import QUANTITIES
 
 SCHEMA_VERSION = 1
+ESTIMATES = (CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY)
+"""The values that have an interval."""
 
 
 @dataclass(frozen=True)
@@ -93,5 +97,12 @@ class SampleResult(Values):
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
     def to_dict(self) -> dict[str, Any]:
-        """Exactly what result.json holds."""
+        """Return exactly what result.json holds."""
         return dict(json.loads(self.to_json()))
+
+
+def quantities_of(content: Mapping[str, Any]) -> dict[str, float | None]:
+    """Pick the reported quantities, by name, out of a result's attributes or its JSON."""
+    classes = {f"{name}_pct": share for name, share in content["speed_classes_pct"].items()}
+    found = {**content, **classes, **content["kinematics"]}
+    return {name: found[name] for name in QUANTITIES if name in found}

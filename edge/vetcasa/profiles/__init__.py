@@ -10,9 +10,10 @@ from vetcasa.profiles.files import (
     species_names,
 )
 from vetcasa.profiles.models import Chamber, Gate, Species
-from vetcasa.profiles.protocols import DoseRule, Limit, Protocol
+from vetcasa.profiles.protocols import GENERIC, DoseRule, Limit, Protocol
 
 __all__ = [
+    "GENERIC",
     "Chamber",
     "Dilution",
     "DoseRule",

@@ -10,6 +10,9 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.profiles.dilution import parse_dilution
 from vetcasa.profiles.models import Name, Profile, Range
 
+GENERIC = "generic"
+"""The protocol that suits any species, and stands in where one has none."""
+
 
 class Limit(Profile):
     minimum: float | None = Field(default=None, ge=0, le=1e9)

@@ -7,10 +7,8 @@ from fractions import Fraction
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import EXTENDED_CONCENTRATION, EXTENDER_ADDED, NORMAL_FORMS, VOLUME
 from vetcasa.profiles import DoseRule
-from vetcasa.release.record import Doses
+from vetcasa.release.record import Doses, DoseStatus
 
-INCOMPLETE, TOO_DILUTE, TOO_FEW = "Incomplete", "Too dilute", "Too few cells"
-"""How `Doses.problem` begins."""
 _WORDS = {TOTAL_MOTILITY: "motile", PROGRESSIVE_MOTILITY: "progressive", NORMAL_FORMS: "normal"}
 
 Numbers = Mapping[str, float]
@@ -27,8 +25,22 @@ def dose_inputs(rule: DoseRule) -> list[str]:
     return [VOLUME, CONCENTRATION, *_fractions(rule)]
 
 
-def no_doses(reasons: Sequence[str]) -> Doses:
-    return Doses(count=None, extender_ml=None, problem=f"{INCOMPLETE}: {'; '.join(reasons)}.")
+def no_doses(
+    status: DoseStatus, why: str, steps: Sequence[str] = (), missing: Sequence[str] = ()
+) -> Doses:
+    """Return the answer for a sample that makes no doses."""
+    return Doses(
+        count=None,
+        extender_ml=None,
+        steps=tuple(steps),
+        problem=f"{status_words(status)}: {why}",
+        status=status,
+        missing=tuple(missing),
+    )
+
+
+def status_words(status: DoseStatus) -> str:
+    return status.replace("_", " ").capitalize()
 
 
 def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: float = 0) -> Doses:
@@ -50,8 +62,8 @@ def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: floa
         f"Doses: {_plain(usable)} million ÷ {_plain(target)} million a dose = {quotient}{down}"
     )
     if count == 0:
-        problem = f"{TOO_FEW}: {_plain(usable)} million, and one dose needs {_plain(target)}."
-        return Doses(count=None, extender_ml=None, steps=tuple(steps), problem=problem)
+        why = f"{_plain(usable)} million, and one dose needs {_plain(target)}."
+        return no_doses("too_few_cells", why, steps)
 
     semen_ml = sum((exact(numbers[VOLUME]) for numbers in ejaculates.values()), Fraction(0))
     added = exact(added_ml) + sum(exact(n.get(EXTENDER_ADDED, 0)) for n in ejaculates.values())
@@ -62,11 +74,11 @@ def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: floa
         f" = {_plain(extender_ml)} mL"
     )
     if extender_ml < 0:
-        problem = (
-            f"{TOO_DILUTE}: the cells fill {_plain(count * dose_ml)} mL of doses, and there are "
+        why = (
+            f"the cells fill {_plain(count * dose_ml)} mL of doses, and there are "
             f"{_plain(semen_ml + added)} mL already. Concentrate the semen, or use larger doses."
         )
-        return Doses(count=None, extender_ml=None, steps=tuple(steps), problem=problem)
+        return no_doses("too_dilute", why, steps)
     return Doses(count=count, extender_ml=float(extender_ml), steps=tuple(steps))
 
 

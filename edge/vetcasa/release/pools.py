@@ -1,28 +1,33 @@
-"""Passed ejaculates pooled into one batch, which names the revision of each."""
+"""Passed ejaculates mixed into one pool, which names the revision of each."""
 
 from collections.abc import Sequence
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY
-from vetcasa.core.quantities import EXTENDED_CONCENTRATION, EXTENDER_ADDED, TOTAL_CELLS, VOLUME
-from vetcasa.release.assessment import concluded, in_order, known_numbers
+from vetcasa.core.quantities import (
+    EXTENDER_ADDED,
+    TOTAL_CELLS,
+    VOLUME,
+    names_in,
+)
+from vetcasa.release.assessment import conclude, known_numbers
 from vetcasa.release.doses import exact, make_doses
 from vetcasa.release.record import Record
 from vetcasa.release.verdicts import has_passed, unusable
-from vetcasa.results.sample import Part
-from vetcasa.results.values import Origin, Value, entered, reported
+from vetcasa.results.capture_warnings import check_clock
+from vetcasa.results.sample import Part, Sample
+from vetcasa.results.values import Origin, Value, entered, in_order, reported
 
 MAX_PARTS = 30
-_AMOUNTS = (VOLUME, EXTENDER_ADDED, CONCENTRATION, EXTENDED_CONCENTRATION, TOTAL_CELLS)
 _LEAST_DIRECT_FIRST: tuple[Origin, ...] = ("entered", "confirmed", "measured")
 
 
-def pooled(parts: Sequence[Record], blank: Record) -> Record:
-    """`blank` brings the pool's number, times and details, with any extender added since."""
+def pool_ejaculates(parts: Sequence[Record], pool: Sample) -> Record:
+    """Make the record of a pool. `pool` has its number and details, with any extender added."""
     _check(parts)
-    first, added_ml = parts[0], blank.details.extender_added_ml
-    details = blank.details.model_copy(
+    first, added_ml = parts[0], pool.details.extender_added_ml
+    details = pool.details.model_copy(
         update={
             "protocol": first.protocol.name,
             "species": first.details.species,
@@ -30,25 +35,25 @@ def pooled(parts: Sequence[Record], blank: Record) -> Record:
             **dict.fromkeys(("volume_ml", "chamber", "dilution", "objective")),
         }
     )
-    record = blank.model_copy(
-        update={
-            "details": details,
-            "protocol": first.protocol,
-            "values": _values(parts, added_ml),
-            "pooled_from": tuple(
-                Part(
-                    sample=part.sample,
-                    revision=part.revision,
-                    animal=part.details.animal,
-                    ejaculate=part.details.ejaculate,
-                )
-                for part in parts
-            ),
-        }
+    named = tuple(
+        Part(
+            sample=part.sample,
+            revision=part.revision,
+            animal=part.details.animal,
+            ejaculate=part.details.ejaculate,
+        )
+        for part in parts
+    )
+    pool = pool.changed(details=details, protocol=first.protocol, chamber=None, pooled_from=named)
+    record = Record(
+        **pool.facts(),
+        species=first.species or pool.species,
+        values=_values(parts, added_ml),
+        warnings=tuple(check_clock(pool.clock)),
     )
     ejaculates = {f"Sample {part.sample}": known_numbers(part) for part in parts}
     rule = first.protocol.dose
-    return concluded(record, make_doses(rule, ejaculates, added_ml) if rule else None)
+    return conclude(record, make_doses(rule, ejaculates, added_ml) if rule else None)
 
 
 def _check(parts: Sequence[Record]) -> None:
@@ -110,7 +115,7 @@ def _values(parts: Sequence[Record], added_ml: float) -> dict[str, Value]:
     }
     if added_ml:
         values[EXTENDER_ADDED] = entered(EXTENDER_ADDED, added_ml)
-    for name in set(numbers[0]).intersection(*numbers).difference(_AMOUNTS):
+    for name in set(numbers[0]).intersection(*numbers).difference(names_in("amount", "count")):
         weights = cells
         if name in KINEMATICS:
             weights = [n * each[TOTAL_MOTILITY] for n, each in zip(cells, numbers, strict=True)]

@@ -1,22 +1,21 @@
 """One revision of a sample: what the store keeps, and what every report is made from."""
 
-from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from vetcasa.core.errors import InputError
 from vetcasa.core.notices import Notice
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import Stored
-from vetcasa.profiles.protocols import Protocol
-from vetcasa.results.entered import Details, Entries
-from vetcasa.results.sample import Assay, ClockState, FieldEntry, Part
+from vetcasa.profiles import Chamber, Species
+from vetcasa.results.fields.histograms import Histograms
+from vetcasa.results.sample import FieldEntry, SampleFacts
 from vetcasa.results.values import Value
 
 RECORD_VERSION = 1
 
 Outcome = Literal["pass", "hold", "fail", "incomplete"]
+DoseStatus = Literal["made", "incomplete", "too_dilute", "too_few_cells"]
 Soundness = Literal["satisfactory", "deferred", "unsatisfactory", "incomplete"]
 
 
@@ -39,32 +38,31 @@ class Doses(Stored):
     steps: tuple[str, ...] = ()
     """The arithmetic, a line a step."""
     problem: str | None = None
+    """In words, for people."""
+    status: DoseStatus = "made"
+    missing: tuple[str, ...] = ()
+    """Why each value that an incomplete sum needs cannot be used."""
+
+    @model_validator(mode="after")
+    def _migrate(self) -> "Doses":
+        """Fill in the status, which version 0.1.0 stored only in words."""
+        if self.problem and self.status == "made":
+            status = self.problem.partition(":")[0].lower().replace(" ", "_")
+            vars(self)["status"] = status if status in get_args(DoseStatus) else "incomplete"
+        return self
 
 
-class Record(Stored):
+class Record(SampleFacts):
+    """An assessed sample."""
+
     record_version: int = RECORD_VERSION
-    analyzer: str
-    sample: int
-    revision: int
-    """From 1. It is 0 in the draft of a sample that is still open."""
-    reason: str = ""
-    """Why a later revision was made."""
-    started_at: datetime
-    finished_at: datetime
-    """With the analyzer's offset from UTC."""
-    clock: ClockState = "ok"
-    details: Details
-    entries: Entries = Entries()
-    protocol: Protocol
-    fields: tuple[FieldEntry, ...] = ()
-    """Those left out too."""
-    assays: tuple[Assay, ...] = ()
-    pooled_from: tuple[Part, ...] = ()
+    species: Species | None = None
+    """None only where version 0.1.0 stored a sample with no fields."""
     result: SampleResult | None = None
-    """What the analyzer measured in the fields that were kept, with the operator's marks."""
+    """What the analyzer measured in the fields that count, with the operator's marks."""
     values: dict[str, Value] = Field(default_factory=dict)
     """What is reported, and what limits and doses use."""
-    histograms: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    histograms: Histograms = Field(default_factory=dict)
     """Of the motile cells' speeds."""
     warnings: tuple[Notice, ...] = ()
     verdict: Verdict | None = None
@@ -72,7 +70,16 @@ class Record(Stored):
     doses: Doses | None = None
     """None when the protocol makes none."""
 
-    def field(self, number: int) -> FieldEntry:
-        if not 1 <= number <= len(self.fields):
-            raise InputError(f"sample {self.sample}", f"has no field {number}", "check the number")
-        return self.fields[number - 1]
+    @model_validator(mode="after")
+    def _migrate(self) -> "Record":
+        """Fill in the profiles, which version 0.1.0 stored only within the result."""
+        if self.species is None and self.result:
+            chamber = self.result.chamber and Chamber.model_validate(self.result.chamber)
+            vars(self).update(species=Species.model_validate(self.result.species), chamber=chamber)
+        return self
+
+    @property
+    def counted_fields(self) -> list[FieldEntry]:
+        """The fields behind the result: neither dropped, nor a repeat of another."""
+        numbers = {field.field for field in self.result.fields} if self.result else ()
+        return [entry for entry in self.fields if entry.number in numbers]

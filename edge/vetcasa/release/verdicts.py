@@ -3,9 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from vetcasa.core.notices import CONCENTRATION, Code
-from vetcasa.core.quantities import NORMAL_FORMS, NORMAL_HEADS, QUANTITIES, TOTAL_CELLS, VOLUME
+from vetcasa.core.quantities import (
+    NORMAL_FORMS,
+    NORMAL_HEADS,
+    QUANTITIES,
+    TOTAL_CELLS,
+    VOLUME,
+    names_in,
+)
 from vetcasa.profiles import Limit
-from vetcasa.release.doses import INCOMPLETE, exact
+from vetcasa.release.doses import exact, status_words
 from vetcasa.release.record import Check, Outcome, Record, Soundness, Verdict
 from vetcasa.results.entered import Exam
 
@@ -22,7 +29,6 @@ _PHYSICAL: dict[str | None, tuple[Outcome, str]] = {
     "unsound": ("fail", "Physical examination found him unsound"),
     None: ("incomplete", "Physical examination is not entered"),
 }
-_FROM_STILLS = list(QUANTITIES)[list(QUANTITIES).index(NORMAL_FORMS) :]
 
 
 def has_passed(record: Record) -> bool:
@@ -48,7 +54,7 @@ def unusable(record: Record, name: str) -> str | None:
         words = ", ".join(sorted(code.value.replace("_", " ") for code in causes))
         return f"{label} is withheld" + (f" ({words})" if words else "")
     protocol = record.protocol
-    needed = protocol.min_tally_cells if name in _FROM_STILLS else protocol.min_cells
+    needed = protocol.min_tally_cells if name in names_in("morphology") else protocol.min_cells
     if value.cells is not None and value.cells < needed:
         return f"{label} rests on {value.cells:.0f} cells, and needs {needed}"
     return None
@@ -93,12 +99,11 @@ def _limit_check(record: Record, name: str, limit: Limit) -> Check:
 
 
 def _other_checks(record: Record) -> Iterator[Check]:
-    if record.doses and (problem := record.doses.problem):
-        kind, _, detail = problem.rstrip(".").partition(": ")
-        if kind == INCOMPLETE:
-            yield Check(name="doses", outcome="incomplete", reason=f"No doses: {detail}")
-        else:
-            yield Check(name="doses", outcome="hold", reason=f"{kind} for a dose")
+    if (doses := record.doses) and doses.status == "incomplete":
+        reason = f"No doses: {'; '.join(doses.missing)}"
+        yield Check(name="doses", outcome="incomplete", reason=reason)
+    elif doses and doses.status != "made":
+        yield Check(name="doses", outcome="hold", reason=f"{status_words(doses.status)} for a dose")
     raised = {notice.code for notice in record.warnings}
     for code in record.protocol.hold_on:
         if code in raised:

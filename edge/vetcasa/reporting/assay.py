@@ -15,7 +15,7 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.core.results import SCHEMA_VERSION
 from vetcasa.morphology.cells import Cell
 from vetcasa.pipeline.assaying import AssayMethod
-from vetcasa.results.stills import SHARE_VALUES, SIZE_VALUES, SIZES, Findings, findings
+from vetcasa.results.stills import SHARE_VALUES, SIZE_VALUES, SIZES, AssayFindings, assay_findings
 from vetcasa.results.values import Value
 
 
@@ -29,7 +29,7 @@ class AssayedField:
 class AssayResult:
     method: AssayMethod
     fields: Sequence[AssayedField]
-    findings: Findings
+    findings: AssayFindings
     notices: Sequence[Notice] = ()
     """About the inputs."""
 
@@ -56,7 +56,7 @@ class AssayResult:
             "fields": [
                 {"field": number, "source": field.source, **_part(alone, self.method, whole=self)}
                 for number, field in enumerate(self.fields, 1)
-                for alone in [findings(self.method, [field.cells])]
+                for alone in [assay_findings(self.method, [field.cells])]
             ],
         }
         return dict(json.loads(json.dumps(content, allow_nan=False)))
@@ -69,7 +69,7 @@ class AssayResult:
         ]
 
 
-def _numbers(found: Findings, *, proposed: bool) -> dict[str, Value]:
+def _numbers(found: AssayFindings, *, proposed: bool) -> dict[str, Value]:
     return {
         name: value
         for name, value in found.values.items()
@@ -77,7 +77,9 @@ def _numbers(found: Findings, *, proposed: bool) -> dict[str, Value]:
     }
 
 
-def _part(found: Findings, method: AssayMethod, whole: AssayResult | None = None) -> dict[str, Any]:
+def _part(
+    found: AssayFindings, method: AssayMethod, whole: AssayResult | None = None
+) -> dict[str, Any]:
     """What the sample, or one field of the `whole`, has to say."""
 
     def section(proposed: bool) -> dict[str, Any]:

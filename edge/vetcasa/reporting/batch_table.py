@@ -9,16 +9,16 @@ from typing import Any
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.measures import KINEMATICS
-from vetcasa.core.notices import CELLS, CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.core.notices import CELLS
+from vetcasa.core.quantities import names_in
+from vetcasa.core.results import ESTIMATES, quantities_of
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 
 TABLE = "samples.csv"
-_ESTIMATES = (CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY)
-_CLASSES = ("rapid", "medium", "slow", "static")
 COLUMNS = (
     *("sample", "status", "fields", "frames", CELLS),
-    *(f"{name}{end}" for name in _ESTIMATES for end in ("", "_low", "_high")),
-    *(f"{name}_pct" for name in _CLASSES),
+    *(f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")),
+    *names_in("class"),
     *KINEMATICS,
     *("species", "chamber", "dilution", "um_per_px", "fps", "warnings", "problem"),
 )
@@ -46,26 +46,25 @@ def withdraw_table(out: Path) -> None:
         table.unlink()
 
 
-def write_table(out: Path, outcomes: Sequence[BatchRow], *, decimal_comma: bool) -> None:
-    rows = (dict(_cells(outcome)) for outcome in outcomes)
+def write_table(out: Path, samples: Sequence[BatchRow], *, decimal_comma: bool) -> None:
+    rows = (dict(_cells(sample)) for sample in samples)
     table = [COLUMNS, *([row.get(name) for name in COLUMNS] for row in rows)]
     with replacing(out / TABLE) as scratch:
         scratch.write_bytes(spreadsheet_csv(table, decimal_comma=decimal_comma))
 
 
-def _cells(outcome: BatchRow) -> Iterator[tuple[str, Cell]]:
-    result = outcome.result
-    yield from {"sample": outcome.sample, "problem": outcome.problem}.items()
+def _cells(sample: BatchRow) -> Iterator[tuple[str, Cell]]:
+    result = sample.result
+    yield from {"sample": sample.sample, "problem": sample.problem}.items()
     yield "status", "ok" if result else "failed"
     if not result:
         return
-    for name in ("frames", CELLS, *_ESTIMATES, "dilution", "um_per_px", "fps"):
+    for name in ("frames", CELLS, "dilution", "um_per_px", "fps"):
         yield name, result[name]
-    for name in _ESTIMATES:
+    for name in ESTIMATES:
         ends = result["intervals_95"][name] or ()
         yield from zip((f"{name}_low", f"{name}_high"), ends, strict=False)
-    yield from ((f"{name}_pct", result["speed_classes_pct"][name]) for name in _CLASSES)
-    yield from result["kinematics"].items()
+    yield from quantities_of(result).items()
     yield from ((kind, result[kind] and result[kind]["name"]) for kind in ("species", "chamber"))
     yield "fields", len(result["fields"])
     yield "warnings", " ".join(dict.fromkeys(notice["code"] for notice in result["warnings"]))

@@ -1,7 +1,7 @@
 """cells.csv: one row per track."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,11 @@ COLUMNS = (
 )
 
 
-def write_cells(path: Path, fields: Sequence[MeasuredField]) -> None:
+def write_cells(path: Path, fields: Mapping[int, MeasuredField]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS)
-        for number, field in enumerate(fields, 1):
+        for number, field in fields.items():
             writer.writerows((number, *row) for row in cell_rows(field))
 
 

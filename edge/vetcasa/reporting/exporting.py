@@ -38,9 +38,8 @@ def record_picture(store: Store, record: Record) -> bytes | None:
     """A JPEG of the first field that counts and still has its footage."""
     from vetcasa.reporting.drawing import field_picture
 
-    for entry in record.fields:
-        if entry.left_out is None:
-            with suppress(InputError):
-                field = store.field(record, entry.number)
-                return field_picture(without_false_tracks(field, entry.marks))
+    for entry in record.counted_fields:
+        with suppress(InputError):
+            field = store.field(record, entry.number)
+            return field_picture(without_false_tracks(field, entry.marks))
     return None

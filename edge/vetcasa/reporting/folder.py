@@ -42,11 +42,15 @@ def write_results(
     *,
     overlay_frames: Sequence[Iterable[Frame]] | None = None,
 ) -> None:
-    """Write every file whole, and result.json last. `overlay_frames` has each field's frames."""
+    """Write every file whole, and result.json last.
+
+    `fields` and `overlay_frames` have an item for each input. One that is left out gets no files.
+    """
     sources = [Path(field.observation.source) for field in fields]
     check_not_input(out / CELLS, sources)
     begin_results(out)
-    filmed = [(n, field) for n, field in enumerate(fields, 1) if field.observation.first_frame]
+    counted = {each.field: fields[each.field - 1] for each in result.fields}
+    filmed = [(n, field) for n, field in counted.items() if field.observation.first_frame]
     if filmed:  # tracks that are measured again keep the files of the run that made them
         _remove_field_files(out, sources)
     for number, field in filmed:
@@ -64,7 +68,7 @@ def write_results(
             with replacing(path) as scratch:
                 write_overlay(scratch, field, overlay_frames[number - 1])
     with replacing(out / CELLS) as scratch:
-        write_cells(scratch, fields)
+        write_cells(scratch, counted)
     with replacing(out / RESULT) as scratch:
         scratch.write_text(result.to_json(), encoding="utf-8")
 

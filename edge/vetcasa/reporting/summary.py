@@ -4,46 +4,40 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
-from vetcasa.core.notices import CELLS, CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Notice
-from vetcasa.core.results import SampleResult
+from vetcasa.core.notices import (
+    CELLS,
+    CONCENTRATION,
+    TOTAL_MOTILITY,
+    Code,
+    Notice,
+)
+from vetcasa.core.quantities import QUANTITIES, Group, names_in
+from vetcasa.core.results import ESTIMATES, SampleResult, quantities_of
 
 WIDTH = 96
-_PLAIN_NAMES = {
-    CELLS: "the count",
-    CONCENTRATION: "concentration",
-    TOTAL_MOTILITY: "motility and speeds",
-    PROGRESSIVE_MOTILITY: "progressive motility",
-}
-_KINEMATICS = {
-    "Speeds, µm/s": {"VCL": "vcl_um_s", "VAP": "vap_um_s", "VSL": "vsl_um_s"},
-    "Ratios, %": {"LIN": "lin_pct", "STR": "str_pct", "WOB": "wob_pct"},
-    "Beat": {"ALH µm": "alh_um", "BCF Hz": "bcf_hz", "MAD °": "mad_deg"},
-}
+_KINEMATICS: dict[str, Group] = {"Speeds": "speed", "Ratios": "ratio", "Beat": "beat"}
+_WITHHELD = {CELLS: "the count", TOTAL_MOTILITY: "motility and speeds"}
+"""What goes with these, where that is more than a quantity's label says."""
 
 
 def summarise(result: SampleResult) -> str:
-    """Plain text, with no markup."""
-    count = len(result.fields)
-    rows = {
-        "Cells per frame": _number(result.cells_per_frame, 1),
-        "Concentration": _estimate(result, CONCENTRATION, " million/mL"),
-        "Total motility": _estimate(result, TOTAL_MOTILITY, "%"),
-        "Progressive": _estimate(result, PROGRESSIVE_MOTILITY, "%"),
-    }
-    if result.who_grades_pct:
-        rows["WHO grades, %"] = _series(result.who_grades_pct, 0)
+    """Return the result as a few lines of plain text."""
+    count, values = len(result.fields), quantities_of(vars(result))
+    rows = {"Cells per frame": _number(result.cells_per_frame, 1)}
+    rows |= {QUANTITIES[name].label: _estimate(result, name) for name in ESTIMATES}
+    if grades := result.who_grades_pct:
+        given = (f"{grade} {share:.0f}%" for grade, share in grades.items() if share is not None)
+        rows["WHO grades"] = "   ".join(given)
     else:
-        rows["Classes, %"] = _series(dict(reversed(result.speed_classes_pct.items())), 0)
-    for title, names in _KINEMATICS.items():
-        values = {label: result.kinematics[name] for label, name in names.items()}
-        rows[title] = _series(values, 0 if title.endswith("%") else 1)
+        rows["Classes"] = _series(values, "class")
+    rows |= {title: _series(values, group) for title, group in _KINEMATICS.items()}
     if (heads := result.proposed_morphology) and heads.model_sha256:
         share = f"{heads.normal_heads_pct or 0:.0f}%  (a proposal: the model is not validated)"
         rows["Normal heads"] = f"not given. {heads.reason}" if heads.reason else share
 
     name = " ".join(result.species["name"].split())
     lines = [f"{name}: {count} field{'s' * (count != 1)}, {result.frames:,} frames"]
-    lines += [f"  {title:<17}{text}" for title, text in rows.items() if text]
+    lines += [f"  {title:<22}{text}" for title, text in rows.items() if text]
     return "\n".join(lines + _warnings(result))
 
 
@@ -51,21 +45,26 @@ def _number(value: float | None, decimals: int) -> str:
     return "not given" if value is None else f"{value:,.{decimals}f}"
 
 
-def _estimate(result: SampleResult, name: str, unit: str) -> str:
+def _text(name: str, value: float) -> str:
+    return QUANTITIES[name].text(QUANTITIES[name].rounded(value))
+
+
+def _estimate(result: SampleResult, name: str) -> str:
     if (interval := result.intervals_95[name]) is None:
         return _number(None, 1)
-    value, low, high = (_number(value, 1) for value in (getattr(result, name), *interval))
-    return f"{value}{unit}  (95% interval {low} to {high})"
+    low, high = (QUANTITIES[name].number(QUANTITIES[name].rounded(end)) for end in interval)
+    return f"{_text(name, getattr(result, name))}  (95% interval {low} to {high})"
 
 
-def _series(values: Mapping[str, float | None], decimals: int) -> str:
-    given = {label: value for label, value in values.items() if value is not None}
-    return "   ".join(f"{label} {_number(value, decimals)}" for label, value in given.items())
+def _series(values: Mapping[str, float | None], group: Group) -> str:
+    given = ((name, value) for name in names_in(group) if (value := values[name]) is not None)
+    return "   ".join(f"{QUANTITIES[name].label} {_text(name, value)}" for name, value in given)
 
 
 def _warnings(result: SampleResult) -> list[str]:
     lines = ["Warnings"] if result.warnings else []
-    for text in warning_texts(result.warnings, len(result.fields)):
+    fields = max([result.fields[-1].field, *(notice.field or 0 for notice in result.warnings)])
+    for text in warning_texts(result.warnings, fields):
         lines += textwrap.wrap(text, WIDTH, initial_indent="  - ", subsequent_indent="    ")
     return lines
 
@@ -74,7 +73,9 @@ def warning_texts(warnings: Iterable[Notice], fields: int) -> Iterator[str]:
     """A fault that several fields share is told once, in the words of the first."""
     groups: dict[object, list[Notice]] = {}
     for notice in warnings:
-        fault = notice.code, notice.withheld, re.sub(r"[\d.,]+", "", notice.message)
+        names_a_field = notice.code == Code.SAME_FIELD
+        words = notice.message if names_a_field else re.sub(r"[\d.,]+", "", notice.message)
+        fault = notice.code, notice.withheld, words
         groups.setdefault(fault, []).append(notice)
     for first, *others in groups.values():
         text = first.message
@@ -91,4 +92,5 @@ def _plain_names(withheld: tuple[str, ...]) -> str:
         withheld = tuple(
             name for name in withheld if name in (CELLS, CONCENTRATION, TOTAL_MOTILITY)
         )
-    return ", ".join(_PLAIN_NAMES.get(name, name[:3].upper()) for name in withheld)
+    labels = (_WITHHELD.get(name) or QUANTITIES[name].label for name in withheld)
+    return ", ".join(label if label.isupper() else label.lower() for label in labels)

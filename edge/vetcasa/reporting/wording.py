@@ -2,6 +2,8 @@
 
 from vetcasa.core.forms import FORMS, NORMAL
 from vetcasa.core.notices import Code
+from vetcasa.core.quantities import QUANTITIES
+from vetcasa.profiles import Gate
 from vetcasa.release.record import Record
 from vetcasa.reporting.summary import warning_texts
 
@@ -102,7 +104,7 @@ def remarks(record: Record) -> Facts:
 
 def settings(record: Record) -> Facts:
     details, result = record.details, record.result
-    kept = [field for field in record.fields if field.left_out is None]
+    kept = record.counted_fields
     stage_c = [field.stage_c for field in kept if field.stage_c is not None]
     since_s = [field.since_loading_s for field in kept if field.since_loading_s is not None]
     camera = (kept[0].camera if kept else None) or {}
@@ -120,18 +122,19 @@ def settings(record: Record) -> Facts:
         facts[assay.name.capitalize()] = (
             f"{assay.stills} still{'s' * (assay.stills != 1)} {assay.stain}"
         )
-    if result is None:
+    if result is None or (gates := record.species) is None:
         return facts
-    chamber, model = result.chamber, result.model
+    chamber, model = record.chamber, result.model
     confirmed = ", confirmed" * details.dilution_confirmed
     return facts | {
         "Fields": f"{len(result.fields)}, {result.frames:,} frames",
         "Frame rate": result.fps and f"{result.fps:.4g} fps",
         "Scale": result.um_per_px and f"{result.um_per_px:.4g} µm/px",
-        "Chamber": chamber and "{name}, {depth_um:g} µm, × {correction_factor:g}".format(**chamber),
+        "Chamber": chamber
+        and f"{chamber.name}, {chamber.depth_um:g} µm, × {chamber.correction_factor:g}",
         "Dilution": result.dilution and f"{result.dilution} (semen + diluent){confirmed}",
-        "Motile": " or ".join(_gate(result.species[n]) for n in ("motile", "motile_in_place")),
-        "Progressive": _gate(result.species["progressive"]),
+        "Motile": f"{_gate(gates.motile)} or {_gate(gates.motile_in_place)}",
+        "Progressive": _gate(gates.progressive),
         "Model": model and f"{model.name} {model.variant} {model.sha256[:8]}, {result.tracker}",
     }
 
@@ -141,9 +144,9 @@ def _span(values: list[float], unit: str) -> str:
     return " to ".join(f"{value:g}" for value in ends) + f" {unit}" if ends else ""
 
 
-def _gate(minima: dict[str, float]) -> str:
+def _gate(minima: Gate) -> str:
     return ", ".join(
-        f"{name[:3].upper()} ≥ {least:g}{'%' * name.endswith('pct')}"
-        for name, least in minima.items()
+        f"{QUANTITIES[name].label} ≥ {least:g}{'%' * name.endswith('pct')}"
+        for name, least in minima
         if least
     )

@@ -1,7 +1,7 @@
 """What people tell the analyzer about a sample, at the bench, over serial or in a file."""
 
 import unicodedata
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -9,6 +9,8 @@ from vetcasa.core.forms import form_named
 from vetcasa.core.settings import Checked
 
 REMARK_CHARS = 400
+SemenState = Literal["fresh", "cooled", "thawed"]
+STATES = get_args(SemenState)
 
 
 def as_reason(text: str) -> str:
@@ -54,7 +56,7 @@ class Details(UserInput):
     drawn_from: Literal["raw", "extended"] | None = None
     """Whether what was counted was drawn before or after the extender went in."""
     stage_c: Celsius | None = None
-    state: Literal["fresh", "cooled", "thawed"] = "fresh"
+    state: SemenState = "fresh"
     batch: Text = ""
     retest_of: int | None = Field(default=None, ge=1, le=2**62)
     """The sample or pool whose doses are tested again."""
@@ -65,6 +67,10 @@ class Details(UserInput):
         if self.extender_added_ml and self.drawn_from is None:
             raise ValueError("with extender added, drawn_from must say raw or extended")
         return self
+
+
+UNNAMED = Details(animal="unnamed")
+"""The details of a sample from the command line, which asks for no animal."""
 
 
 class Exam(UserInput):

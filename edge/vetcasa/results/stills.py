@@ -42,7 +42,7 @@ Fields = Sequence[Sequence[Cell]]
 
 
 @dataclass(frozen=True)
-class Findings:
+class AssayFindings:
     cells: int
     counts: dict[str, int]
     """By label."""
@@ -51,9 +51,9 @@ class Findings:
     warnings: tuple[Notice, ...]
 
 
-def findings(
+def assay_findings(
     method: AssayMethod, fields: Fields, *, confirmed: bool = False, enough: int = ENOUGH_CELLS
-) -> Findings:
+) -> AssayFindings:
     """`confirmed` says that a person gave every label."""
     origin: Origin = "measured" if method.reports_itself else "proposed"
     origin = "confirmed" if confirmed else origin
@@ -66,7 +66,7 @@ def findings(
     warnings = _warnings(method, cells, counts, origin, enough)
     for name in {name for notice in warnings for name in notice.withheld} & values.keys():
         values[name] = _value(name, None, values[name].origin)
-    return Findings(len(cells), dict(sorted(counts.items())), values, tuple(warnings))
+    return AssayFindings(len(cells), dict(sorted(counts.items())), values, tuple(warnings))
 
 
 def _value(

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Literal
 
 from vetcasa.core.forms import FORMS, NORMAL, UNSORTED, form_named
-from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
-from vetcasa.core.results import SampleResult
+from vetcasa.core.notices import TOTAL_MOTILITY
+from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
+from vetcasa.core.results import SampleResult, quantities_of
 from vetcasa.core.settings import Stored
 from vetcasa.profiles import Protocol
 from vetcasa.results.intervals import share_interval
@@ -49,26 +49,30 @@ def entered(name: str, value: float) -> Value:
     return Value(value=value, unit=QUANTITIES[name].unit, origin="entered")
 
 
+def in_order(values: Mapping[str, Value]) -> dict[str, Value]:
+    """Sort values into the order of the reports."""
+    return {name: values[name] for name in QUANTITIES if name in values}
+
+
 def measured_values(result: SampleResult) -> dict[str, Value]:
-    """Each with the cells of those fields alone that gave it."""
-    fields = result.fields
-    counted = sum((f.cells_per_frame or 0) + (f.clustered_cells_per_frame or 0) for f in fields)
-    sped = sum(f.cells_graded for f in fields if f.progressive_motility_pct is not None)
-    found = {
-        CONCENTRATION: (result.concentration_m_per_ml, counted),
-        TOTAL_MOTILITY: (result.total_motility_pct, result.cells_graded),
-        PROGRESSIVE_MOTILITY: (result.progressive_motility_pct, sped),
-    }
-    if result.agglutination_pct is not None:
-        found["agglutination_pct"] = result.agglutination_pct, counted
-    found |= {f"{name}_pct": (share, sped) for name, share in result.speed_classes_pct.items()}
-    for name, mean in result.kinematics.items():
-        giving = [f for f in fields if f.kinematics[name] is not None]
-        found[name] = mean, sum(f.cells_graded * (f.total_motility_pct or 0) / 100 for f in giving)
+    """Return a result's quantities as reported, each with the number of cells that gave it."""
     return {
-        name: reported(name, value, "measured", result.intervals_95.get(name), cells)
-        for name, (value, cells) in found.items()
+        name: reported(name, value, "measured", result.intervals_95.get(name), _cells(name, result))
+        for name, value in quantities_of(vars(result)).items()
+        if value is not None or name not in names_in("clumping")  # tracks alone do not show it
     }
+
+
+def _cells(name: str, result: SampleResult) -> float:
+    fields = result.fields
+    if name in names_in("count", "clumping"):
+        return sum((f.cells_per_frame or 0) + (f.clustered_cells_per_frame or 0) for f in fields)
+    if name in result.kinematics:
+        giving = [f for f in fields if f.kinematics[name] is not None]
+        return sum(f.cells_graded * (f.total_motility_pct or 0) / 100 for f in giving)
+    if name == TOTAL_MOTILITY:
+        return result.cells_graded
+    return sum(f.cells_graded for f in fields if f.progressive_motility_pct is not None)
 
 
 def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) -> dict[str, Value]:

@@ -20,13 +20,14 @@ def report(record: Record) -> dict[str, Any]:
         "starting_values": record.protocol.starting_values,
         "species": species(record),
         "pooled_from": [part.model_dump() for part in record.pooled_from],
-        "fields": sum(field.left_out is None for field in record.fields),
+        "fields": len(record.counted_fields),
         "values": {name: _value(name, value) for name, value in record.values.items()},
         "warnings": warning_codes(record),
         "verdict": verdict and verdict.outcome,
         "unmet": unmet(record),
         "doses": doses
-        and doses.model_dump(exclude={"steps"}) | {"for_release": has_passed(record)},
+        and doses.model_dump(include={"count", "extender_ml", "problem"})
+        | {"for_release": has_passed(record)},
     }
 
 

@@ -11,15 +11,17 @@ from datetime import datetime
 from vetcasa.capture.cameras import LiveCamera
 from vetcasa.core.errors import InputError, StateError, UnavailableError
 from vetcasa.pipeline.networks import Networks
-from vetcasa.release.drafts import Draft
+from vetcasa.release.assessment import assess
+from vetcasa.release.pools import pool_ejaculates
 from vetcasa.release.record import Record
+from vetcasa.results.capture_warnings import check_clock
 from vetcasa.results.entered import REMARK_CHARS, Details, Entries, Mark, as_reason
-from vetcasa.results.fields.capture_warnings import check_clock
 from vetcasa.results.fields.marks import check_marks
+from vetcasa.results.sample import Sample
 from vetcasa.station.assays.assays import Assays
 from vetcasa.station.checks.daily_check import DailyCheck
 from vetcasa.station.sample.analysing import Analyser
-from vetcasa.station.sample.bench import Bench, stored_fields
+from vetcasa.station.sample.bench import Bench
 from vetcasa.station.sample.building import SampleBuilder
 from vetcasa.station.sample.capturing import Capturer
 from vetcasa.station.sample.file_analysis import FileAnalysis
@@ -64,7 +66,6 @@ class Station:
         self.assays = Assays(bench, store, microscope)
         self.daily_check = DailyCheck(store, self.setup, microscope, self.review, analyser)
         self.live_overlay = LiveOverlay(bench, self._capturer, analyser, microscope)
-        self.pool = self.file_analysis.pool
         self.watched: list[Callable[[], str | None]] = [
             lambda: camera.problem,
             lambda: self._capturer.problem,
@@ -94,7 +95,7 @@ class Station:
                 return sample
             self._bench.check_free()
             draft = self._builder.new(details).changed(sample=(sample := self.store.new_sample()))
-            self._bench.put(draft, {})
+            self._bench.put(draft)
             self.store.answered(key, sample)
             self._capturer.loaded_at_s, self._capturer.problem = time.monotonic(), None
         self._in_worklist(self.worklist.started, details)
@@ -116,7 +117,7 @@ class Station:
             if answer := self._capturer.repeated(key):
                 return answer
             draft = self._bench.holding(sample).draft
-            details = draft.record.details
+            details = draft.details
             objective, um_per_px = self.scale(details.objective)
             if details.objective is None:
                 named = details.model_copy(update={"objective": objective})
@@ -128,9 +129,9 @@ class Station:
     ) -> None:
         """Replace the sample's details. A function gets the present ones, under the lock."""
 
-        def amended(draft: Draft) -> Draft:
-            new = details(draft.record.details) if callable(details) else details
-            has_fields = bool(draft.record.fields or self._capturer.waiting)
+        def amended(draft: Sample) -> Sample:
+            new = details(draft.details) if callable(details) else details
+            has_fields = bool(draft.fields or self._capturer.waiting)
             return self._builder.amended(draft, new, has_fields=has_fields)
 
         self._bench.edit(sample, amended, key)
@@ -145,14 +146,16 @@ class Station:
         """With no reason, the field counts again."""
         if reason is not None and not (reason := as_reason(reason)):
             raise InputError(f"field {field}", "is dropped only with a reason", "say why")
-        self._bench.edit(sample, lambda draft: draft.with_change(field, left_out=reason), key)
+        self._bench.edit(
+            sample, lambda draft: draft.with_field_changed(field, left_out=reason), key
+        )
 
     def mark(self, sample: int, field: int, marks: Sequence[Mark]) -> None:
         """These take the place of the field's earlier marks."""
 
-        def marked(draft: Draft) -> Draft:
-            draft = draft.with_change(field, marks=tuple(dict.fromkeys(marks)))
-            check_marks(self._bench.holding(sample).measured[field], marks)
+        def marked(draft: Sample) -> Sample:
+            draft = draft.with_field_changed(field, marks=tuple(dict.fromkeys(marks)))
+            check_marks(draft.measured[field], marks)
             return draft
 
         self._bench.edit(sample, marked)
@@ -164,8 +167,7 @@ class Station:
             with self._bench.change():
                 if (revision := self.store.answer(key)) is not None:
                     return self.store.get(sample, revision)
-                now = self._bench.holding(sample)
-                record = self._builder.finished(now.draft).assessed(now.measured)
+                record = assess(self._builder.finished(self._bench.holding(sample).draft))
                 if not (record.fields or record.assays or record.entries != Entries()):
                     raise StateError(f"sample {sample}", "is empty", "capture a field, or cancel")
                 self.store.add(record)
@@ -200,7 +202,7 @@ class Station:
             if self.store.answer(key) is None:
                 self._bench.check_free()
                 draft = self._builder.revised(sample, reason)
-                self._bench.put(draft, stored_fields(self.store, draft.record))
+                self._bench.put(self.store.analyses.attach(draft))
                 self.store.answered(key, sample)
                 self._capturer.loaded_at_s = None
 
@@ -215,10 +217,28 @@ class Station:
             "species": self.setup.species(draft.species.name),
             "chamber": draft.chamber and self.setup.chamber(draft.chamber.name),
         }
-        is_rescaled = any(um_per_px not in (None, each.um_per_px) for each in draft.record.fields)
+        is_rescaled = any(um_per_px not in (None, each.um_per_px) for each in draft.fields)
         if is_rescaled or today["chamber"] != draft.chamber:
             draft = draft.unconfirmed()
-        return self.file_analysis.reanalyse(draft.model_copy(update=today), um_per_px, key)
+        return self.file_analysis.reanalyse(draft.changed(**today), um_per_px, key)
+
+    def pool(self, samples: Sequence[int], details: Details, key: str | None = None) -> Record:
+        """Store the pool of these passed ejaculates, as a sample of its own."""
+        store = self.store
+        with self._bench.change():
+            if (sample := store.answer(key)) is not None:
+                return store.get(sample, 1)
+            parts = [store.get(sample) for sample in samples]
+            for part in parts:
+                self._bench.check_not_open(part.sample)
+                if taken := store.pool_of(part.sample):
+                    raise StateError(f"sample {part.sample}", f"is in pool {taken}", "leave it out")
+            if parts and not (details.protocol or details.species):
+                details = details.model_copy(update={"species": parts[0].details.species})
+            pool = self._builder.new(details).changed(sample=store.new_sample())
+            store.add(record := pool_ejaculates(parts, pool))
+            store.answered(key, record.sample)
+            return record
 
     def set_clock(self, moment: datetime, operator: str = "", key: str | None = None) -> None:
         clock = self.store.clock

@@ -1,4 +1,4 @@
-"""Each field's measures. They are small, are kept for good, and suffice to pool a sample again."""
+"""Each field's measures. They are small, are kept for good, and suffice to assess it again."""
 
 import io
 from dataclasses import fields, replace
@@ -12,6 +12,7 @@ from vetcasa.core.measures import MeasuredField, Motility
 from vetcasa.core.notices import Notice
 from vetcasa.core.records import Census, Observation
 from vetcasa.core.tracks import Tracks
+from vetcasa.results.sample import Sample
 from vetcasa.store.database import Database
 
 _HEADER = TypeAdapter(tuple[dict[str, Any], dict[str, Any], Census | None, tuple[Notice, ...]])
@@ -38,6 +39,12 @@ class Analyses:
         if not rows:
             raise InputError(f"sample {sample}", f"has no field {field}", "check the number")
         return _unpack(rows[0][0]), rows[0][1]
+
+    def attach(self, sample: Sample) -> Sample:
+        """Return the sample with the stored measures of its fields."""
+        numbers = [entry.number for entry in sample.fields]
+        measured = {n: self.get(sample.sample, n, sample.revision)[0] for n in numbers}
+        return sample.changed(measured=measured)
 
     def discard(self, sample: int, revision: int) -> None:
         """For a revision that was cancelled before it was stored."""

@@ -29,7 +29,7 @@ class Summary(Stored):
 
     @classmethod
     def of(cls, record: Record) -> "Summary":
-        shared = vars(record.details) | vars(record)
+        shared = vars(record) | vars(record.details)
         return cls.model_validate(
             {name: shared.get(name) for name in cls.model_fields}
             | {

@@ -138,6 +138,7 @@ def test_changes_that_the_record_never_took_leave_no_trace(tmp_path, monkeypatch
         with monkeypatch.context() as patch, pytest.raises(UnavailableError):
             patch.setattr(station.store.database, "set_state", full_disk)
             assays.confirm(sample, "acrosome", all_as(gallery, "reacted"))
+        assert len(station.store.journal.history("stills")) == 1  # the step went with the record
         station.finish(sample)
         station.reopen(sample, "second look")
         assays.confirm(sample, "acrosome", all_as(gallery, "intact"))

@@ -1,4 +1,4 @@
-"""A sample's result: its values, its fields' own, every warning, and how it was made."""
+"""Fields combined into one result: its values, their own, and how it was made."""
 
 import math
 from collections.abc import Sequence
@@ -24,17 +24,17 @@ def combine_fields(
     chamber: Chamber | None = None,
     dilution: Dilution | None = None,
     method: Method = Method(),  # noqa: B008
+    numbers: Sequence[int] = (),
 ) -> SampleResult:
-    """One or more fields, all measured with `species`."""
+    """Combine fields that were measured with `species`. By default they are numbered from 1."""
+    numbered = list(zip(numbers or range(1, len(fields) + 1), fields, strict=True))
     values = estimate_values(fields, species, chamber, dilution)
     results = tuple(
         _field_result(number, field, estimate_values([field], species, chamber, dilution))
-        for number, field in enumerate(fields, 1)
+        for number, field in numbered
     )
     warnings = [
-        replace(notice, field=number)
-        for number, field in enumerate(fields, 1)
-        for notice in field.notices
+        replace(notice, field=number) for number, field in numbered for notice in field.notices
     ]
     warnings += [*check_values(fields, values), *check_settings(fields, chamber, dilution)]
     settings = {

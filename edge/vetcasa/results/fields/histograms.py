@@ -6,17 +6,19 @@ import numpy as np
 
 from vetcasa.core.measures import MIN_KINEMATIC_S, MeasuredField, is_motile
 from vetcasa.core.notices import withheld_by
+from vetcasa.core.quantities import names_in
 
-SPEEDS = ("vcl_um_s", "vap_um_s", "vsl_um_s")
 BIN_UM_S = 20
 BINS = 20
 """The last holds all that is faster."""
 
+Histograms = dict[str, tuple[float, ...]]
 
-def speed_histograms(fields: Sequence[MeasuredField]) -> dict[str, tuple[float, ...]]:
+
+def speed_histograms(fields: Sequence[MeasuredField]) -> Histograms:
     """Percentages of the motile cells in each bin. A speed that no field gives is left out."""
     histograms = {}
-    for name in SPEEDS:
+    for name in names_in("speed"):
         cells = np.zeros(BINS)
         for field in fields:
             if name in withheld_by(field.notices) or not field.motility.mean(name)[1]:

@@ -11,10 +11,10 @@ from vetcasa.morphology.aligning import aligned_crops
 from vetcasa.morphology.cells import assay_named, same_field
 from vetcasa.morphology.classifier import CropClassifier, load_classifier
 from vetcasa.pipeline.assaying import Assayer
-from vetcasa.release.drafts import Draft
 from vetcasa.release.record import Record
 from vetcasa.reporting.assay_picture import field_jpeg
 from vetcasa.reporting.drawing import encode_jpeg
+from vetcasa.results.sample import Sample
 from vetcasa.station.assays.gallery import CHOICES, AssayProgress, AssayStep, Gallery, Still
 from vetcasa.station.assays.still_store import StillStore, last_step
 from vetcasa.station.assays.training_sets import training_zip
@@ -148,13 +148,13 @@ class Assays:
     def _change(self, seen: AssayProgress, change: AssayStep, operator: str) -> Gallery:
         """Journal the step and put its outcome in the open sample, in one transaction."""
 
-        def changed(draft: Draft) -> Draft:
+        def changed(draft: Sample) -> Sample:
             if (
-                last_step(draft.record, seen.assay) != seen.entry
+                last_step(draft, seen.assay) != seen.entry
             ):  # the sample was cancelled and reopened meanwhile
                 raise StateError(seen.assay, "has changed meanwhile", "reload the gallery")
             self._stills.note(seen, change, operator)
-            assays = {each.name: each for each in (*draft.record.assays, seen.stored())}
+            assays = {each.name: each for each in (*draft.assays, seen.stored())}
             return draft.changed(assays=tuple(each for each in assays.values() if each.stills))
 
         self._bench.edit(seen.sample, changed)

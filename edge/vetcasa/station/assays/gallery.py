@@ -13,7 +13,7 @@ from vetcasa.morphology.classifier import NON_SPERM
 from vetcasa.pipeline.assaying import AssayMethod
 from vetcasa.profiles import Protocol
 from vetcasa.results.sample import Assay
-from vetcasa.results.stills import findings
+from vetcasa.results.stills import assay_findings
 from vetcasa.results.values import Value, form_values, reported
 
 ENTRY = "journal_entry"
@@ -127,7 +127,7 @@ class AssayProgress:
         confirmed = bool(tiles) and not unconfirmed
         itself = all(still.method.reports_itself for still in stills)
         method = replace(stills[-1].method, reports_itself=itself)
-        found = findings(
+        found = assay_findings(
             method,
             [self.cells(still) for still in stills],
             confirmed=confirmed,

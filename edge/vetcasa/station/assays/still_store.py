@@ -19,6 +19,7 @@ from vetcasa.core.files import make_folder, write_durably
 from vetcasa.morphology.aligning import Picture
 from vetcasa.release.record import Record
 from vetcasa.reporting.drawing import encode_jpeg
+from vetcasa.results.sample import SampleFacts
 from vetcasa.station.assays.gallery import ENTRY, AssayProgress, AssayStep
 from vetcasa.store import Store
 
@@ -29,7 +30,7 @@ _CONFIRMED = "confirmed"
 _ALL = 10**9
 
 
-def last_step(record: Record, assay: str) -> int | None:
+def last_step(record: SampleFacts, assay: str) -> int | None:
     """Return the journal entry of the last step that this record took in the assay."""
     return next(((a.model or {}).get(ENTRY) for a in record.assays if a.name == assay), None)
 

@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.calibration.beads import find_beads
@@ -11,6 +10,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.notices import CONCENTRATION
 from vetcasa.core.records import Pixels
 from vetcasa.profiles import Chamber
+from vetcasa.results.fields.duplicates import same_places
 from vetcasa.results.fields.estimates import MILLIONS_PER_ML_PER_UM3
 from vetcasa.results.fields.sample_warnings import DISAGREEMENT_Z
 from vetcasa.station.checks.references import Reading, Reference
@@ -18,7 +18,6 @@ from vetcasa.station.checks.references import Reading, Reference
 MAX_FIELDS = 20
 LIFE_S = 600
 """A field that comes later than this is of another loading."""
-SAME_PLACE_UM = 3
 
 
 class BeadCount:
@@ -40,10 +39,8 @@ class BeadCount:
         if not len(found):
             raise InputError(reference.name, "no beads are in view", "load them, and focus")
         places_um = (found @ [1, 1j]) * um_per_px
-        for earlier in self._fields:
-            gaps_um = np.abs(places_um[:200, None] - earlier).min(axis=1)
-            if np.median(gaps_um) < SAME_PLACE_UM:
-                raise InputError(reference.name, "this field is counted", "move the stage")
+        if any(same_places(places_um, earlier) for earlier in self._fields):
+            raise InputError(reference.name, "this field is counted", "move the stage")
         self._fields.append(places_um)
         self._area_um2 += pixels.shape[0] * pixels.shape[1] * um_per_px**2
 

@@ -16,14 +16,12 @@ from vetcasa.capture.cameras import Recording
 from vetcasa.core.errors import UnavailableError
 from vetcasa.core.files import sync
 from vetcasa.core.measures import MeasuredField
-from vetcasa.core.tracks import Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks, method_of
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import observe_clip
 from vetcasa.profiles import Species
-from vetcasa.release.drafts import Draft
-from vetcasa.results.sample import FieldEntry
+from vetcasa.results.sample import FieldEntry, Sample
 from vetcasa.store import Store
 from vetcasa.store.footage import size_bytes, write_tracks
 from vetcasa.tracking import create_tracker
@@ -66,7 +64,7 @@ class FieldClip:
 @dataclass(frozen=True)
 class Analysed:
     measured: MeasuredField
-    """Without its tracks and first frame, which are in `staged` with the clip."""
+    """Without its first frame, which is in `staged` with the clip."""
     staged: Path
 
 
@@ -107,19 +105,19 @@ class Analyser:
 
     @contextmanager
     def analysing(
-        self, take: FieldClip, draft: Draft, entry: FieldEntry, spare: set[int]
+        self, field_clip: FieldClip, draft: Sample, entry: FieldEntry, spare: set[int]
     ) -> Iterator[Analysed]:
         """The clip is written while it is analysed. A disk with no room costs only the clip."""
-        species, revision = draft.species, draft.record.revision
+        species, revision = draft.species, draft.revision
         observer = self.observer(species, entry.um_per_px)
         with self._store.footage.staging() as staged, ThreadPoolExecutor(1, "footage") as writer:
-            has_clip = writer.submit(self._save_clip, take, staged, spare)
-            with self._allowing_a_build(take, species, entry):
-                seen = observe_clip(observer, take.clip, self._count_frame)
+            has_clip = writer.submit(self._save_clip, field_clip, staged, spare)
+            with self._allowing_a_build(field_clip, species, entry):
+                seen = observe_clip(observer, field_clip.clip, self._count_frame)
             measured = measure_field(seen, species)
             if has_clip.result():
                 self._save(staged, lambda folder: write_tracks(folder, revision, seen))
-            light = replace(seen, source=entry.source, tracks=Tracks(), first_frame=None)
+            light = replace(seen, source=entry.source, first_frame=None)
             yield Analysed(replace(measured, observation=light), staged)
 
     def keep(
@@ -131,23 +129,23 @@ class Analyser:
 
     @contextmanager
     def _allowing_a_build(
-        self, take: FieldClip, species: Species, entry: FieldEntry
+        self, field_clip: FieldClip, species: Species, entry: FieldEntry
     ) -> Iterator[None]:
         size = entry.camera and (entry.camera["mode"], entry.um_per_px, species.head_length_um)
         if self.method.backend == "tensorrt" and not (size and size in self._tried):
-            self._untried_until_s[take] = time.monotonic() + ENGINE_BUILD_S
+            self._untried_until_s[field_clip] = time.monotonic() + ENGINE_BUILD_S
         try:
             yield
         finally:
-            self._untried_until_s.pop(take, None)
+            self._untried_until_s.pop(field_clip, None)
         if size:
             self._tried.add(size)
 
-    def _save_clip(self, take: FieldClip, staged: Path, spare: set[int]) -> bool:
-        if take.save is None:
+    def _save_clip(self, field_clip: FieldClip, staged: Path, spare: set[int]) -> bool:
+        if field_clip.save is None:
             return True
-        if self._store.footage.make_room(take.size_bytes, self._budget_bytes, spare):
-            return self._save(staged, take.save)
+        if self._store.footage.make_room(field_clip.size_bytes, self._budget_bytes, spare):
+            return self._save(staged, field_clip.save)
         if self._budget_bytes:
             self._complain("the disk or footage_gb has no room")
         return False

@@ -1,22 +1,23 @@
 """The sample that is open. Every change is on the disk before anyone can see it."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from vetcasa.core.errors import StateError
-from vetcasa.release.drafts import Draft, Measured
+from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
+from vetcasa.results.sample import Sample
 from vetcasa.store import Store
 
 STATE = "bench"
 
 
 @dataclass(frozen=True)
-class Open:
-    draft: Draft
-    measured: Measured
+class OpenSample:
+    draft: Sample
     record: Record
     """The draft, assessed."""
 
@@ -28,13 +29,12 @@ class Bench:
         self._store = store
         self.changed = threading.Condition()
         self.version = 0
-        self.open: Open | None = None
+        self.open: OpenSample | None = None
         if text := store.database.state(STATE):
-            draft = Draft.model_validate_json(text)
-            measured = stored_fields(store, draft.record)
-            self.open = Open(draft, measured, draft.assessed(measured))
+            draft = store.analyses.attach(_read_draft(text))
+            self.open = OpenSample(draft, assess(draft))
 
-    def holding(self, sample: int) -> Open:
+    def holding(self, sample: int) -> OpenSample:
         """Return the open sample. Raises `StateError` if it is not that one."""
         with self.changed:
             now = self.open
@@ -42,6 +42,10 @@ class Bench:
             remedy = f"sample {now.record.sample} is" if now else "start or reopen it"
             raise StateError(f"sample {sample}", "is not open", remedy)
         return now
+
+    def check_not_open(self, sample: int) -> None:
+        if self.open and self.open.record.sample == sample:
+            raise StateError(f"sample {sample}", "is open", "finish or cancel it first")
 
     def check_free(self) -> None:
         if self.open:
@@ -61,12 +65,11 @@ class Bench:
                 raise
             self.announce()
 
-    def edit(self, sample: int, edit: Callable[[Draft], Draft], key: str | None = None) -> None:
+    def edit(self, sample: int, edit: Callable[[Sample], Sample], key: str | None = None) -> None:
         """Replace the open sample with `edit` of it, in one change. A `key` acts once."""
         with self.change():
             if self._store.answer(key) is None:
-                now = self.holding(sample)
-                self.put(edit(now.draft), now.measured)
+                self.put(edit(self.holding(sample).draft))
                 self._store.answered(key, sample)
 
     def record(self, sample: int, revision: int | None = None) -> Record:
@@ -76,8 +79,8 @@ class Bench:
                 return self.open.record
         return self._store.get(sample, revision)
 
-    def put(self, draft: Draft, measured: Measured) -> None:
-        self.open = Open(draft, measured, draft.assessed(measured))
+    def put(self, draft: Sample) -> None:
+        self.open = OpenSample(draft, assess(draft))
         self._store.database.set_state(STATE, draft.model_dump_json())
 
     def clear(self) -> None:
@@ -90,8 +93,8 @@ class Bench:
             self.changed.notify_all()
 
 
-def stored_fields(store: Store, record: Record) -> Measured:
-    return {
-        entry.number: store.analyses.get(record.sample, entry.number, record.revision)[0]
-        for entry in record.fields
-    }
+def _read_draft(text: str) -> Sample:
+    kept = json.loads(text)
+    if record := kept.pop("record", None):  # as version 0.1.0 left it, beside its profiles
+        kept = Record.model_validate(record).facts() | kept
+    return Sample.model_validate(kept)

@@ -1,16 +1,12 @@
 """From a sample's details to its draft, with every name looked up in the set-up."""
 
 from vetcasa.core.errors import InputError, StateError
-from vetcasa.profiles import Chamber, Protocol, Species, parse_dilution
-from vetcasa.release.drafts import Draft
-from vetcasa.release.record import Record
+from vetcasa.profiles import GENERIC, Protocol, parse_dilution
 from vetcasa.results.entered import Details, as_reason
+from vetcasa.results.sample import Sample
 from vetcasa.station.settings import StationSettings
 from vetcasa.station.setup.setup import Setup
 from vetcasa.store import Store, folded
-
-GENERIC = "generic"
-"""The protocol that suits any species, and stands in where one has none."""
 
 
 class SampleBuilder:
@@ -18,7 +14,7 @@ class SampleBuilder:
         self._settings, self._store, self._setup = settings, store, setup
         self.analyzer = settings.analyzer or store.own_name()
 
-    def new(self, details: Details, before: Draft | None = None) -> Draft:
+    def new(self, details: Details, before: Sample | None = None) -> Sample:
         """Its number is 0 until the store gives it one. A setting that it shares by name with
         `before` stays as it was there, even if the set-up has changed or lost it."""
         setup, protocol = self._setup, self._protocol(details, before)
@@ -34,7 +30,7 @@ class SampleBuilder:
         chamber = before.chamber if before else None
         if not (chamber and _same(named, chamber.name)):
             chamber = setup.chamber(named) if named else None
-        usual = before.record.details if before else self._settings
+        usual = before.details if before else self._settings
         dilution = details.dilution or protocol.dilution
         filled = {
             "protocol": protocol.name,
@@ -44,63 +40,59 @@ class SampleBuilder:
             "objective": details.objective or usual.objective,
         }
         now, clock = self._store.clock.read()
-        record = Record(
+        return Sample(
             analyzer=self.analyzer,
-            sample=0,
-            revision=1,
             started_at=now,
             finished_at=now,
             clock=clock,
             details=details.model_copy(update=filled),
             protocol=protocol,
+            species=species,
+            chamber=chamber,
         )
-        return Draft(record=record, species=species, chamber=chamber)
 
-    def amended(self, draft: Draft, details: Details, *, has_fields: bool) -> Draft:
-        new, old = self.new(details, draft), draft.record.details
-        details = new.record.details
+    def amended(self, draft: Sample, details: Details, *, has_fields: bool) -> Sample:
+        new, old = self.new(details, draft), draft.details
+        details = new.details
         for name, is_fixed in (
-            ("species", has_fields or draft.record.assays),
+            ("species", has_fields or draft.assays),
             ("objective", has_fields),
         ):
             if is_fixed and not _same(getattr(details, name), getattr(old, name)):
                 cause = f"has been measured with the {name} {getattr(old, name)}"
-                raise StateError(f"sample {draft.record.sample}", cause, "start a new sample")
-        record = draft.changed(details=details, protocol=new.record.protocol).record
-        new = new.model_copy(update={"record": record})
+                raise StateError(f"sample {draft.sample}", cause, "start a new sample")
+        profiles = {name: getattr(new, name) for name in ("protocol", "species", "chamber")}
+        new = draft.changed(details=details, **profiles)
         is_stale = old.dilution_confirmed and _counting(details) != _counting(old)
         return new.unconfirmed() if is_stale else new
 
-    def revised(self, sample: int, reason: str) -> Draft:
+    def revised(self, sample: int, reason: str) -> Sample:
         """The next revision of a finished sample, with the settings that made the last."""
         record, source = self._store.get(sample), f"sample {sample}"
         if record.pooled_from or self._store.pool_of(sample):
             raise StateError(source, "is a pool, or in one, so it stays as it is", "retest it")
         if not (reason := as_reason(reason)):
             raise InputError(source, "a revision needs a reason", "say why")
-        if (result := record.result) is None:
-            named = record.details.chamber
-            chamber = self._setup.chamber(named) if named else None
-            species = self._setup.species(record.protocol.species)
-        else:
-            chamber = Chamber.model_validate(result.chamber) if result.chamber else None
-            species = Species.model_validate(result.species)
-        draft = Draft(record=record, species=species, chamber=chamber)
+        draft = Sample(
+            **record.facts(), species=record.species or self._setup.species(record.protocol.species)
+        )
+        if record.species is None and record.details.chamber:
+            draft = draft.changed(chamber=self._setup.chamber(record.details.chamber))
         return draft.changed(revision=record.revision + 1, reason=reason)
 
-    def finished(self, draft: Draft) -> Draft:
+    def finished(self, draft: Sample) -> Sample:
         """A clock that was wrong at either end marks the result."""
         now, clock = self._store.clock.read()
-        return draft.changed(finished_at=now, clock=draft.record.clock if clock == "ok" else clock)
+        return draft.changed(finished_at=now, clock=draft.clock if clock == "ok" else clock)
 
-    def _protocol(self, details: Details, before: Draft | None) -> Protocol:
+    def _protocol(self, details: Details, before: Sample | None) -> Protocol:
         setup, name = self._setup, details.protocol
         if name is None:
             if details.species is None:
                 raise InputError("sample", "has no species", "give the species or a protocol")
             has_own = any(_same(details.species, each) for each in setup.protocol_names())
             name = details.species if has_own else GENERIC
-        kept = before.record.protocol if before else None
+        kept = before.protocol if before else None
         protocol = kept if kept and _same(name, kept.name) else setup.protocol(name)
         if _same(name, GENERIC) and details.species:
             return protocol.model_copy(update={"species": setup.species(details.species).name})

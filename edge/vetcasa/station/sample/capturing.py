@@ -7,9 +7,8 @@ from dataclasses import asdict
 
 from vetcasa.capture.cameras import LiveCamera, Recording
 from vetcasa.core.errors import InputError, StateError
-from vetcasa.release.drafts import MAX_FIELDS, Draft
 from vetcasa.results.entered import STAGE_RANGE_C
-from vetcasa.results.sample import FieldEntry
+from vetcasa.results.sample import MAX_FIELDS, FieldEntry, Sample
 from vetcasa.station.sample.analysing import Analyser, FieldClip
 from vetcasa.station.sample.bench import Bench
 from vetcasa.store import Store
@@ -52,20 +51,23 @@ class Capturer:
         return next((answer for k, answer in self.waiting.values() if key and k == key), None)
 
     def begin(
-        self, draft: Draft, objective: str, um_per_px: float, stage_c: float | None, key: str | None
+        self,
+        draft: Sample,
+        objective: str,
+        um_per_px: float,
+        stage_c: float | None,
+        key: str | None,
     ) -> Future[int]:
-        record = draft.record
-        if len(record.fields) + len(self.waiting) >= MAX_FIELDS:
-            raise StateError(f"sample {record.sample}", f"has {MAX_FIELDS} fields", "finish it")
+        if len(draft.fields) + len(self.waiting) >= MAX_FIELDS:
+            raise StateError(f"sample {draft.sample}", f"has {MAX_FIELDS} fields", "finish it")
         if stage_c is not None and not STAGE_RANGE_C[0] <= stage_c <= STAGE_RANGE_C[1]:
             raise InputError("stage_c", f"{stage_c:g} is no stage's temperature", "give it in °C")
-        recording = self._camera.record(record.protocol.field_s)
+        recording = self._camera.record(draft.protocol.field_s)
         self._camera.next_field()
         entry = FieldEntry(
-            number=0,
             captured_at=self._store.clock.read()[0],
             since_loading_s=self.since_loading_s(),
-            stage_c=record.details.stage_c if stage_c is None else stage_c,
+            stage_c=draft.details.stage_c if stage_c is None else stage_c,
             camera=asdict(recording.info) | {"objective": objective},
             um_per_px=um_per_px,
             fps=recording.info.fps,
@@ -78,7 +80,7 @@ class Capturer:
         self._bench.announce()
         return answer
 
-    def _work(self, recording: Recording, draft: Draft, entry: FieldEntry) -> None:
+    def _work(self, recording: Recording, draft: Sample, entry: FieldEntry) -> None:
         key, answer = self.waiting[recording]
         number, failure = 0, None
         try:
@@ -95,22 +97,18 @@ class Capturer:
         answer.set_exception(failure) if failure else answer.set_result(number)
 
     def _analyse(
-        self, recording: Recording, draft: Draft, entry: FieldEntry, key: str | None
+        self, recording: Recording, draft: Sample, entry: FieldEntry, key: str | None
     ) -> int:
-        sample, revision = draft.record.sample, draft.record.revision
-        take, analyser = FieldClip.filmed(recording), self._analyser
+        sample, revision = draft.sample, draft.revision
+        field_clip, analyser = FieldClip.filmed(recording), self._analyser
         with (
-            analyser.analysing(take, draft, entry, spare={sample}) as analysed,
+            analyser.analysing(field_clip, draft, entry, spare={sample}) as analysed,
             self._bench.change(),
         ):
-            now = self._bench.holding(sample)
-            number = len(now.measured) + 1
-            filled = {"number": number, "dropped_frames": recording.dropped_frames}
-            draft = now.draft.with_field(
-                entry.model_copy(update=filled), analysed.measured, now.measured
-            )
-            analyser.keep(analysed, sample, number, revision, is_new=True)
-            self._bench.put(draft, {**now.measured, number: analysed.measured})
+            entry = entry.model_copy(update={"dropped_frames": recording.dropped_frames})
+            draft = self._bench.holding(sample).draft.with_field(entry, analysed.measured)
+            analyser.keep(analysed, sample, number := len(draft.fields), revision, is_new=True)
+            self._bench.put(draft)
             self._store.answered(key, number)
         log.info("sample %d: field %d stored", sample, number)
         return number

@@ -41,7 +41,7 @@ class Review:
     def export_labels(self, sample: int) -> bytes:
         """The corrected frames as a ZIP of pictures with YOLO labels, for `vetcasa train`."""
         record = self.record(sample)
-        entries = [entry for entry in record.fields if entry.marks and entry.left_out is None]
+        entries = [entry for entry in record.counted_fields if entry.marks]
         if not entries:
             raise InputError(f"sample {sample}", "has no corrections", "mark cells in the review")
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:

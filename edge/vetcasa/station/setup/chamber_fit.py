@@ -66,11 +66,11 @@ def _ratio(chamber: Chamber, record: Record, reference: float | None) -> float:
     reference = record.entries.concentration_m_per_ml if reference is None else reference
     if reference is None or not 0 < reference < math.inf:
         raise InputError(source, "has no reference count above 0", "give it in million/mL")
-    if not result or not result.chamber or not result.concentration_m_per_ml:
+    if not result or not record.chamber or not result.concentration_m_per_ml:
         raise InputError(source, "has no measured concentration", "leave it out")
-    if result.chamber["name"].casefold() != chamber.name.casefold():
-        raise InputError(source, f"was counted in {result.chamber['name']}", "leave it out")
+    if record.chamber.name.casefold() != chamber.name.casefold():
+        raise InputError(source, f"was counted in {record.chamber.name}", "leave it out")
     if (measured_values(result)[CONCENTRATION].cells or 0) < record.protocol.min_cells:
         raise InputError(source, "rests on too few cells", "leave it out")
-    used = result.chamber["correction_factor"] / result.chamber["depth_um"]
+    used = record.chamber.correction_factor / record.chamber.depth_um
     return float(reference / result.concentration_m_per_ml * used * chamber.depth_um)

@@ -148,7 +148,7 @@ function aboutCard({
 }
 
 function fieldsCard({ fields, result }) {
-  const shown = (name) => (field) => (field.left_out ? "" : number(field.values?.[name]));
+  const shown = (name) => (field) => (field.values ? number(field.values[name]) : "");
   return (
     fields.length > 0 &&
     card(
@@ -157,7 +157,10 @@ function fieldsCard({ fields, result }) {
         [
           [
             "Field",
-            (field) => (field.left_out ? `${field.number} dropped: ${field.left_out}` : field.number),
+            (field) =>
+              field.left_out
+                ? `${field.number} dropped: ${field.left_out}`
+                : `${field.number}${field.values ? "" : " left out: a repeat"}`,
             "text",
           ],
           ["Cells", shown("cells_graded"), "number"],

@@ -56,7 +56,7 @@ export function captureStep({ signal, redraw, common, number }) {
       meter(cells() / protocol.enough_cells, isEnough() ? "good" : ""),
       h(
         ".spread.small",
-        h("span.fields-kept", count(fields.filter(({ left_out }) => !left_out).length, "field")),
+        h("span.fields-kept", count(fields.filter(({ values }) => values).length, "field")),
         isEnough() && h("b.good.toned", "Enough cells"),
       ),
       line("Motile", values.total_motility_pct),

@@ -2,43 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vetcasa.core.measures import Grade, MeasuredField
+from vetcasa.core.measures import MeasuredField
 from vetcasa.core.notices import Code, Notice
 from vetcasa.results.fields.estimates import motile_tally
 from vetcasa.results.sample import ClockState, FieldEntry
 
-SAME_PLACE_UM = 3.0
-"""Brownian motion takes a dead cell about this far in a minute."""
-MIN_SHARED_CELLS = 3
-CELLS_COMPARED = 200
 COOLING_Z = 2.576
 MIN_COOLING_POINTS = 5
 DROPPED_SHARE = 0.02
 
 
-def is_same_view(one: MeasuredField, other: MeasuredField) -> bool:
-    """Whether most dead cells lie where they did. Chance places few so, even in a crowd."""
-    fewer, more = sorted(map(_dead_places_um, (one, other)), key=len)
-    if len(fewer) < MIN_SHARED_CELLS:
-        return False
-    distances_um = np.abs(fewer[:CELLS_COMPARED, None] - more).min(axis=1)
-    shared = np.count_nonzero(distances_um < SAME_PLACE_UM)
-    return bool(shared >= max(MIN_SHARED_CELLS, len(distances_um) / 2))
-
-
-def _dead_places_um(field: MeasuredField) -> NDArray[Any]:
-    windows = field.motility.windows
-    dead = windows[windows["grade"] == Grade.STATIC]
-    dead = dead[np.unique(dead["track"], return_index=True)[1]]
-    return (dead["x"] + 1j * dead["y"]) * field.observation.um_per_px
-
-
 def check_clock(clock: ClockState) -> Iterator[Notice]:
+    """Warn if the date and time may be wrong."""
     if clock != "ok":
         code, fault = {
             "unset": (Code.CLOCK_UNSET, "is not set"),
@@ -48,14 +26,9 @@ def check_clock(clock: ClockState) -> Iterator[Notice]:
 
 
 def check_entries(entries: Sequence[FieldEntry]) -> Iterator[Notice]:
-    """`entries` are the fields that were kept."""
-    numbers = {entry.number for entry in entries}
+    """Warn of what the camera or the operator did to each field."""
     for entry in entries:
         faults = {}
-        if twins := numbers.intersection(entry.same_as):
-            faults[Code.SAME_FIELD] = (
-                f"It shows the same cells as field {min(twins)}. Drop it, and move the stage."
-            )
         if entry.camera and not entry.camera["locked"]:
             faults[Code.EXPOSURE_UNLOCKED] = (
                 "The camera's exposure and gain were not locked. Set them in the configuration."
@@ -69,6 +42,7 @@ def check_entries(entries: Sequence[FieldEntry]) -> Iterator[Notice]:
 def check_fields(
     entries: Sequence[FieldEntry], fields: Sequence[MeasuredField]
 ) -> Iterator[Notice]:
+    """Warn of dropped frames, and of motility that fell with the time since loading."""
     for entry, field in zip(entries, fields, strict=True):
         if entry.dropped_frames > DROPPED_SHARE * field.observation.frames_read:
             message = (

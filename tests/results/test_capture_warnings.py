@@ -5,7 +5,7 @@ import pytest
 
 from tests.release.records import NOON, swimming
 from vetcasa.core.measures import Grade
-from vetcasa.results.fields.capture_warnings import check_fields, is_same_view
+from vetcasa.results.capture_warnings import check_fields
 from vetcasa.results.sample import FieldEntry
 
 
@@ -43,12 +43,6 @@ def test_a_fall_in_motility_is_flagged_and_a_rise_is_not(still):
 def test_a_steady_sample_is_seldom_flagged(still):
     draws = np.random.default_rng(0).binomial(150, 0.7, (400, 5))
     assert sum(is_cooling(still, counts) for counts in draws) <= 6
-
-
-@pytest.mark.parametrize("dead", [4, 40, 1500])
-def test_only_the_same_dead_cells_make_the_same_view(dead):
-    one, other = swimming(0, dead, seed=1), swimming(0, dead, seed=2)
-    assert is_same_view(one, swimming(0, dead, seed=1)) and not is_same_view(one, other)
 
 
 def test_dropped_frames_are_told_when_they_are_many(still):

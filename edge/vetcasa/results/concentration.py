@@ -1,0 +1,119 @@
+"""Which concentration a sample reports, what it is of, and whether it can be believed."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from vetcasa.core.notices import CONCENTRATION, Code, Notice
+from vetcasa.core.quantities import EXTENDED_CONCENTRATION, QUANTITIES, TOTAL_CELLS
+from vetcasa.core.results import SampleResult, Values
+from vetcasa.profiles import Species
+from vetcasa.profiles.models import Range
+from vetcasa.results.sample import Sample
+from vetcasa.results.values import Value, entered, measured_values, reported
+
+ANY_SPECIES_M_PER_ML = Range(minimum=0, maximum=10_000)
+"""For a species that states no range. No mammal's ejaculate is denser."""
+THINNEST_DOSE_M_PER_ML = 5
+DISAGREEMENT = 1.5
+"""The ratio past which two counts of one sample cannot both be right."""
+_OF_THE_FILMED_COUNT = {
+    *(Code.NO_CHAMBER, Code.NO_DILUTION, Code.NO_FIELD_SIZE, Code.IMPLAUSIBLE_DILUTION),
+}
+_text = QUANTITIES[CONCENTRATION].text
+V = TypeVar("V", bound=Values)
+
+
+def check_concentration(
+    sample: Sample, result: SampleResult | None
+) -> tuple[SampleResult | None, dict[str, Value], list[Notice]]:
+    """Return the result, the values that follow from the count, and the warnings so far.
+
+    An entered count wins. A count that cannot be believed is withheld everywhere, in the result
+    and its fields too.
+    """
+    typed = sample.entries.concentration_m_per_ml
+    filmed = measured_values(result)[CONCENTRATION] if result else None
+    drawn = filmed if typed is None else entered(CONCENTRATION, typed)
+    values, notices = _of_the_semen(sample, drawn) if drawn else ({}, [])
+    if result is None or filmed is None:
+        return result, values, notices
+    warnings = [w for w in result.warnings if not (typed and w.code in _OF_THE_FILMED_COUNT)]
+    is_borne_out = False
+    if typed and filmed.value:
+        is_borne_out = _agree(typed, filmed.value) and values[CONCENTRATION].value is not None
+        if not _agree(typed, filmed.value):
+            message = (
+                f"The entered concentration is {_text(typed)}, and the analyzer counted "
+                f"{_text(filmed.value)}. Check both, and the dilution."
+            )
+            warnings.append(Notice(Code.COUNTS_DISAGREE, message))
+    for notice in _of_the_semen(sample, filmed)[1]:
+        if notice.code == Code.IMPLAUSIBLE_DILUTION and not is_borne_out:
+            result = replace(
+                _withheld(result),
+                fields=tuple(map(_withheld, result.fields)),
+                warnings=(*result.warnings, replace(notice, withheld=(CONCENTRATION,))),
+            )
+    return result, values, warnings + notices
+
+
+def ejaculate_range(species: Species) -> Range:
+    """Return the concentrations that are believed of a raw ejaculate, in million/mL."""
+    return species.ejaculate_m_per_ml or ANY_SPECIES_M_PER_ML
+
+
+def _of_the_semen(sample: Sample, drawn: Value) -> tuple[dict[str, Value], list[Notice]]:
+    """Work a count of the liquid that was drawn back to the semen alone, and its total cells."""
+    details, values, notices = sample.details, {CONCENTRATION: drawn}, []
+    if details.drawn_from == "extended" and details.extender_added_ml:
+        fold = details.volume_ml and 1 + details.extender_added_ml / details.volume_ml
+        values = {CONCENTRATION: _times(CONCENTRATION, drawn, fold), EXTENDED_CONCENTRATION: drawn}
+        if not fold:
+            message = "The concentration before extending needs the semen's volume. Enter it."
+            notices.append(Notice(Code.NO_VOLUME, message, (CONCENTRATION,)))
+    if details.volume_ml:
+        added_ml = details.extender_added_ml * (EXTENDED_CONCENTRATION in values)
+        values[TOTAL_CELLS] = _times(TOTAL_CELLS, drawn, details.volume_ml + added_ml)
+    if doubt := _doubt(sample, values[CONCENTRATION]):
+        notices.append(Notice(Code.IMPLAUSIBLE_DILUTION, doubt, tuple(values)))
+        values = {name: reported(name, None, drawn.origin) for name in values}
+    return values, notices
+
+
+def _withheld(values: V) -> V:
+    intervals = values.intervals_95 | {CONCENTRATION: None}
+    return replace(values, concentration_m_per_ml=None, intervals_95=intervals)
+
+
+def _agree(one: float, other: float) -> bool:
+    return max(one, other) <= DISAGREEMENT * min(one, other)
+
+
+def _times(name: str, source: Value, factor: float | None) -> Value:
+    if source.value is None or not factor:
+        return reported(name, None, source.origin)
+    interval = source.interval_95
+    interval = interval and (interval[0] * factor, interval[1] * factor)
+    return reported(name, source.value * factor, source.origin, interval, source.cells)
+
+
+def _doubt(sample: Sample, concentration: Value) -> str | None:
+    details, usual, value = sample.details, _usual_range(sample), concentration.value
+    if value is None or details.dilution_confirmed or usual.minimum <= value <= usual.maximum:
+        return None
+    is_filmed = concentration.origin == "measured"
+    what = f"The dilution {details.dilution}" if is_filmed else "The entered count"
+    return (
+        f"{what} gives {_text(value)}, outside the usual {usual.minimum:g} to {usual.maximum:g}. "
+        "Correct it, or confirm it."
+    )
+
+
+def _usual_range(sample: Sample) -> Range:
+    details, raw = sample.details, ejaculate_range(sample.species)
+    if sample.protocol.plausible_m_per_ml:
+        return sample.protocol.plausible_m_per_ml
+    is_dose = details.state != "fresh" or details.retest_of is not None
+    if is_dose or (details.drawn_from == "extended" and not details.extender_added_ml):
+        return Range(minimum=min(raw.minimum, THINNEST_DOSE_M_PER_ML), maximum=raw.maximum)
+    return raw

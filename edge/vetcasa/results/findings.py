@@ -1,0 +1,87 @@
+"""What a sample comes to: its fields' result, the values that are reported, and the warnings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from vetcasa.core.notices import Code, Notice, withheld_by
+from vetcasa.core.quantities import EXTENDER_ADDED, NORMAL_FORMS, VOLUME
+from vetcasa.core.results import SampleResult
+from vetcasa.profiles import parse_dilution
+from vetcasa.results.capture_warnings import check_clock, check_entries, check_fields
+from vetcasa.results.concentration import check_concentration
+from vetcasa.results.fields.combining import combine_fields
+from vetcasa.results.fields.histograms import Histograms, speed_histograms
+from vetcasa.results.fields.marks import with_marks
+from vetcasa.results.sample import FieldEntry, Sample
+from vetcasa.results.values import Value, entered, form_values, in_order, measured_values
+
+
+@dataclass(frozen=True)
+class Findings:
+    result: SampleResult | None
+    values: dict[str, Value]
+    warnings: tuple[Notice, ...]
+
+
+def measure_sample(sample: Sample) -> tuple[SampleResult | None, Histograms]:
+    """Combine the fields that count, as the operator corrected them."""
+    entries, on_duplicates = _counted_fields(sample)
+    if not entries:
+        return None, {}
+    fields = [with_marks(sample.measured[entry.number], entry.marks) for entry in entries]
+    result = combine_fields(
+        fields,
+        sample.species,
+        chamber=sample.chamber,
+        dilution=parse_dilution(written) if (written := sample.details.dilution) else None,
+        method=entries[-1].method,
+        numbers=[entry.number for entry in entries],
+    )
+    on_capture = (*on_duplicates, *check_entries(entries), *check_fields(entries, fields))
+    return replace(result, warnings=result.warnings + on_capture), speed_histograms(fields)
+
+
+def find_values(
+    sample: Sample, result: SampleResult | None, typed_shares: Mapping[str, float]
+) -> Findings:
+    """Join what was measured, confirmed and entered, each taking the place of the one before."""
+    result, counted, warnings = check_concentration(sample, result)
+    values = (measured_values(result) if result else {}) | counted
+    warnings += check_clock(sample.clock)
+    for assay in sample.assays:
+        values |= {name: v for name, v in assay.values.items() if v.origin != "proposed"}
+        warnings += assay.warnings
+        if any(value.origin == "proposed" for value in assay.values.values()):
+            message = f"The {assay.name} assay is a proposal. Confirm its cells to report it."
+            warnings.append(Notice(Code.UNCONFIRMED, message))
+    tallied = form_values(sample.entries.tally, sample.protocol, "entered")
+    if tallied or NORMAL_FORMS in typed_shares:
+        # The groups of one count must not stand beside the normal forms of another.
+        for name in form_values({"normal": 1}, sample.protocol, "entered"):
+            values.pop(name, None)
+    values |= {} if NORMAL_FORMS in typed_shares else tallied
+    amounts = {VOLUME: sample.details.volume_ml, EXTENDER_ADDED: sample.details.extender_added_ml}
+    typed = {name: amount for name, amount in amounts.items() if amount} | dict(typed_shares)
+    values |= {name: entered(name, number) for name, number in typed.items()}
+    return Findings(result, in_order(values), tuple(warnings))
+
+
+def _counted_fields(sample: Sample) -> tuple[list[FieldEntry], list[Notice]]:
+    """Choose the fields that count. Of those that show the same cells, the soundest does."""
+    entries = [entry for entry in sample.fields if entry.left_out is None]
+    entries.sort(key=lambda entry: len(withheld_by(sample.measured[entry.number].notices)))
+    counted, notices = list[FieldEntry](), []
+    for entry in entries:
+        twins = [
+            e.number for e in counted if e.number in entry.same_as or entry.number in e.same_as
+        ]
+        if not twins:
+            counted.append(entry)
+            continue
+        message = f"shows the same cells as field {twins[0]}, and is left out."
+        if entry.camera:
+            message = f"It {message} Drop it, and move the stage."
+        else:
+            message = f"{entry.source} {message} Give each field once."
+        notices.append(Notice(Code.SAME_FIELD, message, field=entry.number))
+    return sorted(counted, key=lambda entry: entry.number), notices

@@ -6,8 +6,9 @@ from pathlib import Path
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
 from vetcasa.api.sample import finish_sample, new_sample
 from vetcasa.capture import open_clip
+from vetcasa.capture.inputs import join_parts
+from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
-from vetcasa.core.limits import check_scale
 from vetcasa.core.results import SampleResult
 from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
@@ -19,7 +20,8 @@ def analyze(
     inputs: Inputs,
     *,
     species: AnyPath,
-    um_per_px: float,
+    um_per_px: float | None = None,
+    force_scale: bool = False,
     out: AnyPath | None = None,
     fps: float | None = None,
     chamber: AnyPath | None = None,
@@ -38,26 +40,34 @@ def analyze(
 
     Each input is one field: a video, a TIFF stack or a folder of frames. With `out`, the result's
     files are written to that folder. `model` may be networks that are already open, and `cores`
-    caps the threads. The other arguments are those of `vetcasa analyze`.
+    caps the threads. The other arguments are those of `vetcasa analyze`. Without `um_per_px`, each
+    field has the scale that its file states.
     """
     if overlay and out is None:
         raise InputError("overlay", "has no folder to be written to", "give `out`")
     if out is not None:
         begin_results(Path(out))
-    check_scale(um_per_px)
     sample = new_sample(species, chamber, dilution, state, confirm_dilution)
-    clips = [open_clip(path, fps=fps) for path in as_paths(inputs)]
+    paths = join_parts(as_paths(inputs))
+    clips = [open_clip(path, fps=fps) for path in paths]
+    scales = choose_scales(paths, um_per_px, force=force_scale)
     opening = nullcontext(model) if isinstance(model, Networks) else open_networks(model, backend)
     with opening as networks:
-        observer = Observer(
-            networks,
-            head_length_um=sample.species.head_length_um,
-            um_per_px=um_per_px,
-            tracker=tracker,
-            cores=cores,
-            morphology=sample.species if morphology else None,
-        )
-        observations = [observe_clip(observer, clip, progress) for clip in clips]
+        observers = {
+            scale: Observer(
+                networks,
+                head_length_um=sample.species.head_length_um,
+                um_per_px=scale,
+                tracker=tracker,
+                cores=cores,
+                morphology=sample.species if morphology else None,
+            )
+            for scale in dict.fromkeys(scales)
+        }
+        observations = [
+            observe_clip(observers[scale], clip, progress)
+            for clip, scale in zip(clips, scales, strict=True)
+        ]
         method = method_of(networks, tracker)
     overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None
     return finish_sample(sample, observations, method, out, overlay_frames)

@@ -36,7 +36,8 @@ def batch(
     folder: AnyPath,
     *,
     species: AnyPath,
-    um_per_px: float,
+    um_per_px: float | None = None,
+    force_scale: bool = False,
     out: AnyPath,
     fps: float | None = None,
     chamber: AnyPath | None = None,
@@ -63,6 +64,7 @@ def batch(
     settings = Settings(
         species=os.fspath(species),
         um_per_px=um_per_px,
+        force_scale=force_scale,
         fps=fps,
         chamber=None if chamber is None else os.fspath(chamber),
         dilution=dilution,
@@ -70,7 +72,7 @@ def batch(
         confirm_dilution=confirm_dilution,
     )
     settings.checked()
-    create_tracker(tracker, fps=50, um_per_px=um_per_px)  # a wrong name is refused only once
+    create_tracker(tracker, fps=50, um_per_px=1)  # a wrong name is refused only once
     model, backend = None if model is None else os.fspath(model), choose_backend(backend)
     method = [VERSION, load_bundle(model).fingerprint, backend, tracker.strip().lower()]
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict
 
 from vetcasa.api.sample import new_sample
 from vetcasa.capture import Archived, list_fields
+from vetcasa.capture.inputs import list_parts
+from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.limits import check_fps, check_scale
@@ -30,7 +32,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     species: str = ""
-    um_per_px: float = 0
+    um_per_px: float | None = None
+    force_scale: bool = False
     fps: float | None = None
     chamber: str | None = None
     dilution: str | None = None
@@ -39,14 +42,15 @@ class Settings(BaseModel):
 
     def checked(self) -> list[Any]:
         """What they mean: a profile counts by its content. Raises `InputError`."""
-        check_scale(self.um_per_px)
+        if self.um_per_px is not None:
+            check_scale(self.um_per_px)
         if self.fps is not None:
             check_fps(self.fps)
         sample = new_sample(
             self.species, self.chamber, self.dilution, self.state, self.confirm_dilution
         )
         meaning = sample.model_dump_json(include={"species", "chamber", "details", "protocol"})
-        return [meaning, self.um_per_px, self.fps]
+        return [meaning, self.um_per_px, self.force_scale, self.fps]
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,12 @@ class Job:
         name, stamp, result = self.sample.name, self.out / STAMP, self.out / RESULT
         try:
             try:
-                settings = self._overlaid(settings)
+                shared, settings = settings, self._overlaid(settings)
                 fields = list_fields(self.sample.path, ignored)
+                if settings.um_per_px != shared.um_per_px:  # so that the remedy fits its source
+                    choose_scales(
+                        fields, settings.um_per_px, force=settings.force_scale, in_file=True
+                    )
                 # Before the analysis, so that a file which changes under it is done again.
                 origin = json.dumps([method, settings.checked(), [*map(_contents, fields)]])
             except (InputError, OSError):
@@ -99,7 +107,7 @@ class Job:
 
 def _contents(field: Path) -> list[tuple[str, str]]:
     """Sizes and dates would not do: raw clips are all one size, and cameras' clocks go unset."""
-    files: Iterable[Path] = sorted(field.iterdir()) if field.is_dir() else [field]
+    files = sorted(field.iterdir()) if field.is_dir() else list_parts(field, with_description=True)
     return [(path.name, _digest(path)) for path in files if path.is_file()]
 
 

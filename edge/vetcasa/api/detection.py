@@ -1,17 +1,22 @@
 """Where the cells are."""
 
 from collections import Counter
+from collections.abc import Generator
 from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
+from vetcasa.capture.inputs import join_parts, list_parts
+from vetcasa.capture.scales import choose_scales
 from vetcasa.core.files import check_not_input, replacing
 from vetcasa.core.limits import check_fps
 from vetcasa.detection.boxes import own_class_names
 from vetcasa.formats.detections import write_detections
-from vetcasa.pipeline.networks import open_networks
+from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa.pipeline.observing import Observer
-from vetcasa.pipeline.sources import Progress, detect_in, list_sources
+from vetcasa.pipeline.sources import Found, Progress, detect_in, list_sources
 from vetcasa.profiles import load_species
 
 
@@ -19,7 +24,8 @@ def detect(
     inputs: Inputs,
     *,
     species: AnyPath,
-    um_per_px: float,
+    um_per_px: float | None = None,
+    force_scale: bool = False,
     out: AnyPath,
     fps: float | None = None,
     tracker: str = "casa",
@@ -35,11 +41,20 @@ def detect(
     if fps is not None:
         check_fps(fps)
     head_length_um = load_species(species).head_length_um
-    sources = list_sources(as_paths(inputs))
-    check_not_input(Path(out), sources)
-    with replacing(Path(out)) as scratch, open_networks(model, backend) as networks:
-        observer = Observer(
-            networks, head_length_um=head_length_um, um_per_px=um_per_px, tracker=tracker
-        )
-        with closing(detect_in(observer, sources, fps, progress)) as found:
-            return write_detections(scratch, found, own_class_names(networks.bundle.manifest))
+    sources = join_parts(list_sources(as_paths(inputs)))
+    check_not_input(Path(out), [part for path in sources for part in list_parts(path)])
+    scales = choose_scales(sources, um_per_px, force=force_scale)
+
+    def find(networks: Networks) -> Generator[Found, None, None]:
+        for scale, alike in groupby(zip(scales, sources, strict=True), itemgetter(0)):
+            observer = Observer(
+                networks, head_length_um=head_length_um, um_per_px=scale, tracker=tracker
+            )
+            yield from detect_in(observer, [path for _, path in alike], fps, progress)
+
+    with (
+        replacing(Path(out)) as scratch,
+        open_networks(model, backend) as networks,
+        closing(find(networks)) as found,
+    ):
+        return write_detections(scratch, found, own_class_names(networks.bundle.manifest))

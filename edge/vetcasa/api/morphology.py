@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
 from vetcasa.capture.colour import read_colour_still
+from vetcasa.capture.scales import choose_one_scale
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.notices import Code, Notice
@@ -30,7 +31,8 @@ def assay(
     *,
     assay: str,
     species: AnyPath,
-    um_per_px: float,
+    um_per_px: float | None = None,
+    force_scale: bool = False,
     out: AnyPath | None = None,
     stain: str = "",
     model: AnyPath | None = None,
@@ -45,10 +47,11 @@ def assay(
     if folder:
         begin_results(folder)
     classifier = None if model is None else load_classifier(Path(model))
-    assayer = Assayer(assay, load_species(species), um_per_px, stain=stain, classifier=classifier)
     sources = [path for path in list_sources(as_paths(inputs)) if not _PICTURE.fullmatch(path.name)]
     if not sources:
         raise InputError("inputs", "they are all pictures of an earlier result", "give the stills")
+    um_per_px = choose_one_scale(sources, um_per_px, force=force_scale)
+    assayer = Assayer(assay, load_species(species), um_per_px, stain=stain, classifier=classifier)
 
     def examine(path: Path) -> tuple[AssayedField, bytes]:
         picture = read_colour_still(path)

@@ -45,7 +45,7 @@ def choose_scales(
     for path in paths:
         stated = stated_scale(path)
         if (scale := um_per_px or stated) is None:
-            remedy = f"give {option}, which `vetcasa scale` reads from a micrometer's picture"
+            remedy = f"give {option}: photograph a stage micrometer, and divide µm by pixels"
             raise InputError(path, "states no scale", remedy)
         if stated and not math.isclose(scale, stated, rel_tol=SCALE_TOLERANCE):
             cause = f"states {stated:g} µm per pixel, and {option} says {scale:g}"
@@ -53,3 +53,15 @@ def choose_scales(
             raise InputError(path, cause, remedy)
         scales.append(scale)
     return scales
+
+
+def choose_one_scale(
+    paths: Sequence[Path], um_per_px: float | None, *, force: bool = False
+) -> float:
+    """The scale that all the inputs share, chosen as `choose_scales` does."""
+    scales = choose_scales(paths, um_per_px, force=force)
+    for path, scale in zip(paths, scales, strict=True):
+        if not math.isclose(scale, scales[0], rel_tol=SCALE_TOLERANCE):
+            cause = f"states {scale:g} µm per pixel, and {paths[0].name} states {scales[0]:g}"
+            raise InputError(path, cause, "give pictures of one magnification")
+    return scales[0]

@@ -17,8 +17,9 @@ def batch(
         Path, Argument(help="Each recording in it, and each sub-folder of them, is one sample.")
     ],
     species: options.Species,
-    um_per_px: options.UmPerPx,
     out: options.OutFolder,
+    um_per_px: options.OptionalUmPerPx = None,
+    force_scale: options.ForceScale = False,
     fps: options.OptionalFps = None,
     chamber: options.Chamber = None,
     dilution: options.Dilution = None,
@@ -37,6 +38,7 @@ def batch(
             folder,
             species=species,
             um_per_px=um_per_px,
+            force_scale=force_scale,
             out=out,
             fps=fps,
             chamber=chamber,

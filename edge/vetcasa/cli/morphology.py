@@ -16,8 +16,9 @@ def morphology(
     ],
     assay: Annotated[str, typer.Option(metavar="NAME", help="heads, acrosome or viability.")],
     species: options.Species,
-    um_per_px: options.UmPerPx,
     out: options.OutFolder,
+    um_per_px: options.OptionalUmPerPx = None,
+    force_scale: options.ForceScale = False,
     stain: Annotated[
         str, typer.Option(metavar="NAME", help="The stain, as named when --model was validated.")
     ] = "",
@@ -32,6 +33,7 @@ def morphology(
             assay=assay,
             species=species,
             um_per_px=um_per_px,
+            force_scale=force_scale,
             out=out,
             stain=stain,
             model=model,

@@ -11,6 +11,13 @@ Species = Annotated[
 UmPerPx = Annotated[
     float, Option(metavar="X", help="Micrometres per pixel, from a stage micrometer.")
 ]
+OptionalUmPerPx = Annotated[
+    float | None,
+    Option(metavar="X", help="Micrometres per pixel; by default, what each file states."),
+]
+ForceScale = Annotated[
+    bool, Option("--force-scale", help="Use --um-per-px even where a file states another scale.")
+]
 Fps = Annotated[float, Option(metavar="N", help="Frames per second of the recording.")]
 OptionalFps = Annotated[
     float | None,

@@ -5,9 +5,15 @@ import fcntl
 import os
 import signal
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import filterfalse
 from pathlib import Path
+
+from vetcasa.capture.folders import TIFF_SUFFIXES
+from vetcasa.capture.inputs import list_parts
 
 DONE = "done"
 HELD_SUFFIX = ".held.txt"
@@ -19,11 +25,19 @@ Signature = tuple[tuple[str, int, int], ...]
 
 @dataclass(frozen=True)
 class Arrival:
-    """The files and folders of one name: `a.toml` with `a.avi`, or with the folder `a`."""
+    """The files and folders of one name: `a.toml` with `a.avi`, or with the folder `a`.
+
+    The parts of a stack go by the name of the first.
+    """
 
     name: str
     sheets: tuple[Path, ...]
     footage: tuple[Path, ...]
+
+    def clips(self) -> list[Path]:
+        """The footage, with one file standing for all the parts of a stack."""
+        firsts = _first_parts(self.footage)
+        return [path for path in self.footage if firsts.get(path, path) == path]
 
     def files(self) -> list[Path]:
         paths = (*self.sheets, *self.footage)
@@ -46,6 +60,8 @@ def list_arrivals(folder: Path) -> list[Arrival]:
         if not (is_litter(path) or path.name == DONE or path.name.lower().endswith(skipped))
     ]
     stems = {p.name.casefold(): p.name if p.is_dir() else p.stem for p in paths if not _is_sheet(p)}
+    for part, first in _first_parts(paths).items():
+        stems[part.name.casefold()] = stems[part.stem.casefold()] = first.stem
     groups: dict[str, list[Path]] = defaultdict(list)
     for path in paths:
         # The details of a.avi may be in a.avi.toml too.
@@ -59,6 +75,29 @@ def list_arrivals(folder: Path) -> list[Arrival]:
 
 def is_litter(path: Path) -> bool:
     return path.name.startswith((".", "~")) or path.name.lower() in _LITTER
+
+
+def _first_parts(paths: Sequence[Path]) -> dict[Path, Path]:
+    """For each file of a stack that is in several, the first of them that is here."""
+    firsts: dict[Path, Path] = {}
+    for path in paths:
+        if path.suffix.lower() in TIFF_SUFFIXES:
+            with suppress(OSError):
+                stat = path.stat()
+                here = [p for p in _parts(path, stat.st_size, stat.st_mtime_ns) if p in paths]
+                firsts |= dict.fromkeys(here, here[0]) if len(here) > 1 else {}
+    return firsts
+
+
+@lru_cache(maxsize=1024)
+def _parts(path: Path, *_version: int) -> list[Path]:
+    """Read once for each version of a file, since the inbox is looked at twice a second."""
+    try:
+        parts = list_parts(path)
+        described = list_parts(path, with_description=True)[len(parts) :]
+    except Exception:  # half written, or it is held when its analysis meets the same fault
+        return [path]
+    return parts + [each for each in described if each.suffix.lower() not in TIFF_SUFFIXES]
 
 
 def _is_sheet(path: Path) -> bool:

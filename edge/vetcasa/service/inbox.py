@@ -36,9 +36,10 @@ class InboxSettings(UserInput):
 
 
 class ClipDetails(Details):
-    """The file beside a clip. The clip may be from any microscope, so it needs its own scale."""
+    """The file beside a clip, which may be from any microscope: the bench's scale is not used."""
 
-    um_per_px: float = Field(ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
+    um_per_px: float | None = Field(default=None, ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
+    force_scale: bool = False
     fps: float | None = Field(default=None, ge=FPS_RANGE[0], le=FPS_RANGE[1])
     entered: Entries = Entries()
 
@@ -105,11 +106,11 @@ class Inbox:
     def _take(self, arrival: Arrival) -> None:
         signature = self._due[arrival.name][0]
         sheet = _read_sheet(arrival)
-        if len(arrival.footage) != 1:
-            cause = f"has {len(arrival.footage)} clips of its name"
+        if len(clips := arrival.clips()) != 1:
+            cause = f"has {len(clips)} clips of its name"
             remedy = "give it one clip, or a folder with a clip for each field"
             raise InputError(arrival.sheets[0].name, cause, remedy)
-        if (folder := arrival.footage[0]).is_dir() and not os.access(folder, os.W_OK):
+        if (folder := clips[0]).is_dir() and not os.access(folder, os.W_OK):
             cause = "is a folder that may not be moved by the analyzer's user"
             raise InputError(folder.name, cause, "let that user write to it")
 
@@ -120,10 +121,11 @@ class Inbox:
         key = "inbox " + hashlib.sha256(ascii(signature).encode()).hexdigest()
         with self._attempt(arrival, key):
             record = self._station.file_analysis.from_files(
-                list_fields(arrival.footage[0], is_litter),
+                list_fields(clips[0], is_litter),
                 Details(**{name: getattr(sheet, name) for name in Details.model_fields}),
                 sheet.entered,
                 um_per_px=sheet.um_per_px,
+                force_scale=sheet.force_scale,
                 fps=sheet.fps,
                 key=key,
                 check=check_unchanged,
@@ -167,7 +169,7 @@ class Inbox:
 
 
 def _read_sheet(arrival: Arrival) -> ClipDetails:
-    remedy = "it needs animal, species and um_per_px: see docs/appliance.md"
+    remedy = "it needs animal, species and, as a rule, um_per_px: see docs/appliance.md"
     if not arrival.sheets:
         raise InputError(arrival.footage[0].name, f"has no {arrival.name}.toml beside it", remedy)
     if len(arrival.sheets) > 1:

@@ -13,6 +13,7 @@ import av
 
 from vetcasa.capture import Clip, lossless, open_clip
 from vetcasa.capture.cameras import Recording
+from vetcasa.capture.inputs import list_parts
 from vetcasa.core.errors import UnavailableError
 from vetcasa.core.files import sync
 from vetcasa.core.measures import MeasuredField
@@ -52,13 +53,19 @@ class FieldClip:
 
     @classmethod
     def of_file(cls, path: Path, fps: float | None) -> "FieldClip":
+        clip, parts = open_clip(path, fps=fps), list_parts(path, with_description=True)
+
         def save(folder: Path) -> None:
             if path.is_dir():
                 shutil.copytree(path, folder / "clip")
+            elif len(parts) > 1:  # they find one another by name
+                (folder / "clip").mkdir()
+                for part in parts:
+                    shutil.copyfile(part, folder / "clip" / part.name)
             else:
                 shutil.copyfile(path, folder / f"clip{path.suffix.lower()}")
 
-        return cls(open_clip(path, fps=fps), size_bytes(path), save)
+        return cls(clip, sum(map(size_bytes, parts)), save)
 
 
 @dataclass(frozen=True)
@@ -100,7 +107,9 @@ class Analyser:
     def kept_clip(self, sample: int, entry: FieldEntry) -> Clip:
         path = self._store.footage.clip(sample, entry.number)
         if entry.camera is None:
-            return open_clip(path, fps=entry.fps)
+            if (part := path / entry.source).is_file():
+                return open_clip(part, fps=entry.fps)
+            return open_clip(path, fps=entry.fps, alone=True)
         return Clip(path, entry.fps, None, lambda: lossless.read_lossless(path))
 
     @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError, StateError
 from vetcasa.core.limits import check_scale
 from vetcasa.release.assessment import assess
@@ -32,7 +33,8 @@ class FileAnalysis:
         details: Details,
         entries: Entries,
         *,
-        um_per_px: float,
+        um_per_px: float | None,
+        force_scale: bool = False,
         fps: float | None,
         key: str,
         check: Callable[[], None],
@@ -46,15 +48,16 @@ class FileAnalysis:
         own = draft.details.model_copy(update={"objective": details.objective})
         draft = draft.changed(details=own, entries=entries)  # the clips are not from this bench
         field_clips = [FieldClip.of_file(path, fps) for path in paths]
+        scales = choose_scales(paths, um_per_px, force=force_scale, in_file=True)
         fields = [
             FieldEntry(
                 captured_at=draft.started_at,
                 stage_c=details.stage_c,
                 source=field_clip.clip.path.name,
-                um_per_px=um_per_px,
+                um_per_px=scale,
                 fps=field_clip.clip.fps,
             )
-            for field_clip in field_clips
+            for field_clip, scale in zip(field_clips, scales, strict=True)
         ]
 
         def numbered() -> int:

@@ -10,7 +10,8 @@ import tifffile
 
 from tests.capture.footage import weave, write_folder, write_video
 from tests.cli.running import analyze
-from vetcasa.capture import drop_repeats, open_clip
+from vetcasa.capture import open_clip
+from vetcasa.registration.repeats import drop_repeats
 
 SAMPLE = ["--chamber", "plain-20", "--dilution", "1+0"]
 KEYS = ["cells_per_frame", "concentration_m_per_ml", "total_motility_pct"]

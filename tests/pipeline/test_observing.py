@@ -51,12 +51,12 @@ def test_neither_cores_nor_batches_change_a_result(networks):
     assert sorted(batching.sizes) == [6, 8, 8, 8]
 
 
-def test_a_repeat_is_dropped_and_time_is_kept(networks):
+def test_a_repeat_is_dropped_and_no_time_passes_where_no_cell_moved_on(networks):
     pictures = [frame.pixels for frame in [*FRAMES[:10], *FRAMES[9:], FRAMES[-1]]]
     seen = observe(networks, [Frame(i, i / 60, picture) for i, picture in enumerate(pictures)])
     assert seen.frames_read == 32
     assert seen.frame_indices.tolist() == [*range(10), *range(11, 31)]
-    assert np.array_equal(seen.times_s, seen.frame_indices / 60)
+    assert seen.times_s == pytest.approx(np.arange(30) / 60)
 
 
 def test_black_bars_are_not_area_and_move_no_cell(networks):

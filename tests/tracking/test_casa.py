@@ -91,15 +91,15 @@ def test_true_time_steps_decide_between_neighbours():
     assert [len(track) for track in tracker.finish()] == [35] * 8
 
 
-def test_padding_with_repeats_does_not_mislead_it():
-    """The stamps say that three frames passed where the cells have made one step."""
-    tracker = create_tracker(fps=50, um_per_px=1)
-    places = np.array([[8.0 * n, 50 * row] for n in range(4) for row in range(4)])
-    for step, index in enumerate(np.r_[0:20, 22:30, 32:40].tolist()):
-        feed(tracker, np.add(places, [4 * step, 0]), index=index)
+def test_the_pictures_movement_is_taken_out_and_the_tracks_keep_their_places():
+    tracker = create_tracker(fps=50, um_per_px=1, registered=True)
+    places, rng = lattice(16, pitch=12), np.random.default_rng(0)
+    shifts = rng.normal(0, 8, (40, 2))
+    for shift in shifts:
+        feed(tracker, places + shift, offsets_px=np.full(16, complex(*shift)))
     tracks = list(tracker.finish())
     assert len(tracks) == 16
-    assert all((np.diff(track["x"]) == 4).all() for track in tracks)
+    assert all(np.ptp(track["x"] - shifts[:, 0]) < 1e-3 for track in tracks)
 
 
 @pytest.mark.parametrize("drift_um_s", [(0, 0), (4, -2), (-18, 10)])

@@ -13,7 +13,9 @@ from vetcasa_native.tracking.published.trackevd import TrackEvd
 def update(engine, frame, centres, vectors, score=1.0):
     ids = np.empty(len(centres), np.int32)
     engine.describe(np.array(vectors, np.float32))
-    engine.update(boxes(centres, 20), np.full(len(ids), score, np.float32), frame / 30, frame, ids)
+    engine.update(
+        boxes(centres, 20), np.full(len(ids), score, np.float32), None, frame / 30, frame, ids
+    )
     return ids.tolist()
 
 

@@ -1,19 +1,21 @@
 """How fast each stage of the analysis runs on this machine."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
-from vetcasa.capture import Clip, drop_repeats
+from vetcasa.capture import Clip
 from vetcasa.core.records import CellClass, Observation
 from vetcasa.detection import Detector, Judge
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import Species
+from vetcasa.registration.frames import Registrar
+from vetcasa.registration.repeats import drop_repeats
 from vetcasa.tracking import create_tracker
 
 MAX_FRAMES = 300
@@ -58,7 +60,11 @@ def measure_speeds(networks: Networks, clip: Clip, species: Species, um_per_px: 
         for start in range(0, len(frames), batch):
             candidates += detector.find([frame.pixels for frame in frames[start : start + batch]])
 
-    tracker = create_tracker(fps=clip.fps, um_per_px=um_per_px)
+    with timed("registering"):
+        registrar = Registrar(fps=clip.fps, um_per_px=um_per_px, head_px=head_length_px)
+        deque(registrar.register(zip(frames, candidates, strict=True)), maxlen=0)
+
+    tracker = create_tracker(fps=clip.fps, um_per_px=um_per_px, registered=True)
     judge = Judge(detector, networks.judge)
     for frame, found in zip(frames, candidates, strict=True):
         with timed("tracking"):

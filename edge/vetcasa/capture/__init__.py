@@ -6,7 +6,6 @@ from vetcasa.capture.clip import Clip, MissingRateError
 from vetcasa.capture.folders import list_images
 from vetcasa.capture.inputs import is_still, open_clip, read_pages, read_still
 from vetcasa.capture.interlacing import deinterlaced
-from vetcasa.capture.repeats import drop_repeats
 
 __all__ = [
     "Archived",
@@ -14,7 +13,6 @@ __all__ = [
     "MissingRateError",
     "Window",
     "deinterlaced",
-    "drop_repeats",
     "find_window",
     "is_still",
     "list_fields",

@@ -30,6 +30,12 @@ class Window:
         inside = pixels[self.top : self.top + self.height, self.left : self.left + self.width]
         return np.ascontiguousarray(inside)
 
+    def paste(self, inside: Pixels, around: Pixels) -> Pixels:
+        """A whole frame again, with what lies outside the window taken from `around`."""
+        whole = around.copy()
+        whole[self.top : self.top + self.height, self.left : self.left + self.width] = inside
+        return whole
+
 
 def find_window(pixels: Pixels) -> Window:
     """The frame without its bars, or a rectangle within a round field of view.

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from vetcasa.capture.clip import Clip, Frames
-from vetcasa.capture.repeats import drop_repeats
 from vetcasa.core.records import Frame, Pixels
+from vetcasa.registration.repeats import drop_repeats
 
 MIN_COMB = 0.9  # sharp progressive footage gives about 0.4
 MIN_AGREEMENT = 0.4

@@ -36,6 +36,9 @@ MIN_KINEMATIC_S = 0.3
 MIN_KNOWN_SHARE = 0.25
 """A beat found in fewer of the windows than this may be chance, and speaks for no field."""
 
+GATES = ("motile", "medium", "rapid", "progressive")
+"""A rapid cell passes the first three."""
+
 WINDOW = np.dtype(
     [
         ("track", np.int32),
@@ -50,6 +53,7 @@ WINDOW = np.dtype(
         ("confidence", np.float32),  # the mean score, with 0 for a frame in which it was missed
         ("grade", np.uint8),
         ("progressive", np.bool_),
+        ("borderline", np.float32, (4,)),  # added to its yes or no for each of `GATES`
         *((name, np.float32) for name in KINEMATICS),  # NaN where there is no value
     ]
 )
@@ -59,6 +63,13 @@ Windows = NDArray[Any]
 
 def is_motile(windows: Windows) -> NDArray[np.bool_]:
     return (windows["grade"] != Grade.STATIC) & (windows["grade"] != Grade.UNGRADED)
+
+
+def passing_shares(windows: Windows) -> NDArray[np.float64]:
+    """How much of each window passes each of `GATES`: 0 or 1, unless it lies near a cut-off."""
+    least = [Grade.SLOW, Grade.MEDIUM, Grade.RAPID]
+    passes = (windows["grade"][:, None] >= least) & is_motile(windows)[:, None]
+    return np.column_stack([passes, windows["progressive"]]) + windows["borderline"].astype(float)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +85,20 @@ class Motility:
     noise_um: float
     """Position noise per axis."""
     noise_speed_um_s: float
-    """The VCL that this noise gives a still cell."""
+    """The VCL that this noise gives a static cell."""
     drift_um_s: float
-    """The mean speed of the flow that was taken out of every path."""
+    """The mean speed of the liquid across the picture, which was taken out of every path."""
     one_way_um_s: float
     """Above 0 when the moving cells glide one way with no beat, as a flow might carry them."""
+    shake_um: float = 0
+    """What is left of the picture's shaking, as a root mean square."""
+
+    def __post_init__(self) -> None:
+        if self.windows.dtype != WINDOW:  # stored with fewer columns; the others default to 0
+            windows = np.zeros(len(self.windows), WINDOW)
+            for name in self.windows.dtype.names or ():
+                windows[name] = self.windows[name]
+            object.__setattr__(self, "windows", windows)
 
     @property
     def cells_per_frame(self) -> float:
@@ -86,12 +106,15 @@ class Motility:
 
     def cells_by_grade(self) -> NDArray[np.float64]:
         """Mean cells per frame, indexed by `Grade`."""
-        totals = np.bincount(self.windows["grade"], self.windows["weight"], len(Grade))
-        return totals / max(self.frames, 1)
+        weights = self.windows["weight"].astype(np.float64)
+        ungraded = weights[self.windows["grade"] == Grade.UNGRADED].sum()
+        at_least = [weights.sum() - ungraded, *(weights @ passing_shares(self.windows)[:, :3]), 0]
+        return np.append(-np.diff(at_least), ungraded).clip(min=0) / max(self.frames, 1)
 
     def progressive_cells(self) -> float:
-        weights = self.windows["weight"][self.windows["progressive"]]
-        return float(weights.sum(dtype=np.float64)) / max(self.frames, 1)
+        return float(self.windows["weight"] @ passing_shares(self.windows)[:, 3]) / max(
+            self.frames, 1
+        )
 
     def mean(self, name: str) -> tuple[float, float]:
         """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""

@@ -17,6 +17,8 @@ class Code(str, Enum):
     INTERLACED = "interlaced"
     NOISY_POSITIONS = "noisy_positions"
     DRIFTING = "drifting"
+    SHAKING = "shaking"
+    FRAMES_LEFT_OUT = "frames_left_out"
     OUT_OF_FOCUS = "out_of_focus"
     BADLY_LIT = "badly_lit"
     DIRTY = "dirty"

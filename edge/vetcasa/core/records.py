@@ -3,13 +3,14 @@
 Positions are in the input's pixels, with (0, 0) at the top-left corner of the first pixel.
 """
 
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.registration import Registration
 from vetcasa.core.tracks import Tracks
 
 Pixels = NDArray[Any]
@@ -22,6 +23,16 @@ class Frame:
     """Position in the input, from 0. Dropping a repeated frame leaves a hole."""
     time_s: float
     pixels: Pixels
+
+
+class LeftOut(str, Enum):
+    """Why a distinct frame was not measured."""
+
+    BLURRED = "blurred"
+    BADLY_EXPOSED = "badly_exposed"
+    STAGE_MOVING = "stage_moving"
+    STALE = "stale"
+    """It shows another moment or another place than the frames around it."""
 
 
 class CellClass(IntEnum):
@@ -47,7 +58,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: NDArray[Any]) -> "Detections":
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "Detections":
         own = None if self.model_classes is None else self.model_classes[rows]
         return Detections(
             self.xywh[rows], self.scores[rows], self.classes[rows], self.cells[rows], own
@@ -102,10 +113,10 @@ class Observation:
     tracks: Tracks
     """Free sperm only."""
     frame_indices: NDArray[np.int32]
-    """Every distinct frame, with or without cells."""
+    """Every frame that was used, with or without cells."""
     times_s: NDArray[np.float64]
     frames_read: int
-    """Repeated frames included."""
+    """Those that were repeated or left out included."""
     fps: float
     """The input's nominal rate. Measures use `times_s`."""
     um_per_px: float
@@ -121,6 +132,12 @@ class Observation:
     """None where no head was looked at, as at low magnification."""
     heads_model: str | None = None
     """The fingerprint of the model that looked."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """The number of frames for each `LeftOut` that applied."""
+    registration: Registration | None = None
+    """From the pixels. It serves the measuring alone, and is not kept."""
+    typical_frame: Frame | None = None
+    """Of middling sharpness among those used, cut to the counted area. Nor is it kept."""
 
     @property
     def moments_per_frame(self) -> int:

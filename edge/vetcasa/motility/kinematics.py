@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.motility.paths import Indices, Positions
+from vetcasa.core.registration import Places
+from vetcasa.registration.paths import Indices
 from vetcasa_native.motility import kinematics
 
 
 def measure_kinematics(
     times_s: NDArray[np.float64],
-    positions_um: Positions,
+    positions_um: Places,
     first: Indices,
     last: Indices,
     *,

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vetcasa.core.records import Observation
+from vetcasa.core.registration import Registration
 from vetcasa.core.spans import join
 from vetcasa.core.tracks import POINT, Points
-from vetcasa.motility.clock import MAX_GAP_S, Clock
-from vetcasa.motility.paths import Indices, Paths, sort_into_paths
+from vetcasa.registration.paths import MAX_GAP_S, Indices, Paths, sort_into_paths
 
 WINDOW_S = 1.0
 
@@ -31,24 +31,26 @@ class Cuts:
     """The points that each window stands for. No two windows share one."""
 
 
-def cut_windows(observation: Observation, clock: Clock) -> Iterator[Cuts]:
+def cut_windows(observation: Observation, registration: Registration) -> Iterator[Cuts]:
     parts: list[Points] = [np.empty(0, POINT)]
     for chunk in observation.tracks.chunks():
         # Waiting for more new points than were carried over keeps the work linear.
         if sum(map(len, parts[1:])) > len(parts[0]):
-            cuts, carried = _cut(join(parts), clock, observation.um_per_px, is_final=False)
+            cuts, carried = _cut(join(parts), registration, observation.um_per_px, is_final=False)
             yield cuts
             parts = [carried]
         parts.append(chunk)
     if len(points := join(parts)):
-        yield _cut(points, clock, observation.um_per_px, is_final=True)[0]
+        yield _cut(points, registration, observation.um_per_px, is_final=True)[0]
 
 
-def _cut(points: Points, clock: Clock, um_per_px: float, *, is_final: bool) -> tuple[Cuts, Points]:
+def _cut(
+    points: Points, registration: Registration, um_per_px: float, *, is_final: bool
+) -> tuple[Cuts, Points]:
     """The windows that later frames cannot change, and the points to carry over."""
-    paths = sort_into_paths(points, clock, um_per_px)
+    paths = sort_into_paths(points, registration, um_per_px)
     # On this axis the paths follow each other, so one search serves them all.
-    reach_s = WINDOW_S + clock.frame_s / 4
+    reach_s = WINDOW_S + registration.frame_s / 4
     path_of = np.repeat(np.arange(len(paths.first)), paths.last - paths.first + 1)
     axis_s = paths.times_s - paths.times_s.min()
     axis_s += path_of * (axis_s.max() + 2 * reach_s)
@@ -69,8 +71,10 @@ def _cut(points: Points, clock: Clock, um_per_px: float, *, is_final: bool) -> t
     carried = np.zeros(len(points), bool)
     if not is_final:
         track = points["track"][paths.rows[last]]
-        seen_s = clock.times_s[paths.ranks[last] + paths.frames[last] - 1]
-        now_s = clock.times_s[np.searchsorted(clock.frame_indices, points["frame"][-1])]
+        seen_s = registration.times_s[paths.ranks[last] + paths.frames[last] - 1]
+        now_s = registration.times_s[
+            np.searchsorted(registration.frame_indices, points["frame"][-1])
+        ]
         held = np.append(np.diff(track) != 0, True) & (seen_s >= now_s - MAX_GAP_S)
         held[:-1] |= held[1:] & ~closes[:-1]  # the last window looks back into this one
         opening = held & ~np.append(False, held[:-1] & ~closes[:-1])

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from vetcasa.capture import drop_repeats, open_clip
+from vetcasa.capture import open_clip
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import check_frame_count
-from vetcasa.core.records import Frame, Pixels
+from vetcasa.core.records import Detections, Frame, Pixels
+from vetcasa.core.registration import Places
 from vetcasa.core.tracks import Points, Tracks
 from vetcasa.formats.mot import read_detections
+from vetcasa.registration.frames import Registrar
+from vetcasa.registration.repeats import drop_repeats
 from vetcasa.tracking import create_tracker
 
 
@@ -24,8 +27,8 @@ def link_detections(
     video: Path | None = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Tracks:
-    """Track a MOTChallenge file. With the video, repeated frames are left out, as in `analyze`."""
-    tracker = create_tracker(tracker_name, fps=fps, um_per_px=um_per_px)
+    """Track a MOTChallenge file. With the video, its frames are registered as in `analyze`."""
+    tracker = create_tracker(tracker_name, fps=fps, um_per_px=um_per_px, registered=bool(video))
     if tracker.needs_frames and video is None:
         raise InputError(tracker_name, "compares how cells look", "give the recording with --video")
     points = read_detections(path)
@@ -33,21 +36,31 @@ def link_detections(
         return tracker.finish()
     first, end = int(points["frame"][0]), int(points["frame"][-1]) + 1
     check_frame_count(path, end - first)
-    centres = np.column_stack([points["x"], points["y"]])
-    halves = np.column_stack([points["w"], points["h"]]) / 2
-    xyxy, scores = np.hstack([centres - halves, centres + halves]), points["score"].copy()
-    starts = np.searchsorted(points["frame"], np.arange(first, end + 1)).tolist()
+    xywh, ones = (
+        np.column_stack([points[name] for name in "xywh"]),
+        np.ones(len(points), np.float32),
+    )
+    boxes = Detections(xywh, points["score"].copy(), np.zeros(len(points), np.uint8), ones)
+    xyxy, starts = boxes.xyxy, np.searchsorted(points["frame"], np.arange(first, end + 1)).tolist()
 
-    moments: Iterable[tuple[int, float, Pixels | None]]
+    def rows(index: int) -> slice:
+        return slice(starts[index - first], starts[index - first + 1])
+
+    moments: Iterable[tuple[int, float, Pixels | None, Places | None]]
     if video is None:
-        moments = ((index, index / fps, None) for index in range(first, end))
+        moments = ((index, index / fps, None, None) for index in range(first, end))
     else:
-        frames = _covering(path, points, video, fps)
-        moments = ((f.index, f.time_s, f.pixels) for f in frames if first <= f.index < end)
-    for index, time_s, pixels in moments:
-        rows = slice(starts[index - first], starts[index - first + 1])
+        head_px = float(np.median(xywh[:, 2:].max(axis=1))) or 1
+        registrar = Registrar(fps=fps, um_per_px=um_per_px, head_px=head_px, leave_out=False)
+        frames = (f for f in _covering(path, points, video, fps) if first <= f.index < end)
+        moments = (
+            (each.frame.index, each.frame.time_s, each.frame.pixels, each.offsets_px(each.found))
+            for each in registrar.register((frame, boxes[rows(frame.index)]) for frame in frames)
+        )
+    for index, time_s, pixels, offsets_px in moments:
+        found = xyxy[rows(index)], boxes.scores[rows(index)]
         try:
-            tracker.update(xyxy[rows], scores[rows], time_s=time_s, frame=pixels, index=index)
+            tracker.update(*found, time_s=time_s, frame=pixels, index=index, offsets_px=offsets_px)
         except InputError as error:
             raise InputError(f"{path}, frame {index + 1}", error.cause, error.remedy) from error
         if progress:

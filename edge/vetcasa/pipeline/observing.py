@@ -1,7 +1,6 @@
 """Frames to tracked and judged cells."""
 
 import math
-from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -10,10 +9,11 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.capture import Window, drop_repeats, find_window, skip_black_start
+from vetcasa.capture import Window, find_window, skip_black_start
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_FRAME_PIXELS, check_cell_count, check_scale
 from vetcasa.core.records import Detections, Frame, Observation, Pixels
+from vetcasa.core.registration import Places, Registration
 from vetcasa.core.tracks import Tracks
 from vetcasa.detection import Detector, Judge
 from vetcasa.morphology.live import HeadVoter, resolves_heads
@@ -21,6 +21,8 @@ from vetcasa.pipeline.networks import Networks
 from vetcasa.pipeline.objects import ObjectLog
 from vetcasa.pipeline.workers import map_in_order, usable_cores
 from vetcasa.profiles import Species
+from vetcasa.registration.frames import Registrar
+from vetcasa.registration.repeats import drop_repeats
 from vetcasa.tracking import Tracker, create_tracker
 
 
@@ -75,16 +77,17 @@ class Observer:
         progress: Callable[[int], None] | None = None,
         objects: ObjectLog | None = None,
     ) -> Observation:
-        """Track one field. `progress` gets the frames done; `objects` keeps all that was found."""
-        tracker = create_tracker(self._tracker, fps=fps, um_per_px=self._um_per_px)
-        judge = Judge(self._detector, self._networks.judge)
-        voter = self._shapes and HeadVoter(self._shapes, self._um_per_px)
+        """Track one field, on those of its frames that are fit to measure.
+
+        `progress` gets the frames done. `objects` keeps all that was found, and then no frame is
+        left out.
+        """
         frames = skip_black_start(frames)
         start = list(islice(frames, 2))
         if len(start) < 2:
             raise InputError(source, "holds fewer than two frames", "give a clip of the field")
         first, window = start[0], find_window(start[0].pixels)
-        frames_read, indices, times_s = 0, array("i"), array("d")
+        frames_read = 0
 
         def inside_window() -> Iterator[Frame]:
             nonlocal frames_read
@@ -92,36 +95,51 @@ class Observer:
                 frames_read = frame.index + 1 - first.index
                 yield Frame(frame.index, frame.time_s, window.crop(frame.pixels))
 
-        with closing(self._detected(source, window, drop_repeats(inside_window()))) as detected:
+        def checked(
+            detected: Iterable[tuple[Frame, Detections]],
+        ) -> Iterator[tuple[Frame, Detections]]:
             for frame, found in detected:
                 check_cell_count(source, len(found))
-                heads, ids = _linked(tracker, frame, found)
+                if progress:
+                    progress(frame.index + 1)
+                yield frame, found
+
+        scale = {"fps": fps, "um_per_px": self._um_per_px}
+        registrar = Registrar(**scale, head_px=self._head_px, leave_out=objects is None)
+        with closing(self._detected(source, window, drop_repeats(inside_window()))) as detected:
+            for registered in registrar.register(checked(detected)):
+                frame, found = registered.frame, registered.found
+                if registered.starts_over:
+                    tracker = create_tracker(self._tracker, **scale, registered=True)
+                    judge = Judge(self._detector, self._networks.judge)
+                    voter = self._shapes and HeadVoter(self._shapes, self._um_per_px)
+                    opening = frame
+                heads = found.sperm
+                ids = _linked(tracker, frame, heads, registered.offsets_px(heads))
                 judge.observe(frame, found, ids)
                 if voter:
                     voter.observe(frame, heads.xywh[:, :2], ids)
-                indices.append(frame.index)
-                times_s.append(frame.time_s)
                 if objects:
                     objects.add_frame(frame.index, found, ids)
-                if progress:
-                    progress(frame.index + 1)
 
-        tracks = tracker.finish()
+        tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
         sperm, census = judge.verdict(tracks)
-        frame_indices = np.array(indices, np.int32)
         if objects:
-            objects.add_tracks(tracks, sperm, window, frame_indices, frames_read)
+            objects.add_tracks(tracks, sperm, window, registration.frame_indices, frames_read)
         return Observation(
             source=source,
-            tracks=_placed(sperm, window),
-            frame_indices=frame_indices,
-            times_s=np.array(times_s),
+            tracks=_placed(sperm, window, registration),
+            frame_indices=registration.frame_indices,
+            times_s=registration.times_s,
             frames_read=frames_read,
             fps=fps,
             um_per_px=self._um_per_px,
             size_px=(window.width, window.height),
             origin_px=(window.left, window.top),
-            first_frame=first,
+            first_frame=replace(opening, pixels=window.paste(opening.pixels, first.pixels)),
+            left_out={reason.value: count for reason, count in registrar.left_out.items() if count},
+            registration=registration,
+            typical_frame=registrar.typical_frame,
             census=census,
             heads=voter.verdicts(sperm) if voter else None,
             heads_model=voter.classifier.info.sha256 if voter else None,
@@ -134,7 +152,7 @@ class Observer:
         tracker = create_tracker(self._tracker, fps=fps, um_per_px=self._um_per_px)
         for frame in frames:
             (found,) = self._detector.find([frame.pixels])
-            yield frame, *_linked(tracker, frame, found)
+            yield frame, (heads := found.sperm), _linked(tracker, frame, heads)
 
     def _detected(
         self, source: str, window: Window, frames: Iterator[Frame]
@@ -164,20 +182,26 @@ class Observer:
 
 
 def _linked(
-    tracker: Tracker, frame: Frame, found: Detections
-) -> tuple[Detections, NDArray[np.int32]]:
-    heads = found.sperm
-    return heads, tracker.update(
-        heads.xyxy, heads.scores, time_s=frame.time_s, frame=frame.pixels, index=frame.index
+    tracker: Tracker, frame: Frame, heads: Detections, offsets_px: Places | None = None
+) -> NDArray[np.int32]:
+    return tracker.update(
+        heads.xyxy,
+        heads.scores,
+        time_s=frame.time_s,
+        frame=frame.pixels,
+        index=frame.index,
+        offsets_px=offsets_px,
     )
 
 
-def _placed(tracks: Tracks, window: Window) -> Tracks:
-    """The tracks in the whole frame's pixels."""
+def _placed(tracks: Tracks, window: Window, registration: Registration) -> Tracks:
+    """The tracks in the whole frame's pixels, and in the frames' final times."""
     placed = Tracks()
     for chunk in tracks.chunks():
         points = chunk.copy()
         points["x"] += window.left
         points["y"] += window.top
+        ranks = np.searchsorted(registration.frame_indices, points["frame"])
+        points["time_s"] = registration.times_s[ranks]
         placed.append(points)
     return placed

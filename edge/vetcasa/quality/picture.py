@@ -1,6 +1,7 @@
-"""Faults in the picture: light, focus and scale, judged on the first frame."""
+"""Faults in the picture: light, focus and scale."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -40,17 +41,22 @@ FAINT_STRENGTH = 2.2
 MAX_GRAIN = 0.08
 
 
-def check_picture(observation: Observation, frame: Frame, species: Species) -> Iterator[Notice]:
+def check_picture(observation: Observation, first: Frame, species: Species) -> Iterator[Notice]:
+    """Check a typical frame. Registration has left out those that are much worse than it."""
     left, top = observation.origin_px
-    width, height = observation.size_px or frame.pixels.shape[::-1]
-    pixels = frame.pixels[top : top + height, left : left + width]
-    heads = SpanReader(observation.tracks).read(frame.index, frame.index)
-    places = np.column_stack([(heads["x"] - left) / width, (heads["y"] - top) / height])
+    width, height = observation.size_px or first.pixels.shape[::-1]
+    inside = replace(first, pixels=first.pixels[top : top + height, left : left + width])
+    frame = observation.typical_frame or inside
+    pixels = frame.pixels
+    heads = SpanReader(observation.tracks).read(frame.index, frame.index).copy()
+    heads["x"] -= left
+    heads["y"] -= top
+    places = np.column_stack([heads["x"] / width, heads["y"] / height])
     yield from check_light(pixels, places)
     detail = measure_detail(pixels, places, species.head_length_um / observation.um_per_px)
     yield from check_focus(detail, has_cells=len(heads) > 0)
     if len(heads) >= ENOUGH_CELLS and (detail.sharpness or 0) >= MIN_SHARPNESS:
-        yield from check_head_size(frame.pixels, heads, observation.um_per_px, species)
+        yield from check_head_size(pixels, heads, observation.um_per_px, species)
 
 
 def check_light(pixels: Pixels, places: Places) -> Iterator[Notice]:

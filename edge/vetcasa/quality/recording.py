@@ -1,4 +1,4 @@
-"""Faults in the recording: too short, too slow a camera, noise and flow."""
+"""Faults in the recording: too short, too slow a camera, noise, shake and flow."""
 
 import math
 from collections.abc import Iterator
@@ -8,13 +8,14 @@ import numpy as np
 from vetcasa.core.measures import MIN_KINEMATIC_S, Grade, Motility
 from vetcasa.core.notices import (
     BEAT_VALUES,
+    EVERYTHING,
     MOTION,
     PATH_VALUES,
     PROGRESSIVE_MOTILITY,
     Code,
     Notice,
 )
-from vetcasa.core.records import Observation
+from vetcasa.core.records import LeftOut, Observation
 
 ADVISED_DURATION_S = 0.45
 # Each lies just under a common rate, so that 10, 25 and 50 fps pass on a camera that runs slow.
@@ -30,6 +31,17 @@ NOTED_VCL_INFLATION = 1.1
 NOTED_DRIFT_UM_S = 3
 MAX_DRIFT_UM_S = 50
 DRIFT_REMEDY = "Let the chamber settle, or refill it."
+MAX_SHAKE_UM = 0.4
+MAX_SHAKE_PX = 0.5
+"""Shake is too much once it passes both."""
+
+NOTED_LEFT_OUT_SHARE = 0.1
+_LEFT_OUT = {
+    LeftOut.BLURRED: ("blurred", "Focus before you record"),
+    LeftOut.BADLY_EXPOSED: ("too dark or too bright", "Fix the exposure, and let the lamp settle"),
+    LeftOut.STAGE_MOVING: ("taken while the stage moved", "Let go of the stage before you record"),
+    LeftOut.STALE: ("of another moment or place", "Record one field at a time"),
+}
 
 
 def check_recording(observation: Observation, motility: Motility) -> Iterator[Notice]:
@@ -39,8 +51,11 @@ def check_recording(observation: Observation, motility: Motility) -> Iterator[No
             "The video is interlaced, so each frame was measured as two moments, with half the "
             "rows each. Use a progressive-scan mode if the camera has one.",
         )
-    advice = f"The clip lasts {motility.duration_s:.2f} s. Record for 0.5 s or more."
-    if motility.duration_s < MIN_KINEMATIC_S + 1 / motility.frame_rate_hz:
+    is_too_short = motility.duration_s < MIN_KINEMATIC_S + 1 / motility.frame_rate_hz
+    yield from _left_out(observation, is_too_short)
+    lasts = "What is fit to measure lasts" if observation.left_out else "The clip lasts"
+    advice = f"{lasts} {motility.duration_s:.2f} s. Record for 0.5 s or more."
+    if is_too_short:
         if motility.frames:
             yield Notice(Code.TOO_SHORT, advice, MOTION)
         return
@@ -50,6 +65,29 @@ def check_recording(observation: Observation, motility: Motility) -> Iterator[No
         yield from _frame_rate(motility)
         yield from _track_quality(motility)
         yield from _flow(motility, in_video=observation.first_frame is not None)
+        if motility.shake_um > max(MAX_SHAKE_UM, MAX_SHAKE_PX * observation.um_per_px):
+            yield Notice(
+                Code.SHAKING,
+                f"The picture shakes by {motility.shake_um:.1f} µm in a way that cannot be taken "
+                "out, so dead cells would seem to swim. Steady the bench and the camera.",
+                MOTION,
+            )
+
+
+def _left_out(observation: Observation, is_too_short: bool) -> Iterator[Notice]:
+    counts, used = observation.left_out, len(observation.frame_indices)
+    if (total := sum(counts.values())) > NOTED_LEFT_OUT_SHARE * (total + used):
+        reasons = sorted(counts, key=counts.__getitem__, reverse=True)
+        parts = [
+            f"{observation.in_input_frames(counts[reason])} {_LEFT_OUT[LeftOut(reason)][0]}"
+            for reason in reasons
+        ]
+        yield Notice(
+            Code.FRAMES_LEFT_OUT,
+            f"{observation.in_input_frames(used)} frames were measured, and others left out: "
+            f"{', '.join(parts)}. {_LEFT_OUT[LeftOut(reasons[0])][1]}.",
+            EVERYTHING if is_too_short and total > used else (),
+        )
 
 
 def _frame_rate(motility: Motility) -> Iterator[Notice]:
@@ -81,13 +119,13 @@ def _track_quality(motility: Motility) -> Iterator[Notice]:
             MOTION if share > MAX_UNGRADED_SHARE else (),
         )
     vcl_um_s, noise_um_s = motility.mean("vcl_um_s")[0], motility.noise_speed_um_s
-    # Only the noise across a step lengthens it, which is 2/π of a still cell's VCL squared.
+    # Only the noise across a step lengthens it, which is 2/π of a static cell's VCL squared.
     if vcl_um_s and vcl_um_s**2 > NOTED_VCL_INFLATION**2 * (
         vcl_um_s**2 - 2 / math.pi * noise_um_s**2
     ):
         yield Notice(
             Code.NOISY_POSITIONS,
-            f"Position noise would give a still cell a VCL of {noise_um_s:.0f} µm/s, so VCL and "
+            f"Position noise would give a static cell a VCL of {noise_um_s:.0f} µm/s, so VCL and "
             "MAD read high, and LIN and WOB low. Use more light or a higher magnification.",
         )
 

@@ -11,6 +11,7 @@ class Engine:
         self,
         xyxy: NDArray[np.float32],
         scores: NDArray[np.float32],
+        offsets: NDArray[np.complex128] | None,
         time_s: float,
         index: int,
         ids: NDArray[np.int32],

@@ -44,20 +44,27 @@ cdef class Engine:
         self,
         const float[:, ::1] xyxy not None,
         const float[::1] scores not None,
+        const double complex[::1] offsets,
         double time_s,
         int index,
         int[::1] ids not None,
     ):
-        """Write each box's live id to `ids`. Return how many settled points wait to be taken."""
+        """Write each box's live id to `ids`. Return how many settled points wait to be taken.
+
+        `offsets` is how far the picture has moved at each box, as x + iy, or None if it has not.
+        """
         cdef int count = scores.shape[0], i
         cdef Frame* frame
         check_rows(xyxy, scores)
-        if ids.shape[0] != count:
-            raise ValueError("one id is needed for each box")
+        cdef const double complex* moved = NULL
+        if ids.shape[0] != count or offsets is not None and offsets.shape[0] != count:
+            raise ValueError("one id and one offset are needed for each box")
+        if offsets is not None:
+            moved = &offsets[0]
         self.claim()
         with nogil:
             self.grid.overrun = False
-            self.history.add(&xyxy[0, 0], &scores[0], count, time_s, index)
+            self.history.add(&xyxy[0, 0], &scores[0], moved, count, time_s, index)
             self.step()
             frame = self.history.frame(self.history.end_frame - 1)
             for i in range(count):

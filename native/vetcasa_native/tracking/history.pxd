@@ -9,7 +9,8 @@ cdef enum:
 
 
 cdef struct Point:
-    float x, y, w, h, score  # centre and size in pixels
+    float x, y, w, h, score  # centre and size in pixels, with the picture's movement taken out
+    float seen_x, seen_y  # the centre in the picture
     int live_id  # or NONE
     int64_t frame, next
     int track  # 0 until settled; NONE if it belongs to no track that counts
@@ -25,9 +26,7 @@ cdef struct Frame:
     double time_s
     int64_t first, end  # its points
     int index
-    # casa's view of it:
-    float shift_x, shift_y  # how far the whole field has moved since the start, in pixels
-    double clock_s  # the time by which the cells seem to have moved
+    float shift_x, shift_y  # how far the picture has moved, as a mean over its points
 
 
 cdef struct Rules:
@@ -46,7 +45,13 @@ cdef class History:
     cdef Rules rules
 
     cdef int add(
-        self, const float* xyxy, const float* scores, int count, double time_s, int index
+        self,
+        const float* xyxy,
+        const float* scores,
+        const double complex* offsets,
+        int count,
+        double time_s,
+        int index,
     ) except -1 nogil
     cdef int settle(self, int64_t end_frame) except -1 nogil
     cdef int settle_frame(self, int64_t serial) except -1 nogil

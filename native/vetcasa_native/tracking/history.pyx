@@ -33,21 +33,32 @@ cdef class History:
         self.gaps, self.settled = Table(sizeof(Gap)), Table(sizeof(Settled))
 
     cdef int add(
-        self, const float* xyxy, const float* scores, int count, double time_s, int index
+        self,
+        const float* xyxy,
+        const float* scores,
+        const double complex* offsets,
+        int count,
+        double time_s,
+        int index,
     ) except -1 nogil:
+        """Take in a frame. `offsets`, unless NULL, is how far the picture has moved at each box."""
         cdef int64_t first = self.first_point + self.points.size
         cdef const float* box
+        cdef double complex offset, shift = 0
+        cdef float x, y
         cdef int i
         self.points.resize(self.points.size + count)
-        (<Frame*>self.frames.append())[0] = Frame(
-            time_s, first, first + count, index, 0, 0, time_s
-        )
         for i in range(count):
-            box = xyxy + 4 * i
+            box, offset = xyxy + 4 * i, offsets[i] if offsets else 0
+            x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+            shift += offset * (1.0 / count)
             self.point(first + i)[0] = Point(
-                (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1],
-                scores[i], NONE, self.end_frame, NONE, 0, 0, False, False, NONE, NONE,
+                x - offset.real, y - offset.imag, box[2] - box[0], box[3] - box[1], scores[i], x, y,
+                NONE, self.end_frame, NONE, 0, 0, False, False, NONE, NONE,
             )
+        (<Frame*>self.frames.append())[0] = Frame(
+            time_s, first, first + count, index, shift.real, shift.imag
+        )
         self.end_frame += 1
         return 0
 
@@ -85,7 +96,8 @@ cdef class History:
             share = (frame.time_s - before.time_s) / gap_s
             out[size] = Settled(
                 frame.time_s, frame.index, before.track, NONE,
-                before.x + share * (point.x - before.x), before.y + share * (point.y - before.y),
+                before.x + share * (point.seen_x - before.x),
+                before.y + share * (point.seen_y - before.y),
                 before.w + share * (point.w - before.w), before.h + share * (point.h - before.h),
                 0, False,
             )
@@ -98,7 +110,7 @@ cdef class History:
                 continue
             out[size] = Settled(
                 frame.time_s, frame.index, point.track, point.live_id,
-                point.x, point.y, point.w, point.h, point.score, True,
+                point.seen_x, point.seen_y, point.w, point.h, point.score, True,
             )
             if point.next != NONE and (self.point(point.next).track or self.goes_on(point)):
                 if self.point(point.next).frame > serial + 1:

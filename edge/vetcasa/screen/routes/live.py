@@ -14,17 +14,16 @@ from fastapi.responses import StreamingResponse
 from vetcasa.capture import find_window
 from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.core.records import Frame
-from vetcasa.quality.live import Indicators, indicators
+from vetcasa.quality.live import DRIFT_S, Indicators, indicators
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
 from vetcasa.screen.routes.common import StationDep, StrictRoute
 from vetcasa.station import Station
 
 WAIT_S = 1.5
 LOOK_S = 0.005
+DRIFT_FPS = 30
 ZOOM = 3
 CAPTION = "Ringed: progressive, and the head is proposed as normal"
-DRIFT_S = 0.3
-"""Between the two frames that show a drift."""
 
 router = APIRouter(route_class=StrictRoute)
 
@@ -71,11 +70,18 @@ def readings(station: StationDep, species: str, objective: str | None = None) ->
     um_per_px = None
     with suppress(InputError):
         um_per_px = station.scale(objective)[1]
-    earlier = _frame(station, -1)
-    frame = _frame(station, earlier.index + round(DRIFT_S * station.camera_info().fps))
-    crop = find_window(frame.pixels).crop  # a round field stop would read as bad light
-    frame, earlier = (replace(each, pixels=crop(each.pixels)) for each in (frame, earlier))
-    return indicators(frame, earlier, species=station.setup.species(species), um_per_px=um_per_px)
+    frames = [_frame(station, -1)]
+    stride = max(round(station.camera_info().fps / DRIFT_FPS), 1)
+    until_s = time.monotonic() + WAIT_S
+    while (
+        um_per_px and frames[-1].time_s < frames[0].time_s + DRIFT_S and time.monotonic() < until_s
+    ):
+        frame = _frame(station, frames[-1].index + stride - 1)
+        follows = frame.time_s > frames[-1].time_s and frame.pixels.shape == frames[0].pixels.shape
+        frames = [*frames, frame] if follows else [frame]
+    crop = find_window(frames[-1].pixels).crop  # a round field stop would read as bad light
+    frames = [replace(each, pixels=crop(each.pixels)) for each in frames]
+    return indicators(frames, species=station.setup.species(species), um_per_px=um_per_px)
 
 
 def _frame(station: Station, after: int) -> Frame:

@@ -4,7 +4,7 @@ from vetcasa_native.tracking.casa.scene cimport Scene, Sighting
 
 cdef struct Cell:
     Motion motion
-    double clock_s  # when it was last seen
+    double time_s  # when it was last seen
     float w, h, size_noise  # pixels, pixels²
     float size_doubt  # the variance of `w` and `h`, as a multiple of `size_noise`
     float odds  # that it is real

@@ -31,14 +31,14 @@ cdef float SIZE_NOISE_PULL = 4.6  # of the field's noise on the cell's own
 
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil:
     begin(&cell.motion, seen.x, seen.y, scene.noise_var)
-    cell.clock_s, cell.odds = seen.clock_s, scene.birth_odds(seen)
+    cell.time_s, cell.odds = seen.time_s, scene.birth_odds(seen)
     cell.score, cell.course_x, cell.course_y, cell.course_s = seen.point.score, 0, 0, 0
     cell.w, cell.h, cell.size_noise, cell.size_doubt = seen.w, seen.h, scene.size_noise, 1
 
 
 cdef float leap(const Cell* cell, const Sighting* seen) noexcept nogil:
     """The agreement, if the cell has leapt."""
-    cdef float step_s = seconds(cell.clock_s, seen.clock_s)
+    cdef float step_s = seconds(cell.time_s, seen.time_s)
     cdef float x = seen.x - cell.motion.x, y = seen.y - cell.motion.y
     cdef float var = LEAP_VAR + cell.motion.speed2 * step_s * step_s
     cdef float inverse = <float>1 / (var + x * x + y * y)
@@ -73,7 +73,7 @@ cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene sce
     """Take the detection for this cell, and return its `fit`."""
     cdef float leapt = LEAP_CHANCE * leap(cell, seen), alike = resemblance(cell, seen, scene)
     cdef float w = seen.w - cell.w, h = seen.h - cell.h, error = (w * w + h * h) * <float>0.5
-    cdef float step_s = seconds(cell.clock_s, seen.clock_s), x = cell.motion.x, y = cell.motion.y
+    cdef float step_s = seconds(cell.time_s, seen.time_s), x = cell.motion.x, y = cell.motion.y
     cdef float kept = COURSE_MEMORY_S / (COURSE_MEMORY_S + step_s)
     cdef float doubt = (
         cell.size_doubt
@@ -86,7 +86,7 @@ cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene sce
         noise - cell.size_noise + SIZE_NOISE_PULL * (scene.size_noise - cell.size_noise)
     )
     cell.w, cell.h, cell.size_doubt = cell.w + gain * w, cell.h + gain * h, gain
-    cell.clock_s = seen.clock_s
+    cell.time_s = seen.time_s
     cell.score += SCORE_RATE * (seen.point.score - cell.score)
 
     cdef float smooth = observe(&cell.motion, f, seen.x, seen.y) * seen.credit

@@ -94,7 +94,7 @@ cdef class HindsightPass(Linker):
         cdef int misses = track.misses + min(seen.point.frame - self.now, seen.point.misses)
         cdef float prior = self.link_odds(track, seen.point.frame, misses, UNSEEN), step_s
         if seen.point.frame != self.now:
-            ahead, step_s = &later, seconds(track.cell.clock_s, seen.clock_s)
+            ahead, step_s = &later, seconds(track.cell.time_s, seen.time_s)
             forecast(ahead, &track.cell.motion, step_s, self.scene.noise_var)
         cdef double smooth = prior * fit(&track.cell, ahead, seen, self.scene)
         cdef double fresh = prior * FRESH_START_CHANCE * leap(&track.cell, seen)
@@ -112,7 +112,7 @@ cdef class HindsightPass(Linker):
         cdef Sighting* far = &future.far
         cdef double odds = (smooth + fresh * alone) / (1 + candidate.birth * alone)
         cdef float course = keeps_course(
-            &track.cell, far.x - seen.x, far.y - seen.y, far.clock_s - seen.clock_s
+            &track.cell, far.x - seen.x, far.y - seen.y, far.time_s - seen.time_s
         )
         # Cells do turn, so the course only ranks links: it never breaks one that has no rival.
         return log(max(odds * course, min(odds, UNRIVALLED_ODDS)))
@@ -134,7 +134,7 @@ cdef class HindsightPass(Linker):
         cdef int step
         for step in range(future.count):
             seen = &future.steps[step]
-            step_s = seconds(cell.clock_s, seen.clock_s)
+            step_s = seconds(cell.time_s, seen.time_s)
             forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
             agreement *= absorb(cell, &ahead, seen, self.scene)
         return agreement * self.end_chance(cell, seen) if future.count < LOOKAHEAD else agreement
@@ -145,8 +145,8 @@ cdef class HindsightPass(Linker):
         if serial == NONE:
             return seen[0]
         cdef Point* point = self.history.point(serial)
-        cdef double due_s = seen.clock_s + wait_s
-        while point.guess != NONE and self.history.frame(point.frame).clock_s < due_s:
+        cdef double due_s = seen.time_s + wait_s
+        while point.guess != NONE and self.history.frame(point.frame).time_s < due_s:
             serial, point = point.guess, self.history.point(point.guess)
         return self.scene.sight(serial)
 

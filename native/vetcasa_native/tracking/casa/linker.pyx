@@ -74,7 +74,7 @@ cdef class Linker:
         """Forecast a track, and return how many candidates the grid has found within its reach."""
         cdef Track* track = &self.tracks[row]
         cdef Sighting* seen
-        cdef float step_s = seconds(track.cell.clock_s, self.frame.clock_s)
+        cdef float step_s = seconds(track.cell.time_s, self.frame.time_s)
         forecast(&self.forecasts[row], &track.cell.motion, step_s, self.scene.noise_var)
         cdef Place place = expected(&self.forecasts[row])
         cdef float reach = min(REACH_SPREADS * place.spread + self.margin_um, MAX_REACH_UM)

@@ -15,7 +15,6 @@ cdef struct Checkpoint:
 cdef class LivePass(Linker):
     cdef Table checkpoints
     cdef int64_t first_checkpoint
-    cdef float frame_s
 
     cdef int advance(self) except -1 nogil
     cdef void mark_duplicates(self) noexcept nogil

@@ -9,7 +9,6 @@ from vetcasa_native.tracking.casa.cell cimport fit
 from vetcasa_native.tracking.history cimport NONE, Point
 from vetcasa_native.tracking.casa.linker cimport ESTABLISHED, Candidate, Linker, Track
 from vetcasa_native.tracking.casa.motion cimport STATIC, Motion
-from vetcasa_native.tracking.casa.steadying cimport find_jolt, follow_field, set_clock
 from vetcasa_native.tracking.table cimport Table
 
 cdef float MARGIN_UM = 2.9
@@ -22,8 +21,8 @@ cdef float DUPLICATE_UM = 5
 
 @cython.final
 cdef class LivePass(Linker):
-    def __init__(self, scene, grid, matcher, max_gap_frames, float fps):
-        self.margin_um, self.frame_s = MARGIN_UM, 1 / fps
+    def __init__(self, scene, grid, matcher, max_gap_frames):
+        self.margin_um = MARGIN_UM
         self.checkpoints = Table(sizeof(Checkpoint))
 
     cdef int advance(self) except -1 nogil:
@@ -31,13 +30,7 @@ cdef class LivePass(Linker):
         self.open_frame()
         self.index()
         self.mark_duplicates()
-        if set_clock(self, self.frame_s):
-            self.index()
         self.match()
-        if find_jolt(self):
-            self.index()
-            self.match()
-        follow_field(self)
         self.mark_sure()
         self.close()
         self.now += 1

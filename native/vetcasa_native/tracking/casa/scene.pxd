@@ -5,11 +5,11 @@ from vetcasa_native.tracking.history cimport Frame, History, Point
 
 
 cdef struct Sighting:  # a detection, as the motion model sees it
-    float x, y  # µm, with the field's own movement taken out
+    float x, y  # µm, with the picture's movement taken out
     float w, h  # pixels
     float rarity  # one over the density of its size among all cells
     float credit  # one over the density, per µm², of false detections with its score
-    double clock_s
+    double time_s
     Point* point
 
 
@@ -20,13 +20,11 @@ cdef class Scene:
     cdef float noise_var  # µm², of a detected position
     cdef float mean_w, mean_h, size_spread, size_noise  # pixels; variance among and within cells
     cdef float left, top, right, bottom  # of all detections so far, in pixels
-    cdef float drift_x, drift_y  # pixels a second
-    cdef float boxes_seen, steps_seen, rests_seen, drift_watched_s
+    cdef float boxes_seen, steps_seen, rests_seen
 
     cdef void admit(self, int64_t serial) noexcept nogil
     cdef void learn_step(self, const Point* before, const Point* after) noexcept nogil
     cdef void learn_rest(self, float surprise) noexcept nogil
-    cdef void learn_drift(self, float excess_x, float excess_y, float step_s) noexcept nogil
     cdef float birth_odds(self, const Sighting* seen) noexcept nogil
     cdef float exit_chance(
         self, float x, float y, const Frame* frame, float moving, float score

@@ -1,4 +1,4 @@
-"""What casa learns about a field as it goes: the detector's noise, the borders, the drift."""
+"""What casa learns about a field as it goes: the detector's noise and the borders."""
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -21,7 +21,6 @@ cdef float BORDER_UM = 5.8
 cdef float FIRST_NOISE = 0.4  # µm or pixels, whichever is larger
 cdef float MIN_NOISE_VAR = 0.01  # µm²
 cdef float MIN_SIZE_VAR = 0.01  # pixels²
-cdef float DRIFT_MEMORY_S = 1
 
 
 cdef inline float running_share(float* seen, float count, float memory) noexcept nogil:
@@ -48,22 +47,19 @@ cdef class Scene:
     cdef void admit(self, int64_t serial) noexcept nogil:
         """Take in the newest frame, before it is linked."""
         cdef Frame* frame = self.history.frame(serial)
-        cdef Frame* before = frame - 1
         cdef Point* points = self.history.point(frame.first)
         cdef int count = frame.end - frame.first, i
         cdef double w = 0, h = 0, squares = 0, share
-        if serial:
-            frame.clock_s = before.clock_s + (frame.time_s - before.time_s)
-            frame.shift_x = before.shift_x + self.drift_x * seconds(before.time_s, frame.time_s)
-            frame.shift_y = before.shift_y + self.drift_y * seconds(before.time_s, frame.time_s)
+        cdef float x, y
         if count == 0:
             return
         if self.boxes_seen == 0:
-            self.left = self.right = points[0].x
-            self.top = self.bottom = points[0].y
+            self.left = self.right = points[0].seen_x
+            self.top = self.bottom = points[0].seen_y
         for i in range(count):
-            self.left, self.right = min(self.left, points[i].x), max(self.right, points[i].x)
-            self.top, self.bottom = min(self.top, points[i].y), max(self.bottom, points[i].y)
+            x, y = points[i].seen_x, points[i].seen_y
+            self.left, self.right = min(self.left, x), max(self.right, x)
+            self.top, self.bottom = min(self.top, y), max(self.bottom, y)
             w += points[i].w
             h += points[i].h
             squares += <double>points[i].w * points[i].w + <double>points[i].h * points[i].h
@@ -91,15 +87,10 @@ cdef class Scene:
         self.noise_var *= <float>1 + share * (min(surprise, <float>4) - <float>1)
         self.noise_var = max(self.noise_var, MIN_NOISE_VAR)
 
-    cdef void learn_drift(self, float excess_x, float excess_y, float step_s) noexcept nogil:
-        """The static objects have moved this many pixels further than the drift foretold."""
-        cdef float share = running_share(&self.drift_watched_s, step_s, DRIFT_MEMORY_S)
-        self.drift_x += share * excess_x / step_s
-        self.drift_y += share * excess_y / step_s
-
     cdef float birth_odds(self, const Sighting* seen) noexcept nogil:
         """That a detection with no past is a new cell, against its being false."""
-        cdef float births = BIRTHS + BORDER_BIRTHS * on_border(self, seen.point.x, seen.point.y)
+        cdef float border = on_border(self, seen.point.seen_x, seen.point.seen_y)
+        cdef float births = BIRTHS + BORDER_BIRTHS * border
         if seen.point.frame < 8:
             births += FIRST_BIRTHS / (1 + seen.point.frame) ** 4
         return births * seen.credit + LINGER
@@ -117,12 +108,12 @@ cdef class Scene:
         cdef Frame* frame = self.history.frame(point.frame)
         cdef float clutter = DUPLICATE_CLUTTER if point.duplicate else CLUTTER
         return Sighting(
-            (point.x - frame.shift_x) * self.um_per_px,
-            (point.y - frame.shift_y) * self.um_per_px,
+            point.x * self.um_per_px,
+            point.y * self.um_per_px,
             point.w,
             point.h,
             <float>1 / size_density(point.w - self.mean_w, point.h - self.mean_h, self.size_spread),
             (point.score + <float>0.01) / (clutter * (<float>1.1 - point.score)),
-            frame.clock_s,
+            frame.time_s,
             point,
         )

@@ -41,15 +41,8 @@ cdef class Casa(Engine):
         )
         self.scene = Scene(self.history, um_per_px)
         shared = self.scene, self.grid, self.matcher, max_gap_frames
-        self.live = LivePass(*shared, fps)
+        self.live = LivePass(*shared)
         self.hindsight = HindsightPass(*shared, self.live)
-
-    @property
-    def drift_um_s(self):
-        cdef Scene scene = self.scene
-        if scene.drift_watched_s == 0:
-            return None
-        return scene.drift_x * scene.um_per_px, scene.drift_y * scene.um_per_px
 
     cdef int step(self) except -1 nogil:
         cdef Point* point

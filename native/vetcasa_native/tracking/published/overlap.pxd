@@ -33,7 +33,6 @@ cdef class OverlapTracker(Engine):
     cdef int64_t now
     cdef double fps
     cdef float elapsed, largest_w, largest_h, min_birth_score
-    cdef float warp[4]
 
     cdef int prepare(self) except -1 nogil
     cdef int match(self, float min_score, float max_score, float min_iou) except -1 nogil

@@ -23,23 +23,6 @@ cdef inline float reach(float side, float largest, float min_iou) noexcept nogil
     return (side + min(largest, side / min_iou)) * <float>0.5 - min_iou * side
 
 
-cdef inline void turn(float* x, float* y, const float* warp, bint shift) noexcept nogil:
-    x[0], y[0] = (
-        warp[0] * x[0] - warp[1] * y[0] + shift * warp[2],
-        warp[1] * x[0] + warp[0] * y[0] + shift * warp[3],
-    )
-
-
-cdef inline void carry(Track* track, const float* warp) noexcept nogil:
-    cdef int i
-    turn(&track.filter.value[0], &track.filter.value[1], warp, True)
-    turn(&track.filter.rate[0], &track.filter.rate[1], warp, False)
-    turn(&track.when_seen.value[0], &track.when_seen.value[1], warp, True)
-    turn(&track.when_seen.rate[0], &track.when_seen.rate[1], warp, False)
-    for i in range(KEPT_BOXES):
-        turn(&track.seen[i].x, &track.seen[i].y, warp, True)
-
-
 cdef class OverlapTracker(Engine):
     """A policy sets its thresholds and gives `associate`, `start`, `predict` and `correct`."""
 
@@ -49,11 +32,6 @@ cdef class OverlapTracker(Engine):
         self.delay_frames = self.max_lost_frames + 1
         self.history = History()
         self.tracks, self.owners = Table(sizeof(Track)), Table(sizeof(int))
-        self.warp = [1, 0, 0, 0]
-
-    def move_camera(self, float cos, float sin, float shift_x, float shift_y):
-        """Say how the picture has turned and shifted since the last frame."""
-        self.warp = [cos, sin, shift_x, shift_y]
 
     cdef int step(self) except -1 nogil:
         self.prepare()
@@ -64,7 +42,6 @@ cdef class OverlapTracker(Engine):
 
     cdef int prepare(self) except -1 nogil:
         cdef Frame* frame = self.history.frame(self.now)
-        cdef bint moved = self.warp[0] != 1 or self.warp[1] or self.warp[2] or self.warp[3]
         cdef Track* track
         cdef int i
         self.detections, self.count = self.history.point(frame.first), frame.end - frame.first
@@ -79,11 +56,8 @@ cdef class OverlapTracker(Engine):
             self.largest_h = max(self.largest_h, self.detections[i].h)
         for i in range(self.tracks.size):
             track = self.track(i)
-            if moved:
-                carry(track, self.warp)
             track.found, track.seeking = NONE, True
             self.predict(track)
-        self.warp[0], self.warp[1], self.warp[2], self.warp[3] = 1, 0, 0, 0
         return self.grid.build(self.count)
 
     cdef int match(self, float min_score, float max_score, float min_iou) except -1 nogil:

@@ -7,16 +7,15 @@ both before and after it.
 
 import statistics
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from operator import attrgetter
 
-import cv2
 import numpy as np
 
-from vetcasa.capture.clip import Frames
 from vetcasa.core.records import Frame, Pixels
+from vetcasa.registration.landmarks import halved
 from vetcasa_native.imaging.levels import compare
 
 REACH = 4
@@ -45,7 +44,7 @@ class _Change:
 _Step = tuple[Frame, _Change]
 
 
-def drop_repeats(frames: Iterable[Frame]) -> Frames:
+def drop_repeats(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
     """The distinct frames, with their own indices and times."""
     frames = iter(frames)
     first = next(frames, None)
@@ -118,19 +117,11 @@ def _is_freeze(change: _Change, kept: Sequence[_Change]) -> bool:
 
 
 def _steps(first: Pixels, frames: Iterable[Frame]) -> Iterator[_Step]:
-    previous = _block_means(first)
+    previous = halved(first, 2)
     for frame in frames:
-        blocks = _block_means(frame.pixels)
+        blocks = halved(frame.pixels, 2)
         yield frame, _compare(previous, blocks)
         previous = blocks
-
-
-def _block_means(pixels: Pixels) -> Pixels:
-    for _ in range(2):  # OpenCV halves twice in an eighth of the time that it takes to quarter
-        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
-        even = pixels[: 2 * rows, : 2 * columns]
-        pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
-    return pixels
 
 
 def _compare(earlier: Pixels, later: Pixels) -> _Change:

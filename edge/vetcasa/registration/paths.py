@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.registration import Places, Registration
 from vetcasa.core.tracks import Points
-from vetcasa.motility.clock import MAX_GAP_S, Clock
 
 Indices = NDArray[np.intp]
-Positions = NDArray[np.complex128]
-"""x + iy in µm."""
+
+MAX_GAP_S = 0.5
+"""A track that goes unseen for longer is measured as two."""
 
 # No sperm covers more than this in one step, so the track has jumped to another cell.
 MAX_JUMP_UM = 25
@@ -19,14 +20,17 @@ MAX_SPEED_UM_S = 600
 
 @dataclass(frozen=True, slots=True)
 class Paths:
-    """The measured points of fresh frames, by track and then by time."""
+    """The measured points of distinct frames, by track and then by time."""
 
     rows: Indices
     """Where each lies in the points that were given."""
     ranks: Indices
-    """Each one's entry in the clock."""
+    """Of each one's frame, in the registration."""
     times_s: NDArray[np.float64]
-    positions_um: Positions
+    positions_um: Places
+    """With the picture's movement taken out."""
+    seen_um: Places
+    """As they lay in the picture."""
     frames: Indices
     """The frames that each stands for: its own, and the filled, missed or repeated ones after."""
     first: Indices
@@ -34,29 +38,34 @@ class Paths:
     """The ends of each path, both included."""
 
 
-def sort_into_paths(points: Points, clock: Clock, um_per_px: float) -> Paths:
+def sort_into_paths(points: Points, registration: Registration, um_per_px: float) -> Paths:
     """`points` is not empty, and each track's points are in order of time."""
     rows = np.argsort(points["track"], kind="stable")
     track = points["track"][rows]
-    ranks = np.searchsorted(clock.frame_indices, points["frame"])[rows]
+    ranks = np.searchsorted(registration.frame_indices, points["frame"])[rows]
     same_track = np.diff(track) == 0
-    linked = same_track & (np.diff(clock.times_s[ranks]) <= MAX_GAP_S)
+    linked = same_track & (np.diff(registration.times_s[ranks]) <= MAX_GAP_S)
     frames = np.append(np.where(linked, np.diff(ranks), 1), 1)
     opens = np.append(True, ~linked)
 
-    kept = np.flatnonzero((points["measured"][rows] & clock.fresh[ranks]) | opens)
+    kept = np.flatnonzero((points["measured"][rows] & registration.distinct[ranks]) | opens)
     rows, ranks, opens = rows[kept], ranks[kept], opens[kept]
-    times_s = clock.times_s[ranks]
+    times_s = registration.times_s[ranks]
     positions_um = np.empty(len(rows), np.complex128)
     positions_um.real, positions_um.imag = points["x"][rows], points["y"][rows]
+    seen_um = positions_um * um_per_px
+    if registration.poses:
+        positions_um -= registration.poses.offsets_px(ranks, positions_um)
     positions_um *= um_per_px
 
     step_s = np.diff(times_s)
     opens[1:] |= (step_s <= 0) | (step_s > MAX_GAP_S) | ~points["measured"][rows[:-1]]
     opens[1:] |= np.abs(np.diff(positions_um)) > MAX_JUMP_UM + MAX_SPEED_UM_S * step_s
+    opens[1:] |= np.diff(registration.shots[ranks]) != 0
     first = np.flatnonzero(opens)
     last = np.append(first[1:], len(rows)) - 1
-    return Paths(rows, ranks, times_s, positions_um, np.add.reduceat(frames, kept), first, last)
+    frames = np.add.reduceat(frames, kept)
+    return Paths(rows, ranks, times_s, positions_um, seen_um, frames, first, last)
 
 
 def runs(first: Indices, last: Indices) -> Indices:

@@ -19,7 +19,7 @@ def find_movement(
     double[:, ::1] spreads_um,
     unsigned char[:, ::1] verdicts,
 ):
-    """Fill one row per stretch. `vetcasa.motility.stillness` names the columns."""
+    """Fill one row per stretch. `vetcasa.registration.movement` names the columns."""
     cdef Py_ssize_t row, n
     cdef const double *t
     cdef const double complex *z

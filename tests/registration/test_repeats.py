@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests.capture.footage import blobs, write_video
-from vetcasa.capture import drop_repeats, open_clip
+from vetcasa.capture import open_clip
 from vetcasa.core.records import Frame
+from vetcasa.registration.repeats import drop_repeats
 
 CODINGS = {
     "none": None,

@@ -1,0 +1,81 @@
+"""What registration settles about a field's frames: their true times and their poses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.tracks import Tracks
+
+Places = NDArray[np.complex128]
+"""x + iy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Poses:
+    """How far the picture has moved in each frame, in pixels. It differs from place to place."""
+
+    rows_px: Places
+    """For each frame, at evenly spaced rows from the top to the bottom of the middle column.
+
+    A plain shift needs one value. More carry the ripple of a rolling shutter, and with
+    `across_px`, rotation and zoom.
+    """
+    across_px: Places
+    """For each frame, how much more the right edge has moved than the left."""
+    size_px: tuple[int, int]
+    origin_px: tuple[int, int] = (0, 0)
+
+    @property
+    def shifts_px(self) -> Places:
+        """The movement of the picture as a whole."""
+        return self.rows_px.mean(axis=1)
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.rows_px.any() or self.across_px.any())
+
+    def summed(self) -> "Poses":
+        """The poses that these make as steps, each from the frame before."""
+        rows_px, across_px = self.rows_px.cumsum(axis=0), self.across_px.cumsum()
+        return Poses(rows_px, across_px, self.size_px, self.origin_px)
+
+    def offsets_px(self, ranks: int | NDArray[np.intp], places_px: Places) -> Places:
+        """Subtract these from places seen in the frames of those ranks, to steady them."""
+        across = (places_px.real - self.origin_px[0]) / self.size_px[0] - 0.5
+        last = self.rows_px.shape[1] - 1
+        down = ((places_px.imag - self.origin_px[1]) / self.size_px[1]).clip(0, 1) * last
+        row = down.astype(np.intp)
+        above, below = self.rows_px[ranks, row], self.rows_px[ranks, np.minimum(row + 1, last)]
+        return above + (below - above) * (down - row) + self.across_px[ranks] * across
+
+    def __getitem__(self, ranks: slice | NDArray[Any]) -> "Poses":
+        return Poses(self.rows_px[ranks], self.across_px[ranks], self.size_px, self.origin_px)
+
+    @classmethod
+    def join(cls, parts: Sequence["Poses"]) -> "Poses":
+        rows = max(part.rows_px.shape[1] for part in parts)
+        wide = [np.broadcast_to(part.rows_px, (len(part.rows_px), rows)) for part in parts]
+        across_px = np.concatenate([part.across_px for part in parts])
+        return cls(np.concatenate(wide), across_px, parts[0].size_px, parts[0].origin_px)
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    """One entry for each frame of an observation. A frame's rank is its place among these."""
+
+    frame_indices: NDArray[np.int32]
+    times_s: NDArray[np.float64]
+    """When each was really taken."""
+    frame_s: float
+    """The usual time between distinct frames."""
+    distinct: NDArray[np.bool_]
+    """False where a file of tracks only repeats the frame before."""
+    shots: NDArray[np.intp]
+    """The number of cuts before each frame. No cell can be followed across a cut."""
+    poses: Poses | None = None
+    """None where the picture never moved, or there is no picture."""
+    floating: Tracks | None = None
+    """The paths of passive objects that did not move with the picture."""

@@ -1,0 +1,84 @@
+"""Which frames are fit to measure: those about as sharp and as bright as the best of the clip.
+
+Whether the best is good enough is for `quality` to say.
+"""
+
+import statistics
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from vetcasa.core.records import LeftOut, Pixels
+from vetcasa.registration.landmarks import halved
+from vetcasa_native.registration.patches import boldest_detail
+
+Item = TypeVar("Item")
+
+TILES = 8
+BOLDEST_TILES = 16
+MIN_DETAIL_SHARE = 0.55
+"""Of the best frames' detail. Blurring by a tenth of a head costs about that much."""
+MIN_LIGHT_SHARE = 0.4
+"""Down to which a dimmer picture is excused its fainter detail."""
+SETTLED_SHARE = 0.8
+BLACK_LEVELS = 10
+"""Added to a level, so that a dark field's does not swing with every cell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """A frame's mean level, and how bold its fine detail is."""
+
+    level: float
+    detail: float
+
+    @classmethod
+    def of(cls, picture: Pixels) -> "Look":
+        small = halved(picture)
+        # A geometric mean over tiles, so that neither one bubble nor the number of cells decides.
+        boldest = np.sort(boldest_detail(small, TILES))[-BOLDEST_TILES:]
+        detail = float(np.exp(np.log1p(boldest).sum() / BOLDEST_TILES))
+        return cls(cv2.mean(small)[0] + BLACK_LEVELS, detail)
+
+    def fault_beside(self, good: "Look") -> LeftOut | None:
+        light = self.level / good.level
+        if self.detail >= MIN_DETAIL_SHARE * good.detail * min(max(light, MIN_LIGHT_SHARE), 1):
+            return None
+        return LeftOut.BLURRED if _is_settled(self, good) else LeftOut.BADLY_EXPOSED
+
+
+def sort_by_fitness(
+    looks: Iterable[tuple[Item, Look]], reach: int
+) -> Iterator[tuple[Item, LeftOut | None, LeftOut | None]]:
+    """Each item with its fault, and with the fault of all before it if it begins a better stretch.
+
+    A stretch must last for most of `reach` frames, so one odd frame never outdoes the rest.
+    """
+    looks, ahead = iter(looks), deque[tuple[Item, Look]]()
+    usual, used = Look(BLACK_LEVELS, 0), 0
+    while current := ahead.popleft() if ahead else next(looks, None):
+        item, look = current
+        earlier = fault = None
+        if not used or usual.fault_beside(look):
+            ahead.extend(islice(looks, reach - len(ahead)))
+            coming = [look, *(later for _, later in ahead)]
+            detail = statistics.median(each.detail for each in coming)
+            best = Look(statistics.median(x.level for x in coming[len(coming) // 2 :]), detail)
+            if used and len(ahead) == reach and (earlier := usual.fault_beside(best)):
+                used = 0
+            if not used:
+                usual, fault = best, None if _is_settled(look, best) else LeftOut.BADLY_EXPOSED
+        if not (fault := fault or look.fault_beside(usual)):
+            used += 1
+            level = usual.level + (look.level - usual.level) / used
+            usual = Look(level, usual.detail + (look.detail - usual.detail) / used)
+        yield item, fault, earlier
+
+
+def _is_settled(look: Look, good: Look) -> bool:
+    return SETTLED_SHARE <= look.level / good.level <= 1 / SETTLED_SHARE

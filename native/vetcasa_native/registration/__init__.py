@@ -1,0 +1,1 @@
+"""Finding the same things again in the next frame: patches of picture, and points."""

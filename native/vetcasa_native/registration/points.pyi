@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def steps_to_nearest(
+    before: NDArray[np.complex128], after: NDArray[np.complex128]
+) -> NDArray[np.complex128]: ...
+def commonest_step(
+    before: NDArray[np.complex128], after: NDArray[np.complex128], reach: float
+) -> tuple[complex, int]: ...
+
+class Knocks:
+    def __init__(self, rest_px: float, reach_px: float) -> None: ...
+    def update(self, xyxy: NDArray[np.float32]) -> complex: ...

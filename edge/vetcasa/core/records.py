@@ -134,6 +134,8 @@ class Observation:
     """The fingerprint of the model that looked."""
     left_out: dict[str, int] = field(default_factory=dict)
     """The number of frames for each `LeftOut` that applied."""
+    left_out_indices: NDArray[np.int32] | None = None
+    """Those frames, less their repeats."""
     registration: Registration | None = None
     """From the pixels. It serves the measuring alone, and is not kept."""
     typical_frame: Frame | None = None
@@ -142,6 +144,14 @@ class Observation:
     @property
     def moments_per_frame(self) -> int:
         return 2 if self.deinterlaced else 1
+
+    def measured_as(self, index: int) -> int | None:
+        """The frame whose cells this one shows: itself, the one that it repeats, or None if it was
+        left out."""
+        used = int(self.frame_indices[self.frame_indices <= index].max(initial=-1))
+        unfit = self.left_out_indices
+        is_unfit = unfit is not None and ((unfit > used) & (unfit <= index)).any()
+        return None if used < 0 or is_unfit else used
 
     def in_input_frames(self, count: int) -> int:
         return -(-count // self.moments_per_frame)

@@ -61,6 +61,10 @@ class FieldResult(Values):
     size_px: tuple[int, int] | None
     drift_um_s: float
     position_noise_um: float | None
+    frames_used: int | None = None
+    frames_repeated: int | None = None
+    frames_left_out: dict[str, int] | None = None
+    """By reason. The three add up to `frames`, or are None in a result that did not count them."""
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vetcasa.core.tracks import POINT, Points, Tracks
+from vetcasa.core.tracks import FrameTable, Points
 
 
 class SpanReader:
-    def __init__(self, tracks: Tracks) -> None:
-        self._chunks = tracks.chunks()
-        self._held: Points = np.empty(0, POINT)
+    def __init__(self, table: FrameTable) -> None:
+        self._chunks = table.chunks()
+        self._held: Points = np.empty(0, table.dtype)
 
     def read(self, first_frame: int, last_frame: int) -> Points:
         """The points of these frames, both included. `first_frame` must never go back."""
@@ -29,4 +29,4 @@ class SpanReader:
 
 def join(parts: Sequence[Points]) -> Points:
     """`np.concatenate` copies records field by field. As bytes it is several times faster."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(POINT)
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

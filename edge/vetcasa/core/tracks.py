@@ -28,15 +28,14 @@ Points = NDArray[Any]
 CHUNK_POINTS = 16_384
 
 
-class Tracks:
-    """Points in frame order. Iterating gives one array of points per track."""
+class FrameTable:
+    """Records that have a `frame`, in the order of it."""
 
-    def __init__(self, points: Points | None = None) -> None:
-        self._file = tempfile.SpooledTemporaryFile(CHUNK_POINTS * POINT.itemsize)  # noqa: SIM115
+    def __init__(self, dtype: np.dtype[np.void]) -> None:
+        self.dtype = dtype
+        self._file = tempfile.SpooledTemporaryFile(CHUNK_POINTS * dtype.itemsize)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._chunk_sizes: list[int] = []
-        if points is not None:
-            self.append(points[np.argsort(points["frame"], kind="stable")])
 
     def append(self, points: Points) -> None:
         """Add whole frames, in order, that come after those already held."""
@@ -56,9 +55,18 @@ class Tracks:
         offset = 0
         for size in self._chunk_sizes:
             self._file.seek(offset)
-            data = self._file.read(size * POINT.itemsize)
+            data = self._file.read(size * self.dtype.itemsize)
             offset += len(data)
-            yield np.frombuffer(data, POINT)
+            yield np.frombuffer(data, self.dtype)
+
+
+class Tracks(FrameTable):
+    """Points in frame order. Iterating gives one array of points per track."""
+
+    def __init__(self, points: Points | None = None) -> None:
+        super().__init__(POINT)
+        if points is not None:
+            self.append(points[np.argsort(points["frame"], kind="stable")])
 
     @property
     def points(self) -> Points:

@@ -9,15 +9,24 @@ from numpy.typing import NDArray
 from vetcasa.capture import Window
 from vetcasa.core.records import CellClass, Detections
 from vetcasa.core.spans import SpanReader, join
-from vetcasa.core.tracks import POINT, Tracks
+from vetcasa.core.tracks import FrameTable, Tracks
+
+OBJECT = np.dtype(
+    [
+        ("frame", np.int32),
+        ("xywh", np.float32, (4,)),
+        ("score", np.float32),
+        ("cell_class", np.uint8),
+        ("model_class", np.int32),  # -1 where the model has no classes of its own
+    ]
+)
 
 
 class ObjectLog:
     """Filled by `Observer.clip`. It lives in temporary files, as tracks do."""
 
     def __init__(self) -> None:
-        # In these two stores, `track` holds the class, and `live_id` the model's own class.
-        self._untracked, self._tracked = Tracks(), Tracks()
+        self._untracked, self._tracked = FrameTable(OBJECT), FrameTable(OBJECT)
         self._offset_px = np.zeros(4, np.float32)
         self._distinct = set[int]()
         self._indices = range(0)
@@ -26,11 +35,11 @@ class ObjectLog:
     def add_frame(self, index: int, found: Detections, live_ids: NDArray[np.integer]) -> None:
         """`live_ids` has the tracker's id for each object of class sperm."""
         others = found[found.classes != CellClass.SPERM]
-        points = np.zeros(len(others), POINT)
-        points["frame"], points["track"], points["score"] = index, others.classes, others.scores
-        points["x"], points["y"], points["w"], points["h"] = others.xywh.T
-        points["live_id"] = -1 if others.model_classes is None else others.model_classes
-        self._untracked.append(points)
+        rows = np.empty(len(others), OBJECT)
+        rows["frame"], rows["xywh"], rows["score"] = index, others.xywh, others.scores
+        rows["cell_class"] = others.classes
+        rows["model_class"] = -1 if others.model_classes is None else others.model_classes
+        self._untracked.append(rows)
         if (own := found.sperm.model_classes) is not None:
             for live_id, kind in zip(live_ids.tolist(), own.tolist(), strict=True):
                 if live_id >= 0:
@@ -55,14 +64,16 @@ class ObjectLog:
         distinct: NDArray[np.int32],
         frames_read: int,
     ) -> None:
+        """Take in the finished tracks, of which those in `sperm` were counted."""
         kept = list({track for chunk in sperm.chunks() for track in np.unique(chunk["track"])})
         own = self._model_classes(tracks) if self._votes else None
-        for chunk in tracks.chunks():
-            points = chunk.copy()
-            points["live_id"] = -1 if own is None else own[points["track"]]
-            is_sperm = np.isin(points["track"], kept)
-            points["track"] = np.where(is_sperm, CellClass.SPERM, CellClass.DEBRIS)
-            self._tracked.append(points)
+        for points in tracks.chunks():
+            rows, is_sperm = np.empty(len(points), OBJECT), np.isin(points["track"], kept)
+            rows["frame"], rows["score"] = points["frame"], points["score"]
+            rows["xywh"] = np.column_stack([points[name] for name in "xywh"])
+            rows["cell_class"] = np.where(is_sperm, CellClass.SPERM, CellClass.DEBRIS)
+            rows["model_class"] = -1 if own is None else own[points["track"]]
+            self._tracked.append(rows)
         self._offset_px[:2] = window.left, window.top
         self._distinct = set(distinct.tolist())
         self._indices = range(distinct[0], distinct[0] + frames_read)
@@ -72,8 +83,9 @@ class ObjectLog:
         readers = SpanReader(self._tracked), SpanReader(self._untracked)
         for index in self._indices:
             if index in self._distinct:
-                points = join([reader.read(index, index) for reader in readers])
-                xywh = np.column_stack([points[name] for name in "xywh"]) + self._offset_px
-                classes, cells = points["track"].astype(np.uint8), np.ones(len(points), np.float32)
-                found = Detections(xywh, points["score"], classes, cells, points["live_id"])
+                rows = join([reader.read(index, index) for reader in readers])
+                xywh, cells = rows["xywh"] + self._offset_px, np.ones(len(rows), np.float32)
+                found = Detections(
+                    xywh, rows["score"], rows["cell_class"], cells, rows["model_class"]
+                )
             yield index, found

@@ -1,6 +1,7 @@
 """Frames to tracked and judged cells."""
 
 import math
+from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -87,7 +88,7 @@ class Observer:
         if len(start) < 2:
             raise InputError(source, "holds fewer than two frames", "give a clip of the field")
         first, window = start[0], find_window(start[0].pixels)
-        frames_read = 0
+        frames_read, distinct = 0, array("i")
 
         def inside_window() -> Iterator[Frame]:
             nonlocal frames_read
@@ -100,6 +101,7 @@ class Observer:
         ) -> Iterator[tuple[Frame, Detections]]:
             for frame, found in detected:
                 check_cell_count(source, len(found))
+                distinct.append(frame.index)
                 if progress:
                     progress(frame.index + 1)
                 yield frame, found
@@ -138,6 +140,7 @@ class Observer:
             origin_px=(window.left, window.top),
             first_frame=replace(opening, pixels=window.paste(opening.pixels, first.pixels)),
             left_out={reason.value: count for reason, count in registrar.left_out.items() if count},
+            left_out_indices=np.setdiff1d(np.array(distinct), registration.frame_indices),
             registration=registration,
             typical_frame=registrar.typical_frame,
             census=census,

@@ -59,7 +59,7 @@ def measure_drift(
             flow = None
         flows.append(flow)
         for paths, movement in sources:
-            remainder.add(paths, movement, flow and flow.shift_um[paths.ranks - start])
+            remainder.add(paths, movement, flow.shift_um[paths.ranks - start] if flow else None)
 
     flow_um, flows_um_s = _joined(flows, edges, registration.times_s)
     speeds_um_s = np.abs(flows_um_s + picture_um_s)

@@ -18,7 +18,7 @@ from vetcasa.registration.timing import Pace, usual_interval_s, with_padding_spr
 SPAN_S = 0.5
 SPAN_FRAMES = (12, 100)
 """What each fit looks at."""
-MAX_BLOCK_FRAMES = 20
+MAX_BLOCK_FRAMES = 16
 """The newest part of a span, whose pictures are held until it is fitted."""
 MIN_SHOT_S = 0.25
 """What lasts less between two cuts is left over from another moment, or from another place."""
@@ -41,7 +41,7 @@ class RegisteredFrame:
 
     def offsets_px(self, boxes: Detections) -> Places | None:
         """How far the picture has moved at each of these."""
-        return self.pose and self.pose.offsets_px(0, _centres(boxes))
+        return self.pose.offsets_px(0, _centres(boxes)) if self.pose else None
 
 
 @dataclass(slots=True)

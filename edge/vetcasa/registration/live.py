@@ -115,8 +115,9 @@ class RecentFlow:
         ranks, xyxy, times_s = np.arange(len(times)), np.concatenate(boxes), np.array(times)
         points = np.zeros(len(xyxy), POINT)
         points["frame"], points["track"] = np.repeat(ranks, [*map(len, ids)]), np.concatenate(ids)
-        points["x"], points["y"], points["measured"] = *((xyxy[:, :2] + xyxy[:, 2:]) / 2).T, True
+        points["x"], points["y"] = ((xyxy[:, :2] + xyxy[:, 2:]) / 2).T
+        points["measured"] = True
         paths = sort_into_paths(points[points["track"] >= 0], _plain(times_s), self._um_per_px)
         movement = find_movement(paths.times_s, paths.positions_um, paths.first, paths.last)
         flow = find_flow(paths, movement, times_s, 0, in_video=False)
-        return flow and flow.velocity_um_s
+        return flow.velocity_um_s if flow else None

@@ -63,7 +63,7 @@ def fit_movement(block: Sequence[Steps], size_px: tuple[int, int], scale: int) -
     sway = np.cumsum(left - mean_steps * seen, axis=0)
     passive = np.abs(sway - sway.mean(axis=0)).mean(axis=0) < CALM_PX
     passive &= seen.mean(axis=0) >= MIN_SEEN_SHARE
-    drift, fixed = _fit_drift(design, len(block) * mean_steps, passive, is_shaken=shake.any())
+    drift, fixed = _fit_drift(design, len(block) * mean_steps, passive, is_shaken=bool(shake.any()))
     terms = np.pad(shake, ((0, 0), (0, design.columns.shape[1] - shake.shape[1])))
     if drift is not None:
         terms += drift / len(block)
@@ -99,7 +99,8 @@ def _paths(
         for name in ("places", "steps", "correlations")
     )
     counts = np.bincount(column)
-    places = (np.bincount(column, ends.real) + 1j * np.bincount(column, ends.imag)) / counts / scale
+    totals = np.bincount(column, ends.real) + 1j * np.bincount(column, ends.imag)
+    places = np.asarray(totals / counts / scale, np.complex128)
     order = np.argsort(-np.bincount(column, correlations**8), kind="stable")
     order = order[counts[order] >= min(MIN_STEPS, len(block))]
     side = max(APART_PX, np.sqrt(size_px[0] * size_px[1] / MAX_PATHS) / scale)
@@ -232,7 +233,8 @@ def _inverse_gram(columns: Floats, weights: Floats) -> Floats:
     """For each row of weights. A term that no landmark shows stays at 0."""
     prior = np.full(columns.shape[1], LARGEST_TERM_PX**-2.0)
     prior[:1] = 1e-4
-    return np.linalg.inv((weights[..., None, :] * columns.T) @ columns + np.diag(prior))
+    gram = (weights[..., None, :] * columns.T) @ columns + np.diag(prior)
+    return np.asarray(np.linalg.inv(gram))
 
 
 def _fit_drift(
@@ -243,7 +245,7 @@ def _fit_drift(
     fixed = passive & (np.abs(travel) < AGREEMENT_PX)
     at_rest = fixed.sum() >= enough and abs(median_step(travel[fixed])) < AGREEMENT_PX / 2
     if passive.sum() < MIN_LANDMARKS or (at_rest and not is_shaken and fixed.sum() > 2 * enough):
-        return np.zeros(1) if at_rest else None, fixed
+        return np.zeros(1, np.complex128) if at_rest else None, fixed
 
     near = np.abs(travel[passive] - travel[passive, None]) < AGREEMENT_PX
     shift = 0j if at_rest and not is_shaken else travel[passive][near[near.sum(1).argmax()]].mean()

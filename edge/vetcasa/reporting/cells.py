@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.measures import KINEMATICS, Grade, MeasuredField, is_motile
+from vetcasa.core.measures import KINEMATICS, Grade, MeasuredField, passing_shares
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, withheld_by
 from vetcasa.core.records import HeadVerdict
 
@@ -35,6 +35,7 @@ def cell_rows(field: MeasuredField) -> Iterator[tuple[Any, ...]]:
     first = np.flatnonzero(np.diff(windows["track"], prepend=-1))
     last = np.append(first[1:], len(windows)) - 1
     frames, moments = windows["frames"], field.observation.moments_per_frame
+    shares = passing_shares(windows)
     graded_frames = frames * (windows["grade"] != Grade.UNGRADED)
 
     def mean(name: str, values: NDArray[Any]) -> list[float | None]:
@@ -56,8 +57,8 @@ def cell_rows(field: MeasuredField) -> Iterator[tuple[Any, ...]]:
         (-(-np.add.reduceat(frames, first) // moments)).tolist(),
         *(windows[axis][first].astype(np.float64).round(1).tolist() for axis in "xy"),
         np.array([grade.name.lower() for grade in Grade])[grades].tolist(),
-        mean(TOTAL_MOTILITY, 100.0 * is_motile(windows)),
-        mean(PROGRESSIVE_MOTILITY, 100.0 * windows["progressive"]),
+        mean(TOTAL_MOTILITY, 100 * shares[:, 0]),
+        mean(PROGRESSIVE_MOTILITY, 100 * shares[:, 3]),
         *(mean(name, windows[name].astype(np.float64)) for name in KINEMATICS),
         np.array([verdict.name.lower() for verdict in HeadVerdict])[heads].tolist(),
         np.select([heads == HeadVerdict.UNCLASSIFIABLE, vacuoles], ["", "yes"], "no").tolist(),

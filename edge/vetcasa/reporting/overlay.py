@@ -10,6 +10,7 @@ import numpy as np
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame
 from vetcasa.core.spans import SpanReader
+from vetcasa.core.tracks import POINT
 from vetcasa.reporting.drawing import Painter
 
 TRAIL_S = 0.3
@@ -24,10 +25,9 @@ def write_overlay(path: Path, field: MeasuredField, frames: Iterable[Frame]) -> 
         stream = container.add_stream("libx264", rate, options={"crf": "20", "preset": "veryfast"})
         stream.width, stream.height = painter.size_px
         for frame in frames:
-            # A repeated frame was not analysed. It shows what the one before it does.
-            rank = max(int(np.searchsorted(seen.frame_indices, frame.index, side="right")) - 1, 0)
-            index = int(seen.frame_indices[rank])
-            trails = reader.read(index - round(TRAIL_S * seen.fps), index)
+            index, trails = seen.measured_as(frame.index), np.empty(0, POINT)
+            if index is not None:
+                trails = reader.read(index - round(TRAIL_S * seen.fps), index)
             image = painter.paint(frame.pixels, trails[trails["frame"] == index], trails)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode())

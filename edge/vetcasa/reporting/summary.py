@@ -37,6 +37,11 @@ def summarise(result: SampleResult) -> str:
 
     name = " ".join(result.species["name"].split())
     lines = [f"{name}: {count} field{'s' * (count != 1)}, {result.frames:,} frames"]
+    repeated = sum(field.frames_repeated or 0 for field in result.fields)
+    left_out = sum(sum((field.frames_left_out or {}).values()) for field in result.fields)
+    if repeated or left_out:
+        used = result.frames - repeated - left_out
+        lines[0] += f" ({used:,} used, {repeated:,} repeated, {left_out:,} left out)"
     lines += [f"  {title:<22}{text}" for title, text in rows.items() if text]
     return "\n".join(lines + _warnings(result))
 

@@ -70,11 +70,14 @@ def _shared(values: list[float]) -> float | None:
 
 def _field_result(number: int, field: MeasuredField, values: Values) -> FieldResult:
     seen, motility = field.observation, field.motility
+    left_out = {why: seen.in_input_frames(count) for why, count in seen.left_out.items()}
+    used = seen.in_input_frames(motility.frames)
+    distinct = min(used + sum(left_out.values()), values.frames)
     return FieldResult(
         **vars(values),
         field=number,
         source=seen.source,
-        distinct_frames=seen.in_input_frames(motility.frames),
+        distinct_frames=distinct,
         duration_s=rounded(motility.duration_s),
         fps=rounded(seen.fps / seen.moments_per_frame),
         measured_fps=rounded(motility.frame_rate_hz),
@@ -82,4 +85,7 @@ def _field_result(number: int, field: MeasuredField, values: Values) -> FieldRes
         size_px=seen.size_px,
         drift_um_s=rounded(motility.drift_um_s),
         position_noise_um=rounded(motility.noise_um) if len(motility.windows) else None,
+        frames_used=used,
+        frames_repeated=values.frames - distinct,
+        frames_left_out=left_out,
     )

@@ -62,8 +62,7 @@ class Review:
         wanted = {mark.frame for mark in missed if mark.grade != "static"}
         wanted = wanted or {mark.frame for mark in entry.marks}
         for frame in self.clip(sample, entry.number):
-            if frame.index in wanted:
-                shown = seen.frame_indices[seen.frame_indices <= frame.index].max(initial=0)
+            if frame.index in wanted and (shown := seen.measured_as(frame.index)) is not None:
                 here = [m for m in missed if m.grade == "static" or m.frame == frame.index]
                 labels = _yolo(reader.read(shown, shown), here, frame)
                 yield frame.index, cv2.imencode(".png", frame.pixels)[1].tobytes(), labels

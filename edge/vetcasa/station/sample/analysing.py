@@ -126,7 +126,7 @@ class Analyser:
             measured = measure_field(seen, species)
             if has_clip.result():
                 self._save(staged, lambda folder: write_tracks(folder, revision, seen))
-            light = replace(seen, source=entry.source, first_frame=None)
+            light = replace(measured.observation, source=entry.source, first_frame=None)
             yield Analysed(replace(measured, observation=light), staged)
 
     def keep(

@@ -60,7 +60,7 @@ class Worker:
 
 
 def serve() -> None:
-    """One line of JSON in for each sample, and one out."""
+    """Analyse samples for a `Worker`: one line of JSON in for each, and one out."""
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # what a library prints is no answer
     jobs: SimpleQueue[str] = SimpleQueue()

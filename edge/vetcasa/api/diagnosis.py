@@ -25,7 +25,7 @@ class Finding:
 
 
 def diagnose(model: Path | None, backend: str) -> Iterator[Finding]:
-    """The findings come one by one, so that a crash in a driver leaves the earlier ones."""
+    """Check the installation, a finding at a time, so that a crash leaves the earlier ones."""
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
     yield Finding("System", f"{system}, Python {platform.python_version()}")
     versions = _versions()
@@ -50,7 +50,7 @@ def _versions() -> dict[str, str]:
 
 
 def conflicts(packages: set[str], *, is_jetson: bool) -> Iterator[Finding]:
-    """Wheels that overwrite each other's files, which pip allows without a word."""
+    """Find wheels that overwrite each other's files, which pip allows without a word."""
     if {"onnxruntime", "onnxruntime-gpu"} <= packages:
         text = "onnxruntime and onnxruntime-gpu share files; uninstall both and install one"
         yield Finding("Conflict", text, is_fault=True)

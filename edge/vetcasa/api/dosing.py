@@ -8,22 +8,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from vetcasa import profiles
 from vetcasa.core.errors import InputError
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
 from vetcasa.core.quantities import NORMAL_FORMS
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import describe_fault
 from vetcasa.core.text import read_text
-from vetcasa.profiles import (
-    GENERIC,
-    DoseRule,
-    Protocol,
-    Species,
-    load_protocol,
-    load_species,
-    protocol_names,
-    species_names,
-)
+from vetcasa.profiles import GENERIC, DoseRule, Protocol, Species, load_protocol
 from vetcasa.release.assessment import assess_result
 from vetcasa.release.record import Record
 from vetcasa.reporting import wording
@@ -69,7 +61,7 @@ class DoseRequest(BaseModel):
 
 
 def dose_sheet(request: DoseRequest) -> tuple[list[str], bool]:
-    """The lines to print, and whether doses can be made."""
+    """Return the lines to print, and whether doses can be made."""
     changed = _assessed(request)
     doses, verdict = changed.doses, changed.verdict
     assert doses is not None
@@ -99,20 +91,12 @@ def _assessed(request: DoseRequest) -> Record:
     found = _read(request.result) if request.result else None
     sample, result = _sample_in(found)
     protocol = _protocol(sample.protocol, request)
-    shares = {
-        TOTAL_MOTILITY: request.motility,
-        PROGRESSIVE_MOTILITY: request.progressive,
-        NORMAL_FORMS: request.normal,
-    }
-    changed = _changed(sample, request).changed(protocol=protocol)
-    if found is None:
-        changed = changed.changed(species=_species(protocol))
-    if (
-        isinstance(found, Record)
-        and found.pooled_from
-        and changed == sample
-        and not _given(**shares)
-    ):
+    typed = request.motility, request.progressive, request.normal
+    names = TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS
+    shares = _given(**dict(zip(names, typed, strict=True)))
+    species = sample.species if found else _species(protocol)
+    changed = _changed(sample, request).changed(protocol=protocol, species=species)
+    if isinstance(found, Record) and found.pooled_from and changed == sample and not shares:
         return found
     if sample.pooled_from or sample.details.retest_of is not None:
         cause = "is a pool or a retest, whose doses are settled"
@@ -121,7 +105,7 @@ def _assessed(request: DoseRequest) -> Record:
     if is_withheld and request.confirm_dilution and not changed.entries.concentration_m_per_ml:
         remedy = "give it with --concentration, or confirm the dilution where it was measured"
         raise InputError(source, "withholds its concentration as implausible", remedy)
-    return assess_result(changed, result, _given(**shares))
+    return assess_result(changed, result, shares)
 
 
 def _read(path: Path) -> Record | SampleResult:
@@ -146,14 +130,15 @@ def _sample_in(found: Record | SampleResult | None) -> tuple[Sample, SampleResul
             on_fields = (w for w in found.warnings if w.field or w.code == Code.COOLING)
             result = replace(result, warnings=(*dict.fromkeys((*result.warnings, *on_fields)),))
         return Sample(**found.facts(), species=found.species or _species(found.protocol)), result
-    species = Species.model_validate(found.species) if found else load_species(GENERIC)
-    protocol = load_protocol(species.name if species.name in protocol_names() else GENERIC)
+    species = Species.model_validate(found.species) if found else profiles.load_species(GENERIC)
+    protocol = load_protocol(species.name if species.name in profiles.protocol_names() else GENERIC)
     details = UNNAMED.model_copy(update={"dilution": found and found.dilution})
     return Sample(details=details, protocol=protocol, species=species), found
 
 
 def _species(protocol: Protocol) -> Species:
-    return load_species(protocol.species if protocol.species in species_names() else GENERIC)
+    is_built_in = protocol.species in profiles.species_names()
+    return profiles.load_species(protocol.species if is_built_in else GENERIC)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ MIN_DIAMETER_PX = 2.5
 
 
 def find_beads(pixels: Pixels, *, um_per_px: float, diameter_um: float = 4) -> NDArray[np.float64]:
-    """The x and y of each bead in a grey picture. Beads that touch count one each."""
+    """Return the x and y of each bead in a grey picture. Beads that touch count one each."""
     check_scale(um_per_px)
     diameter_px = diameter_um / um_per_px
     if not MIN_DIAMETER_PX <= diameter_px <= min(pixels.shape) / 8:

@@ -59,7 +59,7 @@ class _Row:
 
 
 def measure_scale(pixels: Pixels, division_um: float) -> Scale:
-    """`pixels` is grey or BGR; `division_um` lies between two neighbouring short ticks."""
+    """Measure the scale in a grey or BGR picture. `division_um` lies between two short ticks."""
     if not 0 < division_um < math.inf:
         raise InputError("division", f"{division_um:g} µm is no length", "read it from the slide")
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)

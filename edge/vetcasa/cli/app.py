@@ -32,7 +32,7 @@ ENTRY_POINT_GROUP = "vetcasa.commands"
 
 
 def build_app(requested: str) -> typer.Typer:
-    """The application. Entry points are slow to find, so a built-in command skips them."""
+    """Build the application. Entry points are slow to find, so a built-in command skips them."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_top_level)
     commands = {requested: COMMANDS[requested]} if requested in COMMANDS else _all_commands()

@@ -13,12 +13,12 @@ LOG_INTERVAL_S = 10.0
 
 
 def one_line(text: str) -> str:
-    """A file's name may hold line breaks and a terminal's control codes."""
+    """Make text safe for one line of a terminal. A file's name may hold control codes."""
     return "".join(char if char.isprintable() else " " for char in text)
 
 
 class ProgressLine:
-    """Call it with a label and the frames done. Work that ends quickly shows nothing."""
+    """A progress line, called with a label and the frames done. Quick work shows nothing."""
 
     def __init__(self, unit: str = "frame") -> None:
         self._unit, self._terminal = unit, sys.stderr.isatty()

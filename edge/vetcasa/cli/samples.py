@@ -39,7 +39,7 @@ def list_(
     limit: Annotated[int, Option(metavar="N", min=1, help="At most this many.")] = 50,
     data_dir: options.DataDir = None,
 ) -> None:
-    """The finished samples, newest first."""
+    """List the finished samples, newest first."""
     from vetcasa.reporting.listing import listing
 
     with _open(data_dir) as store:
@@ -53,7 +53,7 @@ def show(
     as_json: Annotated[bool, Option("--json", help="The whole record, as in its file.")] = False,
     data_dir: options.DataDir = None,
 ) -> None:
-    """One sample's result."""
+    """Show one sample's result."""
     from vetcasa.reporting.slip import slip_lines
 
     with _open(data_dir) as store:

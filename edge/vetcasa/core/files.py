@@ -10,7 +10,7 @@ from vetcasa.core.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path, with the same suffix, that becomes `path` if the block ends well."""
+    """Give a scratch path, with the same suffix, that becomes `path` if the block ends well."""
     if path.is_dir():
         raise InputError(path, "is a folder", "name a file to write")
     if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
@@ -54,7 +54,7 @@ def make_folder(folder: Path) -> None:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """After a power cut, the file is whole, old or new. The folder must exist.
+    """Write a file so that a power cut leaves it whole, old or new. The folder must exist.
 
     The scratch file's name is fixed, so writing the file again clears up after a cut.
     """

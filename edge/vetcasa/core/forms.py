@@ -41,7 +41,7 @@ FORMS = {
 
 
 def form_named(text: str) -> str:
-    """The name of a form, from its name or label in any case."""
+    """Return the name of a form, from its name or label in any case."""
     typed = " ".join(text.casefold().replace("_", " ").replace("-", " ").split())
     for form in FORMS.values():
         if typed in (form.name.replace("_", " "), form.label.casefold()):

@@ -69,7 +69,7 @@ class FieldResult(Values):
 
 @dataclass(frozen=True)
 class HeadProposal:
-    """From morphology while tracking, whose model is not validated on real cells."""
+    """What morphology while tracking proposes. Its model is not validated on real cells."""
 
     normal_heads_pct: float | None
     vacuoles_pct: float | None

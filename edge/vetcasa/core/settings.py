@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,7 +39,7 @@ def built_in_names(folder: Path) -> list[str]:
 
 
 def read_settings(model: type[M], folder: Path, source: str | PathLike[str]) -> M:
-    """The file in `folder` that `source` names, or else the file at that path."""
+    """Read the file in `folder` that `source` names, or else the file at that path."""
     names = built_in_names(folder)
     name = source.strip().lower() if isinstance(source, str) else None
     path = folder / f"{name}.toml" if name in names else Path(source)
@@ -52,7 +53,7 @@ def read_settings(model: type[M], folder: Path, source: str | PathLike[str]) -> 
 
 
 def read_toml(model: type[M], path: Path, remedy: str) -> M:
-    """Keys and fixed choices may be in any letter case. A refusal names the line at fault."""
+    """Read a TOML file into a model, with keys and choices in any case. Faults name their line."""
     text = read_text(path, MAX_BYTES)
     try:
         content = tomllib.loads(text)
@@ -91,8 +92,17 @@ def _lower(content: Any, fault: Mapping[str, Any]) -> bool:
     return True
 
 
+@contextmanager
+def refusing(source: str, remedy: str) -> Iterator[None]:
+    """Turn a model's refusal within the block into an `InputError`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(source, describe_fault(error.errors()[0]), remedy) from error
+
+
 def describe_fault(fault: Mapping[str, Any], lines: Sequence[str] = ()) -> str:
-    """One of pydantic's errors in plain words, with its place among a TOML file's `lines`."""
+    """Word one of pydantic's errors plainly, with its place among a TOML file's `lines`."""
     message = {"extra_forbidden": "not a known key", "missing": "missing"}.get(
         fault["type"], fault["msg"].removeprefix("Value error, ")
     )

@@ -9,7 +9,7 @@ from vetcasa.core.limits import MAX_TEXT_BYTES, check_file_size
 
 
 def decode_text(source: str | PathLike[str], content: bytes) -> str:
-    """Every line of the result ends in a plain newline."""
+    """Decode a user's text file, with every line ending in a plain newline."""
     try:
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:

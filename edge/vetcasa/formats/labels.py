@@ -33,13 +33,13 @@ class LabelledImage:
 
     @property
     def recording(self) -> str:
-        """Pictures in one folder whose names differ only by a last number were filmed together."""
+        """The recording that it is from: its folder, and its name without the last number."""
         stem = re.sub(r"_(jpe?g|png|bmp|tiff?)\.rf\.\w+$", "", self.path.stem.lower())
         return str(self.path.parent / re.sub(r"\(?\d+\)?$", "#", stem))
 
 
 def read_labels(source: Path) -> list[LabelledImage]:
-    """The labelled pictures in and below a folder, or those of one COCO file.
+    """Read the labelled pictures in and below a folder, or those of one COCO file.
 
     A picture with no label file is left out: it may simply not have been labelled yet.
     """

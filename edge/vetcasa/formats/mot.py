@@ -37,7 +37,7 @@ _HEADINGS = (
 
 
 def read_detections(path: str | PathLike[str]) -> Points:
-    """Every box of a file, in frame order. Ids are ignored, and `time_s` is left at 0."""
+    """Read every box of a file, in frame order. Ids are ignored, and `time_s` is left at 0."""
     table = _Table(Path(path))
     confidence = table.rows[:, 6]
     if (confidence == -1).all():
@@ -52,7 +52,7 @@ def read_detections(path: str | PathLike[str]) -> Points:
 
 
 def read_tracks(path: str | PathLike[str], fps: float) -> Tracks:
-    """The tracks of a file. Ids from 0 are moved up by one."""
+    """Read the tracks of a file. Ids from 0 are moved up by one."""
     if not 0 < fps < np.inf:
         raise InputError(path, f"the frame rate is {fps}", "give a positive number of frames/s")
     table = _Table(Path(path))

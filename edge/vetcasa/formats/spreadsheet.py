@@ -24,7 +24,7 @@ _SURVIVES = re.compile(r"0|[1-9]\d{0,10}|[\d.]+\+[\d.]+|\d{4}-\d\d-\d\d( \d\d:\d
 
 
 def spreadsheet_csv(rows: Iterable[Sequence[Cell]], *, decimal_comma: bool = False) -> bytes:
-    """The first row is the header. None is an empty cell, and a string stays text.
+    """Return rows as CSV, the header first. None is an empty cell, and a string stays text.
 
     Excel needs the byte-order mark to read UTF-8. Where the decimal mark is a comma, it expects
     semicolons between the cells.

@@ -44,7 +44,7 @@ Row = dict[str, str | float]
 
 
 def read_worklist(content: bytes) -> dict[int, Row]:
-    """Each sample by its line, with the keys of its details. Other columns join its note."""
+    """Read each sample's details, by its line. Unknown columns join its note."""
     if len(content) > MAX_BYTES:
         raise InputError(SOURCE, f"is over the limit of {MAX_BYTES:,} bytes", "load one day's list")
     if content.startswith(b"PK\x03\x04"):

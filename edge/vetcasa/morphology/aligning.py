@@ -17,7 +17,7 @@ def aligned_crops(
     *,
     repeat_edge: bool = True,
 ) -> Picture:
-    """Squares `span_px` wide about the centres, as [N, side, side, ...], each head's tip up.
+    """Cut squares `span_px` wide about the centres, as [N, side, side, ...], tips up.
 
     An angle points from the neck to the tip, and turns from +x towards +y. The first pixel's
     centre is at (0.5, 0.5). Past the border, the edge repeats or it is black.

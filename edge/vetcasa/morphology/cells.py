@@ -63,7 +63,7 @@ def head_size(outline_um: ArrayLike) -> HeadSize:
 
 
 def same_field(one: Sequence[Cell], other: Sequence[Cell], head_px: float) -> bool:
-    """Whether most heads of the two lie at the same places, as when the stage was not moved."""
+    """Tell whether most heads of two stills coincide, as when the stage was not moved."""
     if not one or not other:
         return False
     here, there = (np.array([complex(c.x, c.y) for c in cells]) for cells in (one, other))

@@ -46,7 +46,7 @@ class TrainingSet(Record):
 
 
 class CropClassifier:
-    """It runs on the CPU, where a field's crops take milliseconds. Threads may share it."""
+    """Classifies crops on the CPU, where a field takes milliseconds. Threads may share it."""
 
     def __init__(self, bundle: Bundle) -> None:
         manifest = bundle.manifest
@@ -62,7 +62,7 @@ class CropClassifier:
         return finest <= um_per_px <= coarsest
 
     def validated_for(self, species: str, stain: str, um_per_px: float) -> bool:
-        """Whether it may report by itself. Otherwise it only proposes."""
+        """Tell whether it may report by itself. Otherwise it only proposes."""
         passed = self.scope.validation
         return (
             passed is not None
@@ -73,7 +73,7 @@ class CropClassifier:
         )
 
     def probabilities(self, crops: Crops, species: Species) -> NDArray[np.float32]:
-        """[crops, classes]"""
+        """Return each class's probability, as [crops, classes]."""
         images = network_input(crops, species, self.scope, self._input)
         logits = np.empty((len(images), len(self.classes)), np.float32)
         for start in range(0, len(images), CROPS_PER_CALL):
@@ -84,7 +84,7 @@ class CropClassifier:
 
 
 def network_input(crops: Crops, species: Species, scope: Scope, spec: InputSpec) -> Images:
-    """The middle of each crop, at the size and shape that the network knows."""
+    """Return the middle of each crop, at the size and shape that the network knows."""
     side = spec.crop_px or CROP_PX
     images = np.empty((len(crops), spec.channels, side, side), np.uint8)
     aspect = species.head_length_um / species.head_width_um
@@ -101,7 +101,7 @@ def network_input(crops: Crops, species: Species, scope: Scope, spec: InputSpec)
 
 
 def load_classifier(model: str | PathLike[str], um_per_px: float | None = None) -> CropClassifier:
-    """A built-in model by name, or a bundle's folder. The scale picks between the `acrosome`s."""
+    """Load a built-in model by name, or a bundle. The scale picks between the `acrosome`s."""
     if model == "acrosome":
         close = _built_in("acrosome-1000x")
         coarser = um_per_px is None or um_per_px > close.scope.um_per_px[1]

@@ -50,7 +50,7 @@ def resized(picture: Picture, size: tuple[int, int]) -> Picture:
 
 
 def prominence(picture: Picture) -> Grey:
-    """How far each pixel's colour is from the background's, for heads about `HEAD_PX` long.
+    """Measure how far each pixel's colour is from the ground's, for heads about `HEAD_PX` long.
 
     Any stain, either polarity and uneven light all come out alike. The scale is logarithmic and
     the same for every picture, so a dim cell shows beside a bright one and an empty field stays
@@ -65,7 +65,7 @@ def prominence(picture: Picture) -> Grey:
 
 
 class HeadFinder:
-    """It runs on the CPU. Threads may share it."""
+    """Finds the heads in a still, on the CPU. Threads may share it."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._backend = open_backend(bundle, "cpu")

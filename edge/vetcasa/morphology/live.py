@@ -35,7 +35,7 @@ def resolves_heads(species: Species, um_per_px: float) -> bool:
 
 
 def vote(odds: Odds) -> tuple[HeadVerdict, bool, int]:
-    """The verdict, the vacuole flag, and the looks that they rest on."""
+    """Return the verdict, the vacuole flag, and the looks that they rest on."""
     legible = odds[odds[:, 0] > 0.5]
     if len(legible) < LEAST_VOTES:
         return HeadVerdict.UNCLASSIFIABLE, False, len(legible)
@@ -55,7 +55,7 @@ class _Watch:
 
 
 class HeadVoter:
-    """For one field, at a scale that `resolves_heads`."""
+    """Votes on the heads of one field, at a scale that `resolves_heads`."""
 
     def __init__(
         self, species: Species, um_per_px: float, classifier: CropClassifier | None = None
@@ -107,12 +107,12 @@ class HeadVoter:
         self._looks[live_id] = list(indices), odds
 
     def is_flawless(self, live_id: int) -> bool:
-        """Whether the looks so far make it normal, with no vacuole."""
+        """Tell whether the looks so far make it normal, with no vacuole."""
         _, odds = self._looks.get(live_id, (None, None))
         return odds is not None and vote(odds)[:2] == (HeadVerdict.NORMAL, False)
 
     def verdicts(self, tracks: Tracks) -> Heads:
-        """A row for each finished track. In hindsight, a look may belong to another track."""
+        """Return a row for each finished track. In hindsight, a look may be another track's."""
         for live_id in list(self._watched):
             self._classify(live_id)
         looks = {

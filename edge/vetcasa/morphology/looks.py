@@ -22,7 +22,7 @@ _MOMENTS = (
 
 
 def patch_at(pixels: Pixels, x: float, y: float, side_px: float) -> Pixels:
-    """A view of the square about a point, to the nearest pixel. The frame's edge cuts it."""
+    """Return a view of the square about a point, to the nearest pixel, cut at the frame's edge."""
     half, column, row = round(side_px / 2), round(x), round(y)
     return pixels[max(row - half, 0) : row + half, max(column - half, 0) : column + half]
 
@@ -33,7 +33,7 @@ def _thumbnail(pixels: Pixels, x: float, y: float, head_px: float) -> Pixels:
 
 
 def sharpness(pixels: Pixels, centres_px: Sequence[Sequence[float]], head_px: float) -> Pixels:
-    """For each head, its edges in their weakest direction, over its contrast and lopsidedness.
+    """Measure each head's edges in their weakest direction, over its contrast and lopsidedness.
 
     Plain edge strength picks the worst frames: a head is darkest and crispest when it is edge on,
     and a neighbour adds edges of its own.
@@ -51,7 +51,7 @@ def sharpness(pixels: Pixels, centres_px: Sequence[Sequence[float]], head_px: fl
 
 
 def long_axis(patch: Pixels, head_px: float) -> float:
-    """The direction, in radians, along which the patch's middle differs most from its ground."""
+    """Return the angle, in radians, along which the patch's middle differs most from its ground."""
     small = _thumbnail(patch, patch.shape[1] / 2, patch.shape[0] / 2, head_px)
     centre = small[_SMALL_PX // 2 - 2 : _SMALL_PX // 2 + 2, _SMALL_PX // 2 - 2 : _SMALL_PX // 2 + 2]
     # Grey levels like the centre's are head: a halo, which runs the other way, must not count.
@@ -62,7 +62,7 @@ def long_axis(patch: Pixels, head_px: float) -> float:
 
 
 def aligned_look(patch: Pixels, head_px: float) -> Pixels:
-    """The classifier's crop, grey and uint8, from a patch with the head at its centre."""
+    """Cut the classifier's crop, grey and uint8, from a patch with the head at its centre."""
     angle, step = long_axis(patch, head_px), CROP_SPAN_HEADS * head_px / LOOK_PX
     if step > 1.5:
         side = round(len(patch) / step)

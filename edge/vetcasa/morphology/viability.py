@@ -10,7 +10,7 @@ MAX_BLUE_SHARE = 0.8
 
 
 def live_or_dead(colour: Sequence[float]) -> tuple[str, float]:
-    """The label and its doubt, from the blue, green and red that a head adds to the background."""
+    """Return the label and its doubt, from the BGR that a head adds to the background."""
     blue, green, red = colour
     glow = max(green, red)
     if glow < MIN_GLOW_LEVELS or min(colour) < -glow / 2 or blue > MAX_BLUE_SHARE * glow:

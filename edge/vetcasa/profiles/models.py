@@ -16,7 +16,7 @@ class Profile(Checked):
 
 
 class Gate(Profile):
-    """Minima. A cell passes when it reaches all of them."""
+    """The minima that a cell must all reach."""
 
     vcl_um_s: Speed = 0
     vap_um_s: Speed = 0

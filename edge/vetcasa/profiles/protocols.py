@@ -1,4 +1,4 @@
-"""A protocol: how a kind of sample is measured, judged and made into doses."""
+"""A protocol: how a kind of sample is measured, given a verdict and made into doses."""
 
 from typing import Annotated, Literal
 

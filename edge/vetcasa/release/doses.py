@@ -16,12 +16,12 @@ Numbers = Mapping[str, float]
 
 
 def exact(number: float) -> Fraction:
-    """The decimal that is printed, not the binary number nearest to it."""
+    """Return the decimal that is printed, not the binary number nearest to it."""
     return Fraction(str(number))
 
 
 def dose_inputs(rule: DoseRule) -> list[str]:
-    """The names of the values that the rule needs."""
+    """Return the names of the values that the rule needs."""
     return [VOLUME, CONCENTRATION, *_fractions(rule)]
 
 
@@ -44,7 +44,7 @@ def status_words(status: DoseStatus) -> str:
 
 
 def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: float = 0) -> Doses:
-    """From one ejaculate, or a pool of several by title. `added_ml` went into the pool."""
+    """Work out the doses of an ejaculate, or of several by title. `added_ml` went into the pool."""
     steps: list[str] = []
     usable = Fraction(0)
     for title, numbers in ejaculates.items():

@@ -32,12 +32,12 @@ _PHYSICAL: dict[str | None, tuple[Outcome, str]] = {
 
 
 def has_passed(record: Record) -> bool:
-    """Whether it may be released. A draft may not, nor a sample that no limit was set for."""
+    """Tell whether it may be released. A draft may not, nor a sample with no limits."""
     return record.revision > 0 and record.verdict is not None and record.verdict.outcome == "pass"
 
 
 def unusable(record: Record, name: str) -> str | None:
-    """Why no limit or dose can rest on this value, if none can."""
+    """Return why no limit or dose can rest on this value, or None if they can."""
     label, value = QUANTITIES[name].label, record.values.get(name)
     if value is None:
         if any(name in assay.values for assay in record.assays):
@@ -61,7 +61,7 @@ def unusable(record: Record, name: str) -> str | None:
 
 
 def reach_verdict(record: Record) -> Verdict | None:
-    """From the record's values, warnings and doses."""
+    """Check the values, warnings and doses against the protocol. None if it has no limits."""
     protocol = record.protocol
     if not protocol.limits:
         return None

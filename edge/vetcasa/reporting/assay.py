@@ -46,7 +46,7 @@ class AssayResult:
         return notices
 
     def to_dict(self) -> dict[str, Any]:
-        """Exactly what result.json holds."""
+        """Return exactly what result.json holds."""
         content = {
             "schema_version": SCHEMA_VERSION,
             "assay": self.method.assay,

@@ -24,7 +24,7 @@ _NAMES = {
 def field_jpeg(
     picture: Picture, cells: Sequence[Cell], method: AssayMethod, *, confirmed: bool = False
 ) -> bytes:
-    """A head whose size was not measured has a broken outline."""
+    """Draw a still with its heads outlined. An unmeasured head has a broken outline."""
     longer = max(picture.shape[:2])
     zoom = float(np.clip(longer, *SIDE_PX)) / longer
     if longer * 1.1 >= SIDE_PX[0] > longer:

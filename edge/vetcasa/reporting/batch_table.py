@@ -37,7 +37,7 @@ class BatchRow:
 
 
 def withdraw_table(out: Path) -> None:
-    """So that a run which is cut short leaves no table looking current."""
+    """Remove an earlier table, so that a run which is cut short leaves none looking current."""
     table = out / TABLE
     if table.exists():
         with table.open("rb") as file:

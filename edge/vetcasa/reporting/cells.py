@@ -28,7 +28,7 @@ def write_cells(path: Path, fields: Mapping[int, MeasuredField]) -> None:
 
 
 def cell_rows(field: MeasuredField) -> Iterator[tuple[Any, ...]]:
-    """For each track, the values of `COLUMNS` from `track` on."""
+    """Return, for each track, the values of `COLUMNS` from `track` on."""
     windows, withheld = field.motility.windows, withheld_by(field.notices)
     if not len(windows):
         return iter(())

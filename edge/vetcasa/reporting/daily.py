@@ -57,7 +57,7 @@ COLUMNS: dict[str, Callable[[Record], Cell]] = {
 
 
 class DailyTable:
-    """Rows are kept as written, so that one more costs the same on a busy day."""
+    """A day's CSV. Rows are kept as written, so that one more costs the same on a busy day."""
 
     def __init__(self, records: Iterable[Record], settings: CsvSettings) -> None:
         self._comma = settings.decimal_comma

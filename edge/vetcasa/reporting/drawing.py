@@ -32,7 +32,7 @@ SHIFT = 4
 
 
 def point_kinds(field: MeasuredField) -> Callable[[Points], NDArray[np.integer]]:
-    """A look-up of what each point's cell was doing then, as a position in `COLOURS`."""
+    """Return a look-up of what each point's cell was doing then, as a position in `COLOURS`."""
     windows = field.motility.windows
     keys = _keys(windows["track"], windows["first_frame"])
     graded = windows["grade"] != Grade.UNGRADED
@@ -57,7 +57,7 @@ class Painter:
         self._legend = legend(self._size[0], self._zoom / field.observation.um_per_px)
 
     def paint(self, pixels: Pixels, heads: Points, trails: Points) -> Image:
-        """The frame with a ring round each of `heads`, the `trails`, and a legend below."""
+        """Draw the frame with a ring round each of `heads`, the `trails`, and a legend."""
         grey = cv2.resize(normalise(pixels), self._size, interpolation=self._interpolation())
         clean = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
         image, colours = clean.copy(), list(COLOURS.values())
@@ -95,7 +95,7 @@ def write_picture(path: Path, field: MeasuredField) -> None:
 
 
 def field_picture(field: MeasuredField) -> bytes:
-    """A JPEG of the first frame, and where its cells went in the next second."""
+    """Return a JPEG of the first frame, and where its cells went in the next second."""
     seen = field.observation
     frame = seen.first_frame
     assert frame is not None

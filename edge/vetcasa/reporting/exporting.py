@@ -13,7 +13,7 @@ from vetcasa.store import Store
 
 
 def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_comma: bool) -> None:
-    """The file's suffix chooses: a table, a list of whole records, or one sample's report."""
+    """Write samples as a table, as whole records or as one report, by the file's suffix."""
     suffix, records = path.suffix.lower(), map(store.get, samples)
     if suffix not in (".csv", ".json", ".pdf"):
         raise InputError(path, "names no format", "end it in .csv, .json or .pdf")
@@ -35,7 +35,7 @@ def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_co
 
 
 def record_picture(store: Store, record: Record) -> bytes | None:
-    """A JPEG of the first field that counts and still has its footage."""
+    """Return a JPEG of the first field that counts and still has its footage."""
     from vetcasa.reporting.drawing import field_picture
 
     for entry in record.counted_fields:

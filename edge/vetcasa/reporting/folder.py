@@ -74,7 +74,7 @@ def write_results(
 
 
 def is_output(path: Path) -> bool:
-    """Whether an analysis wrote this, which matters where results lie among the recordings."""
+    """Tell whether an analysis wrote this file, as results may lie among the recordings."""
     return path.name in (RESULT, CELLS) or bool(_FIELD_FILE.fullmatch(path.name))
 
 

@@ -20,7 +20,7 @@ _BARCODE_WIDTH = 42 * mm
 
 
 def label_pdf(record: Record) -> bytes:
-    """In black alone, for a thermal printer."""
+    """Return the label, in black alone for a thermal printer."""
     file, inner = io.BytesIO(), WIDTH - 2 * MARGIN
     with page(file, (WIDTH, HEIGHT), f"Label of {wording.identity(record).lower()}") as canvas:
         top, lines = HEIGHT - MARGIN, _names(record)

@@ -11,7 +11,7 @@ _RIGHT = {"Sample", "Rev", *_VALUES, "Doses"}
 
 
 def listing(summaries: Sequence[Summary]) -> str:
-    """A dash is a value that is not given. A question mark follows a doubtful time."""
+    """Lay samples out as a table. A dash is no value, and a question mark a doubtful time."""
     if not summaries:
         return "No samples."
     rows = [_TITLES, *map(_row, summaries)]

@@ -37,7 +37,7 @@ _TINTS = {"PASS": _GOOD, "SATISFACTORY": _GOOD, "FAIL": _BAD, "UNSATISFACTORY": 
 
 
 def sample_pdf(record: Record, *, lab_name: str, picture: bytes | None = None) -> bytes:
-    """`picture` is a JPEG."""
+    """Return the one-page report. `picture` is a JPEG."""
     file = io.BytesIO()
     with page(file, A4, wording.identity(record)) as canvas:
         side = [*_picture(picture), *(_Histogram(*item) for item in record.histograms.items())]

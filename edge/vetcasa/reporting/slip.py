@@ -14,7 +14,7 @@ Row = tuple[str, str]
 def slip_lines(
     record: Record, columns: int, *, lab_name: str = "", spell: Callable[[str], str] = str
 ) -> list[str]:
-    """The last line names the sample again: a slip without it was cut short.
+    """Lay a record out as a slip. Its last line names the sample, to show that it is whole.
 
     `spell` rewrites text for the device, before its width is measured.
     """
@@ -59,7 +59,7 @@ def _conclusion_rows(record: Record) -> Iterator[Row]:
 
 
 def unmet(record: Record) -> list[str]:
-    """Why the verdict is not a pass."""
+    """Return the reasons why the verdict is not a pass."""
     checks = record.verdict.checks if record.verdict else ()
     return [check.reason for check in checks if check.outcome != "pass"]
 

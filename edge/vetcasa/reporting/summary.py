@@ -75,7 +75,7 @@ def _warnings(result: SampleResult) -> list[str]:
 
 
 def warning_texts(warnings: Iterable[Notice], fields: int) -> Iterator[str]:
-    """A fault that several fields share is told once, in the words of the first."""
+    """Word the warnings. A fault that fields share is told once, in the words of the first."""
     groups: dict[object, list[Notice]] = {}
     for notice in warnings:
         names_a_field = notice.code == Code.SAME_FIELD

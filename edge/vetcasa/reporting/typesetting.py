@@ -38,7 +38,7 @@ def _letters() -> frozenset[int]:
 
 
 def printable(words: str) -> str:
-    """A character that the font lacks is given by its number, so that no two names print alike."""
+    """Give each character that the font lacks by its number, so that no two names print alike."""
     return "".join(
         char if ord(char) in _letters() else f"[U+{ord(char):04X}]"
         for char in " ".join(words.split())
@@ -47,7 +47,7 @@ def printable(words: str) -> str:
 
 @contextmanager
 def page(file: io.BytesIO, size_pt: tuple[float, float], title: str) -> Iterator[Canvas]:
-    """One page. The same record gives the same bytes."""
+    """Open a one-page PDF. The same record gives the same bytes."""
     with _ONE_AT_A_TIME:
         _letters()
         canvas = Canvas(file, size_pt, invariant=True, initialFontName=REGULAR)  # type: ignore[arg-type]
@@ -60,7 +60,7 @@ def page(file: io.BytesIO, size_pt: tuple[float, float], title: str) -> Iterator
 
 
 def text(words: str, size_pt: float = BODY_PT, *, bold: bool = False, **style: Any) -> Paragraph:
-    """Never markup."""
+    """Make a paragraph of plain text, which is never read as markup."""
     font = BOLD if bold else REGULAR
     look = ParagraphStyle("", fontName=font, fontSize=size_pt, leading=1.22 * size_pt, **style)
     return Paragraph(escape(printable(words)), look)

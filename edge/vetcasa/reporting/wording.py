@@ -53,7 +53,7 @@ def dose_answer(record: Record, *, is_released: bool) -> str:
 
 
 def warnings(record: Record) -> list[str]:
-    """Without the one that the doses tell."""
+    """Word a record's warnings, without the one that the doses tell."""
     others = [notice for notice in record.warnings if notice.code != Code.TOO_DILUTE]
     fields = max(len(record.fields), len(record.result.fields) if record.result else 0)
     return list(warning_texts(others, fields))

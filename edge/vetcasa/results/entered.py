@@ -14,7 +14,7 @@ STATES = get_args(SemenState)
 
 
 def as_reason(text: str) -> str:
-    """One line of a remark's length, or empty if nothing was said."""
+    """Return the text as one line of a remark's length, or empty if nothing was said."""
     return " ".join(text.split())[:REMARK_CHARS]
 
 
@@ -37,7 +37,7 @@ class UserInput(Checked):
 
 
 class Details(UserInput):
-    """The protocol fills in a species, chamber or dilution that is left out."""
+    """What is typed about a sample. The protocol fills in a species, chamber or dilution."""
 
     animal: Needed
     ejaculate: Text = ""

@@ -20,7 +20,7 @@ def student_t(freedom: int) -> float:
 def dispersion(
     counts: Sequence[float], totals: Sequence[float], *, is_share: bool
 ) -> tuple[float, int]:
-    """The variance between fields over what counting alone would give, and the fields used."""
+    """Return the variance between fields over that of counting alone, and the fields used."""
     pairs = [(count, total) for count, total in zip(counts, totals, strict=True) if total > 0]
     rate = sum(counts) / sum(totals)
     unit_variance = rate * (1 - rate) if is_share else rate
@@ -41,7 +41,7 @@ def _quantile_squared(ratio: float, fields: int) -> float:
 
 
 def share_interval(counts: Sequence[float], totals: Sequence[float]) -> tuple[float, float]:
-    """Wilson's interval for the pooled share, from 0 to 1."""
+    """Return Wilson's interval for the fields' combined share, from 0 to 1."""
     share = sum(counts) / sum(totals)
     spread = _quantile_squared(*dispersion(counts, totals, is_share=True)) / sum(totals)
     half = math.sqrt(spread * max(share * (1 - share), 0) + spread**2 / 4)
@@ -50,7 +50,7 @@ def share_interval(counts: Sequence[float], totals: Sequence[float]) -> tuple[fl
 
 
 def density_interval(counts: Sequence[float], areas: Sequence[float]) -> tuple[float, float]:
-    """The score interval for the pooled count per unit of area."""
+    """Return the score interval for the fields' combined count per unit of area."""
     squared = _quantile_squared(*dispersion(counts, areas, is_share=False))
     centre, half = sum(counts) + squared / 2, math.sqrt(squared * sum(counts) + squared**2 / 4)
     return max(centre - half, 0) / sum(areas), (centre + half) / sum(areas)

@@ -54,7 +54,7 @@ class AssayFindings:
 def assay_findings(
     method: AssayMethod, fields: Fields, *, confirmed: bool = False, enough: int = ENOUGH_CELLS
 ) -> AssayFindings:
-    """`confirmed` says that a person gave every label."""
+    """Work out an assay's values and warnings. `confirmed` says that a person gave every label."""
     origin: Origin = "measured" if method.reports_itself else "proposed"
     origin = "confirmed" if confirmed else origin
     if origin != "proposed":

@@ -45,7 +45,7 @@ def reported(
 
 
 def entered(name: str, value: float) -> Value:
-    """Exactly as it was typed."""
+    """Return a value exactly as it was typed."""
     return Value(value=value, unit=QUANTITIES[name].unit, origin="entered")
 
 
@@ -76,7 +76,7 @@ def _cells(name: str, result: SampleResult) -> float:
 
 
 def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) -> dict[str, Value]:
-    """Normal forms, and the groups of defects, from whole cells counted by form."""
+    """Return normal forms, and the groups of defects, from whole cells counted by form."""
     counts: Counter[str] = Counter()
     for name, count in tally.items():
         counts[form_named(name)] += count

@@ -28,7 +28,7 @@ class _Test:
 
 
 def records(record: Record, charset: str) -> list[bytes]:
-    """Always the same bytes for one revision, so that a repeat is plain to see."""
+    """Encode a result. One revision always gives the same bytes, so a repeat is plain to see."""
     return [_encode(kind, fields, charset) for kind, fields in _message(record)]
 
 

@@ -32,7 +32,7 @@ class RefusedError(InputError):
 
 
 class Host:
-    """Repeats each command until it is answered, across noise, unplugs and restarts.
+    """The host's end. It repeats each command until answered, across unplugs and restarts.
 
     `on_result` is given each result that the analyzer sends, perhaps more than once, and must
     have stored it when it returns. Without it, results stay in the analyzer's outbox.
@@ -67,7 +67,7 @@ class Host:
         self.close()
 
     def ask(self, verb: str, /, **content: Any) -> Content:
-        """The content of OK. Raises `RefusedError` for ERROR."""
+        """Send a command, and return the content of OK. Raises `RefusedError` for ERROR."""
         tag = f"{self._greet()}.{next(self._numbers)}"
         return self._exchange(Line.of(tag, verb.upper(), content))
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Commands:
-    """Only `wake` is called from other threads. It says that `finished` has something."""
+    """Carries out the host's commands. Other threads call only `wake`, when one has finished."""
 
     def __init__(self, station: "Station", wake: Callable[[], None]) -> None:
         self._station, self._wake = station, wake
@@ -36,7 +36,7 @@ class Commands:
         self._queries.shutdown(cancel_futures=True)
 
     def take(self, line: Line) -> Line | None:
-        """The reply, or None if it will come from `finished`."""
+        """Carry out a command, and return the reply, or None if it will come from `finished`."""
         if line.verb == "HELLO":
             return Line.of(line.tag, "OK", {"session": new_session()})
         if line in self._running:

@@ -18,7 +18,7 @@ class Conversation(Protocol):
     def hear(self, data: bytes) -> None: ...
 
     def say(self, now_s: float) -> bytes:
-        """Asked only when all that was said before has left the port."""
+        """Return the next bytes to send. It is asked only when the earlier ones have left."""
 
 
 class Delivery:
@@ -34,7 +34,7 @@ class Delivery:
         self._arrived, self.current = self.current, None
 
     def advance(self) -> None:
-        """While the store cannot note an arrival, this raises and nothing is sent again."""
+        """Move on to the next result. If the store cannot note that, raise and resend nothing."""
         if self._arrived is not None:
             self._outbox.done(self._arrived)
             self._arrived = None

@@ -42,7 +42,7 @@ class LineReader:
         self._tail = b""
 
     def feed(self, data: bytes) -> list[Line | None]:
-        """The lines that `data` completes. None stands for one that is damaged or too long."""
+        """Return the lines that `data` completes, with None for a damaged or overlong one."""
         *whole, tail = re.split(rb"[\r\n]", self._tail + data)
         self._tail = tail[-self._max_bytes :]
         return [_parse(raw[-self._max_bytes :]) for raw in whole if raw.strip()]
@@ -63,7 +63,7 @@ def new_session() -> str:
 
 
 def is_session(name: str) -> bool:
-    """Whether `new_session` made it. A name that a host made up would recur when it restarts."""
+    """Tell whether `new_session` made the name. A host's own would recur when it restarts."""
     return len(name) == 16 and name == _sealed(name[:12])
 
 

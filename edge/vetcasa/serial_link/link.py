@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class SerialLink:
-    """Runs while entered. A port that is absent is a `problem`, and is opened when it appears."""
+    """Serves the port while entered. An absent port is a `problem` until it appears."""
 
     def __init__(self, station: "Station", settings: SerialSettings) -> None:
         self._station, self._settings = station, settings

@@ -22,7 +22,7 @@ class Port:
         return self._serial.read(4096)
 
     def write(self, data: bytes = b"") -> None:
-        """What does not fit goes out in later calls. pyserial's own write would spin on it."""
+        """Write what fits, and keep the rest for later calls. pyserial's own would spin."""
         self.unwritten += data
         if self.unwritten:
             with contextlib.suppress(BlockingIOError):

@@ -41,7 +41,7 @@ class SerialSettings(Checked):
         return self.encoding or usual
 
     def open(self, read_s: float = 0, write_s: float = 0) -> serial.Serial:
-        """Locked, because two readers of one port would each get some of the bytes."""
+        """Open the port, locked, because two readers would each get some of the bytes."""
         return serial.Serial(
             self.port,
             self.baud,
@@ -56,7 +56,7 @@ class SerialSettings(Checked):
         )
 
     def unusable(self, error: Exception) -> UnavailableError:
-        """What to tell a user when opening, reading or writing failed."""
+        """Return the error to show when opening, reading or writing failed."""
         number = getattr(error, "errno", None)
         if number == errno.EAGAIN:
             return UnavailableError(self.port, "another program has the port", "close that one")

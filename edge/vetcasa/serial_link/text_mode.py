@@ -38,7 +38,7 @@ def slip(record: Record, settings: SerialSettings, lab_name: str) -> bytes:
 
 
 def spelled(text: str, charset: str, barred: bytes = b"") -> str:
-    """With only what the charset can print. No name is lost, and none can steer the device."""
+    """Respell text in the charset, so that no name is lost and none can steer the device."""
     return "".join(_printable(char, charset, barred) for char in text)
 
 

@@ -9,7 +9,7 @@ from vetcasa.serial_link.verbs import command_from
 
 
 def typed_content(verb: str, words: Sequence[str]) -> dict[str, Any]:
-    """The command's own form gives each value its type, so the animal 0017 keeps its zeros."""
+    """Parse NAME=VALUE words by the command's own types, so the animal 0017 keeps its zeros."""
     content: dict[str, Any] = {}
     for word in words:
         name, equals, text = word.partition("=")

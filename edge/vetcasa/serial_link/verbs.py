@@ -1,15 +1,13 @@
 """What each command of the line protocol takes, and which call to the station it makes."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AwareDatetime, Field, ValidationError
+from pydantic import AwareDatetime, Field
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.settings import describe_fault
+from vetcasa.core.settings import refusing
 from vetcasa.release.record import Record
 from vetcasa.results.entered import Celsius, Details, Entries, Needed, Remark, Text, UserInput
 from vetcasa.serial_link.delivery import CHANNEL
@@ -25,7 +23,7 @@ Answer = dict[str, Any]
 class Command(UserInput):
     @abstractmethod
     def run(self, station: "Station", key: str) -> Answer | Future[int]:
-        """The content of OK, or a field's number to come."""
+        """Carry it out, and return the content of OK, or a field's number to come."""
 
 
 class _OnSample(Command):
@@ -110,7 +108,7 @@ class Amend(Details, _OnSample):
                     raise InputError(f"protocol {protocol.name}", cause, f"give the {name} too")
         elif self.species and station.setup.species(self.species).name != old.species:
             details["protocol"] = self.protocol
-        with _refusing("AMEND", "correct the details"):
+        with refusing("AMEND", "correct the details"):
             return Details(**details)
 
 
@@ -174,22 +172,14 @@ CHANGES: dict[str, type[Command]] = {
 
 
 def command_from(verb: str, content: bytes | dict[str, Any]) -> Command:
-    """From JSON, whose types must be right, or from typed words, which are converted."""
+    """Make a command from JSON, whose types must be right, or from words, which are converted."""
     kinds = QUERIES | CHANGES
     if verb not in kinds:
         raise InputError(verb, "is no command", f"use one of {', '.join(kinds)}")
-    with _refusing(verb, f"it takes {', '.join(kinds[verb].model_fields) or 'nothing'}"):
+    with refusing(verb, f"it takes {', '.join(kinds[verb].model_fields) or 'nothing'}"):
         if isinstance(content, bytes):
             return kinds[verb].model_validate_json(content, strict=True)
         return kinds[verb].model_validate(content)
-
-
-@contextmanager
-def _refusing(verb: str, remedy: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(verb, describe_fault(error.errors()[0]), remedy) from error
 
 
 def _details(command: Details) -> Details:

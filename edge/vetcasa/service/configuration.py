@@ -34,7 +34,7 @@ class Configuration(StationSettings):
 
 
 def read_configuration(path: Path) -> Configuration:
-    """Relative paths start from the file's own folder."""
+    """Read the configuration. Relative paths start from the file's own folder."""
     read = read_toml(Configuration, path, "see docs/appliance.md and the examples in configs/")
     if read.camera.kind == "simulator" and not read.scales:
         scale = ConfiguredScale(

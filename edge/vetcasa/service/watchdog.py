@@ -15,11 +15,11 @@ log = logging.getLogger(__name__)
 class Beating(Protocol):
     @property
     def heartbeat(self) -> int:
-        """It changes as long as the part does its work."""
+        """A counter that changes as long as the part does its work."""
 
 
 def notify(message: str) -> None:
-    """One datagram of the sd_notify protocol. Outside systemd, nothing."""
+    """Send systemd one sd_notify datagram. Outside systemd, do nothing."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line, suppress(OSError):
             line.setblocking(False)
@@ -27,7 +27,7 @@ def notify(message: str) -> None:
 
 
 class Watchdog:
-    """It is fed only when every part has moved since it last was, so one hung part starves it."""
+    """Feeds systemd's watchdog only when every part has moved, so one hung part starves it."""
 
     def __init__(self, parts: Mapping[str, Beating]) -> None:
         self._parts = parts

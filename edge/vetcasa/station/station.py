@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class Station:
-    """Threads may share it. A call returns when its change is on the disk.
+    """The analyzer's commands. Threads may share it, and a call returns once it is on the disk.
 
     Each names its sample, so that a client which has fallen behind cannot touch the next one.
     A call with a `key` acts once, even across a restart: a repeat gets the first answer.
@@ -86,7 +86,7 @@ class Station:
         self._capturer.close()
 
     def stop_analysing(self) -> None:
-        """For the shut-down: work in hand fails at its next frame, and stores nothing."""
+        """Make the work in hand fail at its next frame and store nothing, for the shut-down."""
         self._analyser.is_stopped = True
 
     def start(self, details: Details, key: str | None = None) -> int:
@@ -103,7 +103,7 @@ class Station:
         return sample
 
     def loaded(self, sample: int) -> None:
-        """The chamber has just been filled. Until then, the sample's start stands for that."""
+        """Note that the chamber has just been filled. Until then, the start stands for that."""
         with self._bench.changed:
             self._bench.holding(sample)
             self._capturer.loaded_at_s = time.monotonic()
@@ -143,7 +143,7 @@ class Station:
     def leave_out(
         self, sample: int, field: int, reason: str | None, key: str | None = None
     ) -> None:
-        """With no reason, the field counts again."""
+        """Leave a field out of the sample; `reason=None` restores it."""
         if reason is not None and not (reason := as_reason(reason)):
             raise InputError(f"field {field}", "is dropped only with a reason", "say why")
         self._bench.edit(
@@ -151,7 +151,7 @@ class Station:
         )
 
     def mark(self, sample: int, field: int, marks: Sequence[Mark]) -> None:
-        """These take the place of the field's earlier marks."""
+        """Replace the operator's corrections of a field."""
 
         def marked(draft: Sample) -> Sample:
             draft = draft.with_field_changed(field, marks=tuple(dict.fromkeys(marks)))
@@ -177,7 +177,7 @@ class Station:
         return record
 
     def cancel(self, sample: int, reason: str = "", key: str | None = None) -> None:
-        """Its number is not used again. A sample that was reopened keeps its last revision."""
+        """Discard the open sample, or the revision in hand. A number is never used again."""
         with self._bench.changed:
             if self.store.answer(key) is not None:
                 return
@@ -209,7 +209,7 @@ class Station:
     def reanalyse(
         self, sample: int, reason: str, um_per_px: float | None = None, key: str | None = None
     ) -> Record:
-        """A new revision from the kept clips, by today's model, cut-offs and chamber."""
+        """Store a new revision from the kept clips, by today's model, cut-offs and chamber."""
         if (revision := self.store.answer(key)) is not None:
             return self.store.get(sample, revision)
         draft = self._builder.revised(sample, reason)
@@ -251,7 +251,7 @@ class Station:
                 self.store.answered(key, 0)
 
     def draft(self) -> Record | None:
-        """The open sample as it stands, as revision 0."""
+        """Return the open sample as it stands, as revision 0."""
         with self._bench.changed:
             now = self._bench.open
             return now.record.model_copy(update={"revision": 0}) if now else None
@@ -286,14 +286,14 @@ class Station:
         )
 
     def wait(self, version: int, timeout_s: float) -> Status:
-        """The status, as soon as its version is another."""
+        """Return the status as soon as its version changes, or at the timeout."""
         with self._bench.changed:
             self._bench.changed.wait_for(lambda: self._bench.version != version, timeout_s)
         return self.status()
 
     @property
     def heartbeat(self) -> int:
-        """It stands still while a captured field waits and no frame gets done."""
+        """The watchdog's counter. It stops advancing when analysis hangs."""
         with self._bench.changed:
             self._idle_beats += not self._capturer.waiting or self._analyser.may_be_building
             return self._idle_beats + self._analyser.frames_done

@@ -20,7 +20,7 @@ _ELSEWHERE = ("tracks", "first_frame", "census")
 
 
 class Analyses:
-    """The fields that come back have no tracks and no first frame: those are with the footage."""
+    """The stored measures of fields. Their tracks and first frames are with the footage."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -30,7 +30,7 @@ class Analyses:
         self._database.rows(query, sample, field, revision, _pack(measured))
 
     def get(self, sample: int, field: int, revision: int) -> tuple[MeasuredField, int]:
-        """The analysis that holds in a revision, and the revision that it was made for."""
+        """Return the analysis that holds in a revision, and the revision that it was made for."""
         rows = self._database.rows(
             "SELECT measures, revision FROM analyses WHERE sample = ? AND field = ?"
             " AND revision <= ? ORDER BY revision DESC LIMIT 1",
@@ -47,7 +47,7 @@ class Analyses:
         return sample.changed(measured=measured)
 
     def discard(self, sample: int, revision: int) -> None:
-        """For a revision that was cancelled before it was stored."""
+        """Delete the analyses of a revision that was cancelled before it was stored."""
         query = "DELETE FROM analyses WHERE sample = ? AND revision = ?"
         self._database.rows(query, sample, revision)
 

@@ -19,7 +19,7 @@ NUMBERS_SKIPPED = 100_000
 
 
 def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
-    """The service may go on running meanwhile."""
+    """Write the data folder to a ZIP file. The service may go on running meanwhile."""
     if store.folder.resolve() in path.resolve().parents:
         raise InputError(path, "is inside the data folder", "put the backup on another disk")
     left_out = {SCRATCH, LOCK_NAME, *(FILE_NAME + end for end in ("", "-wal", "-shm"))}

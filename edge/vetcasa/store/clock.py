@@ -24,7 +24,7 @@ def system_s() -> float:
 
 
 def uptime() -> tuple[str, float]:
-    """Which boot this is, and its age in seconds."""
+    """Return this boot's identity, and its age in seconds."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text()
     return boot.strip(), time.clock_gettime(time.CLOCK_BOOTTIME)
 
@@ -48,7 +48,7 @@ class LabClock:
         self._state = _State.model_validate_json(database.state("clock") or "{}")
 
     def read(self) -> tuple[datetime, ClockState]:
-        """The time, and whether it can be right. A clock that went back stays so until set."""
+        """Return the time, and whether it can be right. One that went back stays so until set."""
         with self._database.changed:
             state, (boot, age_s) = self._state, uptime()
             now_s = state.booted_s + age_s if state.boot == boot else system_s() + state.offset_s
@@ -67,7 +67,7 @@ class LabClock:
             self._database.set_state("clock", self._state.model_dump_json())
 
     def forget_correction(self) -> None:
-        """For a store that may now be on another machine, whose clock errs in its own way."""
+        """Drop the offset from the system's clock, as the store may be on another machine now."""
         with self._database.transaction():
             state = self._state
             state.needs_setting |= abs(state.offset_s) > SLACK_S
@@ -75,7 +75,7 @@ class LabClock:
             self._database.set_state("clock", state.model_dump_json())
 
     def set(self, moment: datetime) -> None:
-        """A time with no zone is in the zone that the clock has now."""
+        """Set the time. One with no zone is in the zone that the clock has now."""
         if not EARLIEST.year <= moment.year < LATEST.year:
             cause = f"{moment.year} is not from {EARLIEST.year} to {LATEST.year - 1}"
             raise InputError("clock", cause, "give the present date and time")

@@ -14,7 +14,7 @@ FILE_NAME = "vetcasa.sqlite"
 
 
 class Database:
-    """Threads may share it. `changed` is notified after each transaction."""
+    """A connection that threads may share. `changed` is notified after each transaction."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -52,12 +52,12 @@ class Database:
                 raise InputError("request", cause, "correct it") from error
 
     def value(self, query: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         return next((row[0] for row in self.rows(query, *values)), None)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. Inside another, it is part of that one."""
+        """Run the block all or nothing. Inside another transaction, it is part of that one."""
         with self.changed:
             if self._connection.in_transaction:
                 yield
@@ -81,7 +81,7 @@ class Database:
                 self.rows("INSERT INTO state VALUES (?, ?)", name, content)
 
     def copy_to(self, path: Path) -> None:
-        """A consistent copy, even while another process writes."""
+        """Write a consistent copy, even while another process writes."""
         self.rows("VACUUM INTO ?", str(path))
 
     @contextmanager

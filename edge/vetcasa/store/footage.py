@@ -24,7 +24,7 @@ RESERVE_BYTES = 256_000_000
 
 
 class Footage:
-    """Only the process that holds the data folder's lock may change it."""
+    """The kept clips and tracks. Only the holder of the data folder's lock may change them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -55,7 +55,7 @@ class Footage:
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """A folder for a field's files. What `keep` has not taken from it is removed."""
+        """Give a folder for a field's files. What `keep` has not taken from it is removed."""
         folder = self._scratch / secrets.token_hex(8)
         with suppress(OSError):  # a full disk shows when the files are written
             folder.mkdir(parents=True)
@@ -106,7 +106,7 @@ class Footage:
 
 
 def write_tracks(staged: Path, revision: int, seen: Observation) -> None:
-    """As `np.savez` would, without holding a long clip's points all at once."""
+    """Write a field's tracks and first frame as `np.savez` would, a part at a time."""
     first = seen.first_frame
     assert first is not None
     named = ((f"points-{place}", chunk) for place, chunk in enumerate(seen.tracks.chunks()))

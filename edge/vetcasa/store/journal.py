@@ -35,14 +35,14 @@ class Journal:
             return self._select("id = last_insert_rowid()")[0]
 
     def latest(self, kind: str) -> dict[str, JournalEntry]:
-        """The last entry under each name, oldest first."""
+        """Return the last entry under each name, oldest first."""
         last = "id IN (SELECT max(id) FROM journal WHERE kind = ? GROUP BY name) ORDER BY id"
         return {entry.name: entry for entry in self._select(last, kind)}
 
     def history(
         self, kind: str | None = None, name: str | None = None, limit: int = 1000
     ) -> list[JournalEntry]:
-        """Newest first."""
+        """Return the entries of that kind and name, newest first."""
         pairs = {"kind = ?": kind, "name = ?": name}
         tests = {test: value for test, value in pairs.items() if value is not None}
         where = " AND ".join(tests) or "TRUE"

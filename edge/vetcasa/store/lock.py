@@ -13,7 +13,7 @@ LOCK_NAME = "lock"
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when the process dies, however it dies."""
+    """Lock the data folder. The system lets go when the process dies, however it dies."""
     make_folder(folder)
     with (folder / LOCK_NAME).open("a") as file:
         try:

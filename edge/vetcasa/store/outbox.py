@@ -7,7 +7,7 @@ _WAITING = "FROM revisions WHERE id > (SELECT delivered FROM outbox WHERE channe
 
 
 class Outbox:
-    """A channel that is new starts with the next result, not with the whole past."""
+    """One channel's undelivered results. A new channel starts with the next, not the whole past."""
 
     def __init__(self, database: Database, channel: str) -> None:
         self._database, self._channel = database, channel
@@ -16,7 +16,7 @@ class Outbox:
             database.rows(query, channel)
 
     def next(self, timeout_s: float = 0) -> Record | None:
-        """The oldest. It is given again until `done` is told of it."""
+        """Return the oldest waiting result. It is given again until `done` is told of it."""
         query = f"SELECT record {_WAITING} ORDER BY id LIMIT 1"
         with self._database.changed:
             text = self._database.changed.wait_for(
@@ -25,7 +25,7 @@ class Outbox:
         return Record.model_validate_json(text) if text else None
 
     def done(self, record: Record) -> None:
-        """Only the oldest can be done, so no acknowledgement skips a result."""
+        """Note a delivery. Only the oldest can be done, so no acknowledgement skips a result."""
         query = f"SELECT id, sample, revision {_WAITING} ORDER BY id LIMIT 1"
         with self._database.transaction():
             for number, *oldest in self._database.rows(query, self._channel):

@@ -22,7 +22,7 @@ INBOX = "inbox"
 
 
 class Store:
-    """Threads may share it, and other processes may read it meanwhile."""
+    """The data folder. Threads may share it, and other processes may read it meanwhile."""
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         if not create and not (folder / FILE_NAME).is_file():
@@ -42,7 +42,7 @@ class Store:
         self.database.close()
 
     def own_name(self) -> str:
-        """For an analyzer that was given none. Host names are too often alike."""
+        """Return a lasting, random name for an analyzer that was given none."""
         if (name := self.database.state("analyzer")) is None:
             self.database.set_state("analyzer", name := f"VC-{secrets.token_hex(3).upper()}")
         return name
@@ -51,7 +51,7 @@ class Store:
         return Outbox(self.database, channel)
 
     def new_sample(self) -> int:
-        """A number that was never given before."""
+        """Return a sample number that was never given before."""
         with self.database.transaction():
             self.database.rows("INSERT INTO samples DEFAULT VALUES")
             return int(self.database.value("SELECT last_insert_rowid()"))
@@ -85,11 +85,11 @@ class Store:
             self.clock.remember()
 
     def pool_of(self, sample: int) -> int | None:
-        """The pool that the ejaculate went into."""
+        """Return the pool that the ejaculate went into."""
         return self.database.value("SELECT pool FROM samples WHERE sample = ?", sample)
 
     def get(self, sample: int, revision: int | None = None) -> Record:
-        """The latest revision, unless another is named."""
+        """Return a sample's latest revision, unless another is named."""
         text = self.database.value(
             "SELECT record FROM revisions WHERE sample = ? AND revision = coalesce(?, revision)"
             " ORDER BY revision DESC LIMIT 1",
@@ -101,7 +101,7 @@ class Store:
         return Record.model_validate_json(text)
 
     def field(self, record: Record, number: int) -> MeasuredField:
-        """With its tracks and first frame, and without the operator's marks."""
+        """Return a field with its tracks and first frame, and without the operator's marks."""
         field, made_for = self.analyses.get(record.sample, number, record.revision)
         seen = self.footage.with_tracks(field.observation, record.sample, number, made_for)
         return replace(field, observation=seen)
@@ -117,7 +117,7 @@ class Store:
         before: int | None = None,
         limit: int = 50,
     ) -> list[Summary]:
-        """Finished samples, newest first. `text` is part of a name or number, in any case.
+        """List finished samples, newest first. `text` is part of a name or number, in any case.
 
         `day` is when the sample was started, and `before` is a sample's number, for paging.
         """
@@ -138,17 +138,17 @@ class Store:
         return [Summary.model_validate_json(summary) for (summary,) in rows]
 
     def day(self, day: date) -> list[Record]:
-        """Every revision that was finished on that day, in order."""
+        """Return every revision that was finished on that day, in order."""
         query = "SELECT record FROM revisions WHERE day = ? ORDER BY id"
         rows = self.database.rows(query, day.isoformat())
         return [Record.model_validate_json(text) for (text,) in rows]
 
     def answer(self, key: str | None) -> int | None:
-        """What the command with this key answered, if it has been carried out."""
+        """Return what the command with this key answered, if it has been carried out."""
         return self.database.value("SELECT answer FROM commands WHERE key = ?", key)
 
     def answered(self, key: str | None, answer: int) -> None:
-        """Call it in the command's own transaction, so that a kill cannot part the two."""
+        """Record a command's answer. Call it in that transaction, so that no kill parts them."""
         if key is not None:
             self.database.rows("INSERT INTO commands VALUES (NULL, ?, ?)", key, answer)
             query = "DELETE FROM commands WHERE id <= last_insert_rowid() - ?"

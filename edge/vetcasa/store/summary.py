@@ -43,5 +43,5 @@ class Summary(Stored):
 
 
 def folded(text: str) -> str:
-    """The form in which names are compared."""
+    """Return the form in which names are compared."""
     return unicodedata.normalize("NFC", " ".join(text.split()).casefold())

@@ -83,3 +83,9 @@ def test_of_two_films_of_one_place_the_sound_one_counts():
     assert [field.field for field in result.fields] == [2, 3]
     (notice,) = (each for each in result.warnings if each.code == Code.SAME_FIELD)
     assert notice.field == 1 and "a.avi shows the same cells as field 3" in notice.message
+
+
+def test_dead_cells_that_were_nudged_are_known_all_the_same():
+    rng = np.random.default_rng(0)
+    places = anywhere(rng, 20).ravel()
+    assert same_places(places, places + noise(rng, 20, 3.5))

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from vetcasa.core.measures import Grade, MeasuredField, is_motile
 from vetcasa.results.fields.estimates import motile_tally
 
-SAME_PLACE_UM = 3.0
-"""Brownian motion takes a dead cell about this far in a minute."""
-MIN_SHARED_DEAD = 4
-"""Fewer might be dust on the optics, which lies at the same place in every field."""
+REACH_UM_AND_MIN_SHARED = ((3.0, 4), (8.0, 8))
+"""How near two dead cells must lie, and how many at least.
+
+Brownian motion takes a cell about 3 µm in a minute, and swimmers nudge it farther. Fewer cells
+might be dust on the optics, which lies at the same place in every field.
+"""
 FALSE_MATCH_CHANCE = 1e-6
 _PROBES = 64
 _OPENING_S = 0.25
@@ -43,22 +45,29 @@ def same_fields(field: MeasuredField, others: Mapping[int, MeasuredField]) -> tu
 def same_places(one: Places, other: Places) -> bool:
     """Tell whether half of two sets of motionless objects coincide, if need be after a shift."""
     fewer, more = sorted((one, other), key=len)
-    if len(fewer) < max(MIN_SHARED_DEAD, len(more) / 2):
+    return any(_coincide(fewer, more, *test) for test in REACH_UM_AND_MIN_SHARED)
+
+
+def _coincide(fewer: Places, more: Places, reach_um: float, min_shared: int) -> bool:
+    if len(fewer) < max(min_shared, len(more) / 2):
         return False
     probes = fewer[:: math.ceil(len(fewer) / _PROBES)]
+    is_alone = (np.abs(fewer - probes[:, None]) < 2 * reach_um).sum(axis=1) == 1
+    if len(probes := probes[is_alone]) < min_shared:  # any clump can be laid over any other
+        return False
     offsets = more - probes[:, None]
-    needed = max(MIN_SHARED_DEAD, len(probes) * len(more) / len(fewer) / 2)
+    needed = max(min_shared, len(probes) * len(more) / len(fewer) / 2)
 
     def shared(shift: complex) -> int:
-        return int((np.abs(offsets - shift).min(axis=1) < SAME_PLACE_UM).sum())
+        return int((np.abs(offsets - shift).min(axis=1) < reach_um).sum())
 
-    for shift, trials in ((0j, 1), (_commonest(offsets.ravel()), offsets.size)):
+    for shift, trials in ((0j, 1), (_commonest(offsets.ravel(), reach_um), offsets.size)):
         if (count := shared(shift)) >= needed:
-            # Clumps and rows of objects match at many shifts. The wrong ones show how well.
-            wrong = shift + 3 * SAME_PLACE_UM * np.exp(2j * np.pi * np.arange(12) / 12)
+            # Rows of objects match at many shifts. The wrong ones show how well.
+            wrong = shift + 3 * reach_um * np.exp(2j * np.pi * np.arange(12) / 12)
             chance = max(
                 float(np.mean([*map(shared, wrong)])) / len(probes),
-                len(more) * math.pi * SAME_PLACE_UM**2 / _extent_um2(np.r_[one, other]),
+                len(more) * math.pi * reach_um**2 / _extent_um2(np.r_[fewer, more]),
             )
             if _is_beyond_chance(count, len(probes), chance, trials):
                 return True
@@ -119,12 +128,12 @@ def _first_swimmers(field: MeasuredField) -> Places:
     return (swimmers["x"] + 1j * swimmers["y"]) * field.observation.um_per_px
 
 
-def _commonest(offsets: Places) -> complex:
+def _commonest(offsets: Places, reach_um: float) -> complex:
     """Return the offset that most pairs of objects have."""
-    rough = offsets / (2 * SAME_PLACE_UM)
+    rough = offsets / (2 * reach_um)
     keys = np.rint(rough.real).astype(np.int64) * 2**24 + np.rint(rough.imag).astype(np.int64)
     _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    near = offsets[np.abs(offsets - offsets[firsts[counts.argmax()]]) < 2 * SAME_PLACE_UM]
+    near = offsets[np.abs(offsets - offsets[firsts[counts.argmax()]]) < 2 * reach_um]
     return complex(np.median(near.real), np.median(near.imag))
 
 

@@ -77,7 +77,7 @@ def motile_tally(fields: Sequence[MeasuredField]) -> Tally:
 
 
 def density_tally(fields: Sequence[MeasuredField]) -> Tally | None:
-    """Free and clustered cells per frame, and areas in µm².
+    """Return each field's free and clustered cells per frame, and its area in µm².
 
     None if any field withholds its own: the others alone would read low beside a crowded one.
     """

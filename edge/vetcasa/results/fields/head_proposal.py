@@ -14,7 +14,7 @@ LEAST_CLASSIFIED_SHARE = 1 / 3
 
 
 def propose_heads(fields: Sequence[MeasuredField]) -> HeadProposal:
-    """A track weighs as many frames as it was in view, so that swimmers do not count for more."""
+    """Propose the share of normal heads. Tracks weigh by their frames, so swimmers gain nothing."""
     tracks, cells, with_vacuoles = np.zeros(len(HeadVerdict), int), np.zeros(len(HeadVerdict)), 0.0
     for field in fields:
         windows = field.motility.windows

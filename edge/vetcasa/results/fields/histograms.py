@@ -16,7 +16,7 @@ Histograms = dict[str, tuple[float, ...]]
 
 
 def speed_histograms(fields: Sequence[MeasuredField]) -> Histograms:
-    """Percentages of the motile cells in each bin. A speed that no field gives is left out."""
+    """Return the percentage of motile cells in each bin, for each speed that a field gives."""
     histograms = {}
     for name in names_in("speed"):
         cells = np.zeros(BINS)

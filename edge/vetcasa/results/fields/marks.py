@@ -29,7 +29,7 @@ def check_marks(field: MeasuredField, marks: Sequence[Mark]) -> None:
 
 
 def with_marks(field: MeasuredField, marks: Sequence[Mark]) -> MeasuredField:
-    """A missed cell counts in every frame, in the slowest class of its grade, with no speeds."""
+    """Apply the operator's corrections. A missed cell counts in every frame, with no speeds."""
     if not marks:
         return field
     windows = field.motility.windows

@@ -17,7 +17,7 @@ DISAGREEMENT_Z = 2.576
 def check_settings(
     fields: Sequence[MeasuredField], chamber: Chamber | None, dilution: Dilution | None
 ) -> Iterator[Notice]:
-    """Why there is no concentration, where that is no field's fault."""
+    """Warn of each missing setting that a concentration needs."""
     needs = {
         Code.NO_CHAMBER: (chamber is None, "the chamber to be named"),
         Code.NO_DILUTION: (dilution is None, "the dilution, such as 1+9, or 1+0 for neat"),

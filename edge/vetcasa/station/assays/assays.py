@@ -27,7 +27,7 @@ HEAD_CROP_PX, CELL_CROP_PX = 192, 384
 
 
 class Assays:
-    """Threads may share it. A call returns when its change is on the disk."""
+    """The assays on stills. Threads may share it, and a call returns once it is on the disk."""
 
     def __init__(self, bench: Bench, store: Store, microscope: Microscope) -> None:
         self._bench, self._store, self._microscope = bench, store, microscope
@@ -100,7 +100,7 @@ class Assays:
         return self._progress(sample, assay).gallery()
 
     def picture(self, sample: int, assay: str, still: int) -> bytes:
-        """A JPEG of the field, with its heads outlined."""
+        """Return a JPEG of the field, with its heads outlined."""
         seen = self._progress(sample, assay)
         taken = _still(seen, still)
         confirmed = all(name in seen.labels for name, _ in taken.named())
@@ -108,7 +108,7 @@ class Assays:
         return field_jpeg(picture, seen.cells(taken), taken.method, confirmed=confirmed)
 
     def crop(self, sample: int, assay: str, cell: str, whole: bool = False) -> bytes:
-        """A JPEG of the head, upright, or of the `whole` cell."""
+        """Return a JPEG of the head, upright, or of the `whole` cell."""
         seen = self._progress(sample, assay)
         cells = {name: (still, c) for still in seen.stills.values() for name, c in still.named()}
         if cell not in cells:
@@ -125,7 +125,7 @@ class Assays:
         return encode_jpeg(crops[0])
 
     def training_sets(self) -> bytes:
-        """A zip archive of the confirmed crops of finished samples."""
+        """Return a zip archive of the confirmed crops of finished samples."""
 
         def all_progress() -> Iterator[AssayProgress]:
             for sample in self._stills.confirmed_samples():

@@ -102,7 +102,7 @@ class AssayProgress:
         self.labels, self.entry = self.labels | change.labels, entry
 
     def cells(self, still: Still) -> list[Cell]:
-        """With the operator's labels in place of the model's."""
+        """Return a still's cells, with the operator's labels in place of the model's."""
         return [replace(c, label=self.labels.get(name, c.label)) for name, c in still.named()]
 
     def gallery(self) -> Gallery:
@@ -155,7 +155,7 @@ class AssayProgress:
         )
 
     def stored(self) -> Assay:
-        """For the sample's record."""
+        """Return the assay as the sample's record holds it."""
         if not self.stills:
             return Assay(name=self.assay)
         gallery = self.gallery()

@@ -62,7 +62,7 @@ class StillStore:
         progress.apply(change, self._journal.add(KIND, name, content, operator).id)
 
     def keep(self, sample: int, assay: str, picture: Picture) -> int:
-        """Returns the still's number, which no still of this assay has had before."""
+        """Save a still, and return a number that no still of this assay has had before."""
         if not (self._folder / str(sample)).exists():
             self._make_room()
         entries = self._journal.history(KIND, f"{sample}/{assay}", _ALL)
@@ -74,7 +74,7 @@ class StillStore:
         return number
 
     def confirmed_samples(self) -> Iterator[int]:
-        """The newest first."""
+        """List the samples that have confirmed cells, newest first."""
         marks = self._folder.glob(f"*/{_CONFIRMED}")
         return iter(sorted((int(mark.parent.name) for mark in marks), reverse=True))
 

@@ -23,7 +23,7 @@ _UNTAUGHT = (None, UNCLEAR, "detached_head")
 
 
 def training_zip(all_progress: Iterable[AssayProgress], stills: StillStore) -> bytes:
-    """One folder for each assay, species, stain and scale. Give the newest samples first."""
+    """Pack the crops, a folder for each assay, species, stain and scale. Give the newest first."""
     folders: dict[TrainingSet, str] = {}
     samples = defaultdict[TrainingSet, set[int]](set)
     content = io.BytesIO()

@@ -6,13 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from vetcasa.capture import lossless
 from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.core.files import make_folder, sync
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.settings import describe_fault
+from vetcasa.core.settings import refusing
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import Chamber, Dilution
 from vetcasa.results import combine_fields
@@ -89,7 +87,7 @@ class DailyCheck:
         tolerance_pct: float = 10,
         operator: str = "",
     ) -> Reference:
-        """`m_per_ml` is the lot's stated concentration. Beads are loaded undiluted."""
+        """Add a lot of beads, which are loaded undiluted, with its stated concentration."""
         if not 1 <= m_per_ml <= 1000:
             raise InputError(name, f"{m_per_ml:g} is not from 1 to 1000", "give millions per mL")
         reference = self._new(
@@ -103,7 +101,7 @@ class DailyCheck:
         return self._keep(reference, operator)
 
     def remove(self, name: str, operator: str = "") -> None:
-        """Its past runs stay in the journal."""
+        """Remove a reference. Its past runs stay in the journal."""
         reference = self._named(name)
         self._store.journal.add(REFERENCE, reference.name, {"settings": None}, operator)
         if reference.file:
@@ -132,12 +130,12 @@ class DailyCheck:
         return run
 
     def trend(self, name: str, limit: int = 60) -> list[Run]:
-        """Oldest first, failures included."""
+        """List a reference's runs, oldest first, failures included."""
         entries = self._store.journal.history(RUN, name, limit)
         return [Run.model_validate(entry.content) for entry in reversed(entries)]
 
     def due(self) -> list[str]:
-        """The references that are not known to have passed their last run today."""
+        """List the references that are not known to have passed their last run today."""
         now, clock = self._store.clock.read()
         today = now.date() if clock == "ok" else None
         return [
@@ -149,17 +147,14 @@ class DailyCheck:
         ]
 
     def problem(self) -> str | None:
-        """For the status, until the check passes again."""
+        """Name the checks whose last run failed, for the status."""
         names = [reference.name for reference in self.references()]
         failed = [name for name in names for run in self.trend(name, 1) if not run.passed]
         return f"the daily check failed: {', '.join(failed)}" if failed else None
 
     def _new(self, *, name: str, **settings: Any) -> Reference:
-        try:
+        with refusing("reference", "correct it"):
             reference = Reference(name=name.strip(), **settings)
-        except ValidationError as error:
-            cause = describe_fault(error.errors()[0])
-            raise InputError("reference", cause, "correct it") from error
         if any(other.name == reference.name for other in self.references()):
             raise InputError(reference.name, "is a reference already", "choose another name")
         return reference

@@ -27,7 +27,7 @@ class FileSettings(CsvSettings):
 
 
 class FileDelivery:
-    """Each place has its own outbox and thread, so a slow stick holds nothing else up."""
+    """Writes results to each place in a thread of its own, so a slow stick holds nothing up."""
 
     def __init__(self, store: Store, settings: FileSettings) -> None:
         self._stop = threading.Event()

@@ -23,7 +23,7 @@ class OpenSample:
 
 
 class Bench:
-    """Hold `changed` from looking at `open` until the change that rests on it is made."""
+    """Holds the open sample. Keep `changed` from reading `open` until the change is made."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -54,7 +54,7 @@ class Bench:
 
     @contextmanager
     def change(self) -> Iterator[None]:
-        """One transaction, in which `put` may be called. If it fails, nothing has changed."""
+        """Open the one transaction in which `put` may be called. If it fails, nothing changes."""
         with self.changed:
             before = self.open
             try:

@@ -15,8 +15,7 @@ class SampleBuilder:
         self.analyzer = settings.analyzer or store.own_name()
 
     def new(self, details: Details, before: Sample | None = None) -> Sample:
-        """Its number is 0 until the store gives it one. A setting that it shares by name with
-        `before` stays as it was there, even if the set-up has changed or lost it."""
+        """Make an unnumbered sample. Profiles that `before` has by name stay as they were."""
         setup, protocol = self._setup, self._protocol(details, before)
         species = before.species if before else None
         if not (species and _same(protocol.species, species.name)):
@@ -67,7 +66,7 @@ class SampleBuilder:
         return new.unconfirmed() if is_stale else new
 
     def revised(self, sample: int, reason: str) -> Sample:
-        """The next revision of a finished sample, with the settings that made the last."""
+        """Return the next revision of a finished sample, with the settings of the last."""
         record, source = self._store.get(sample), f"sample {sample}"
         if record.pooled_from or self._store.pool_of(sample):
             raise StateError(source, "is a pool, or in one, so it stays as it is", "retest it")
@@ -81,7 +80,7 @@ class SampleBuilder:
         return draft.changed(revision=record.revision + 1, reason=reason)
 
     def finished(self, draft: Sample) -> Sample:
-        """A clock that was wrong at either end marks the result."""
+        """Stamp the finishing time. A clock that was wrong at either end marks the result."""
         now, clock = self._store.clock.read()
         return draft.changed(finished_at=now, clock=draft.clock if clock == "ok" else clock)
 

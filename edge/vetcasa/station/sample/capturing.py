@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Capturer:
-    """`Bench.changed` guards it."""
+    """Films fields for the open sample, and queues their analysis. `Bench.changed` guards it."""
 
     def __init__(self, bench: Bench, store: Store, camera: LiveCamera, analyser: Analyser) -> None:
         self._bench, self._store, self._camera, self._analyser = bench, store, camera, analyser
@@ -27,7 +27,7 @@ class Capturer:
         self.problem: str | None = None
 
     def close(self) -> None:
-        """Fields that are not stored yet are given up: nobody has been told of them."""
+        """Stop, giving up the fields that are not stored yet: nobody has been told of them."""
         with self._bench.changed:
             self.give_up()
         self._worker.shutdown()
@@ -40,11 +40,11 @@ class Capturer:
         self._bench.changed.wait_for(lambda: not self.waiting)
 
     def since_loading_s(self) -> float | None:
-        """Unknown after a restart."""
+        """Return the seconds since the chamber was loaded, or None after a restart."""
         return None if self.loaded_at_s is None else round(time.monotonic() - self.loaded_at_s, 1)
 
     def repeated(self, key: str | None) -> Future[int] | None:
-        """The answer, present or to come, of the capture that had this key."""
+        """Return the answer, present or to come, of the capture that had this key."""
         if (number := self._store.answer(key)) is not None:
             (done := Future[int]()).set_result(number)
             return done

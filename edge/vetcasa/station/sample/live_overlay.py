@@ -44,7 +44,7 @@ class _View:
 
 
 class LiveOverlay:
-    """It follows the camera only while it is asked, and stands aside for a field's analysis."""
+    """Rings cells in the live view while it is asked to, except during a field's analysis."""
 
     def __init__(
         self, bench: Bench, capturer: Capturer, analyser: Analyser, microscope: Microscope
@@ -56,7 +56,7 @@ class LiveOverlay:
         self._newest: tuple[_View | None, float, Overlay] = None, 0, Overlay()
 
     def newest(self) -> Overlay:
-        """Those of the newest frame. It returns at once, so ask for each picture shown."""
+        """Return the newest frame's overlay at once. Ask again for each picture shown."""
         view = self._view()
         with self._lock:
             self._wanted = None if isinstance(view, str) else view, time.monotonic() + LEASE_S

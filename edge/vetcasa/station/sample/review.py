@@ -23,13 +23,13 @@ from vetcasa.store import Store
 
 
 class Review:
-    """What needs footage raises InputError once the disk budget has taken it."""
+    """Fields for a second look. Raises `InputError` once the disk budget has taken the footage."""
 
     def __init__(self, bench: Bench, store: Store, analyser: Analyser) -> None:
         self.record, self._store, self._analyser = bench.record, store, analyser
 
     def field(self, sample: int, number: int, revision: int | None = None) -> MeasuredField:
-        """With its tracks and first frame, and without the operator's marks."""
+        """Return a field with its tracks and first frame, and without the operator's marks."""
         return self._store.field(self.record(sample, revision), number)
 
     def clip(self, sample: int, number: int) -> Iterator[Frame]:
@@ -39,7 +39,7 @@ class Review:
         return record_picture(self._store, self.record(sample, revision))
 
     def export_labels(self, sample: int) -> bytes:
-        """The corrected frames as a ZIP of pictures with YOLO labels, for `vetcasa train`."""
+        """Return the corrected frames as a ZIP with YOLO labels, for `vetcasa train`."""
         record = self.record(sample)
         entries = [entry for entry in record.counted_fields if entry.marks]
         if not entries:

@@ -3,10 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from pydantic import ValidationError
-
 from vetcasa.core.errors import InputError
-from vetcasa.core.settings import describe_fault
+from vetcasa.core.settings import refusing
 from vetcasa.formats.worklist import SOURCE, read_worklist
 from vetcasa.results.entered import Details
 from vetcasa.store import Journal
@@ -33,13 +31,11 @@ class Worklist:
         rows = []
         for line, row in read_worklist(content).items():
             source = f"{SOURCE}, line {line}"
-            try:
+            with refusing(source, "correct that row"):
                 rows.append(Details.model_validate(row))
+            try:
                 if self._check:
                     self._check(rows[-1])
-            except ValidationError as error:
-                cause = describe_fault(error.errors()[0])
-                raise InputError(source, cause, "correct that row") from error
             except InputError as error:
                 raise InputError(source, f"{error.source}: {error.cause}", error.remedy) from error
         self._replace(rows)

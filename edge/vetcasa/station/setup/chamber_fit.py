@@ -34,7 +34,7 @@ class ChamberFit:
 
 
 def fit_chamber(chamber: Chamber, pairs: Sequence[tuple[Record, float | None]]) -> ChamberFit:
-    """Each sample comes with its reference in million/mL, or None for the one entered with it.
+    """Fit the factor to samples and their references in million/mL, or None for the entered one.
 
     The errors of counting and pipetting grow with the count, so the fit is the geometric mean
     of the ratios. Whatever factor a sample was measured with is taken out first.

@@ -21,7 +21,7 @@ class SettingChange:
 def changes_in(
     entries: Iterable[JournalEntry], built_in: Callable[[str, str], dict[str, Any]]
 ) -> list[SettingChange]:
-    """Oldest first. `built_in` gives what holds for a kind and name while nothing is saved."""
+    """List what each entry changed, oldest first. `built_in` gives the settings before any."""
     before: dict[tuple[str, str], dict[str, Any]] = {}
     changes = []
     for entry in sorted(entries, key=lambda entry: entry.id):

@@ -28,7 +28,7 @@ RECORDED = (*_BUILT_IN, SCALE, "clock", "reference")
 
 
 class Setup:
-    """Names match in any letter case, and are never read as paths.
+    """The profiles and scales. Names match in any letter case, and are never read as paths.
 
     Only changes take the lock. A reader may be holding the database, which a change waits for.
     """
@@ -98,12 +98,12 @@ class Setup:
             self._add(kind, folded(name), {"settings": None}, operator)
 
     def scale(self, camera: CameraInfo, objective: str) -> float | None:
-        """In µm per pixel. A scale from another camera, mode or objective never stands in."""
+        """Return µm per pixel. Another camera's, mode's or objective's scale never stands in."""
         settings = self._own(SCALE, _scale_key(camera, objective))
         return settings["um_per_px"] if settings else None
 
     def objectives(self, camera: CameraInfo) -> dict[str, float]:
-        """The scale of each objective that has one for this camera and mode."""
+        """Return the scale of each objective that has one for this camera and mode."""
         scales = [content["settings"] for content in self._saved[SCALE].values()]
         return {
             scale["objective"]: scale["um_per_px"]
@@ -131,7 +131,7 @@ class Setup:
         self._add(SCALE, _scale_key(camera, objective), content, operator)
 
     def changes(self, limit: int = 200) -> list[SettingChange]:
-        """Newest first."""
+        """List the changes of settings, newest first."""
         entries = [e for kind in RECORDED for e in self._journal.history(kind, limit=100_000)]
         return changes_in(entries, _built_in)[::-1][:limit]
 

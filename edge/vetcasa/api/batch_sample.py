@@ -27,7 +27,7 @@ _BLOCK_BYTES = 2**20
 
 
 class Settings(BaseModel):
-    """Those of the whole batch, or those that a sample's own file replaces."""
+    """The settings of the whole batch, or those that a sample's own file replaces."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -41,7 +41,7 @@ class Settings(BaseModel):
     confirm_dilution: bool = False
 
     def checked(self) -> list[Any]:
-        """What they mean: a profile counts by its content. Raises `InputError`."""
+        """Return what the settings mean, with each profile's content. Raises `InputError`."""
         if self.um_per_px is not None:
             check_scale(self.um_per_px)
         if self.fps is not None:
@@ -66,7 +66,7 @@ class Job:
         ignored: Callable[[Path], bool],
         analyze: Callable[..., str | None],
     ) -> BatchRow:
-        """`analyze` writes the results, or returns why it could not."""
+        """Analyse the sample unless its result stands. `analyze` returns any problem."""
         name, stamp, result = self.sample.name, self.out / STAMP, self.out / RESULT
         try:
             try:

@@ -48,7 +48,7 @@ class Arrival:
         return tuple((str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats)
 
     def is_being_written(self) -> bool:
-        """As far as it shows: a stalled copy by another user can only be waited out."""
+        """Tell whether a writer has it open. Another user's stalled copy does not show."""
         return any(f.suffix.lower() in _UNFINISHED or _has_writer(f) for f in self.files())
 
 

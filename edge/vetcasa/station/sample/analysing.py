@@ -76,7 +76,7 @@ class Analysed:
 
 
 class Analyser:
-    """Threads may share it."""
+    """Analyses fields, and keeps their footage. Threads may share it."""
 
     def __init__(self, store: Store, networks: Networks, tracker: str, footage_gb: float) -> None:
         create_tracker(tracker, fps=60, um_per_px=1)  # an unknown name is refused at the start
@@ -92,7 +92,7 @@ class Analyser:
 
     @property
     def may_be_building(self) -> bool:
-        """TensorRT builds an engine for frames of a new size, and for minutes does no frame."""
+        """Whether TensorRT may be building an engine, when no frame is done for minutes."""
         return time.monotonic() < max(self._untried_until_s.copy().values(), default=0)
 
     def observer(self, species: Species, um_per_px: float) -> Observer:
@@ -116,7 +116,7 @@ class Analyser:
     def analysing(
         self, field_clip: FieldClip, draft: Sample, entry: FieldEntry, spare: set[int]
     ) -> Iterator[Analysed]:
-        """The clip is written while it is analysed. A disk with no room costs only the clip."""
+        """Analyse a field, and write its clip meanwhile. A full disk costs only the clip."""
         species, revision = draft.species, draft.revision
         observer = self.observer(species, entry.um_per_px)
         with self._store.footage.staging() as staged, ThreadPoolExecutor(1, "footage") as writer:
@@ -132,7 +132,7 @@ class Analyser:
     def keep(
         self, analysed: Analysed, sample: int, field: int, revision: int, is_new: bool
     ) -> None:
-        """Call it in the transaction that stores the sample."""
+        """Store a field's measures and footage. Call it in the sample's transaction."""
         self._store.analyses.add(sample, field, revision, analysed.measured)
         self._store.footage.keep(analysed.staged, sample, field, is_new=is_new)
 

@@ -19,7 +19,7 @@ from vetcasa.store import Store
 
 
 class FileAnalysis:
-    """Each result is stored in one transaction, or not at all. The open sample is untouched."""
+    """Stores results from files, each in one transaction. The open sample is untouched."""
 
     def __init__(
         self, bench: Bench, store: Store, builder: SampleBuilder, analyser: Analyser
@@ -39,7 +39,7 @@ class FileAnalysis:
         key: str,
         check: Callable[[], None],
     ) -> Record:
-        """A sample with a field for each clip. `check` may refuse it just before it is stored."""
+        """Store a sample with a field for each clip. `check` may refuse it at the last moment."""
         if (sample := self._store.answer(key)) is not None:
             return self._store.get(sample, 1)
         if len(paths) > MAX_FIELDS:
@@ -70,7 +70,7 @@ class FileAnalysis:
     def reanalyse(
         self, draft: Sample, um_per_px: float | None = None, key: str | None = None
     ) -> Record:
-        """`draft` is the next revision. Marks name the old tracks, so they do not carry over."""
+        """Store `draft` from its kept clips. Marks name the old tracks, so they are dropped."""
         sample, revision = draft.sample, draft.revision
         if um_per_px is not None:
             check_scale(um_per_px)

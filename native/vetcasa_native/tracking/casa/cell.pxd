@@ -13,9 +13,11 @@ cdef struct Cell:
 
 
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil
-cdef float leap(const Cell* cell, const Sighting* seen) noexcept nogil
+cdef float leap(const Cell* cell, const Sighting* seen, Scene scene) noexcept nogil
 cdef float fit(
     const Cell* cell, const Forecast* f, const Sighting* seen, Scene scene
 ) noexcept nogil
-cdef float keeps_course(const Cell* cell, float x_um, float y_um, float span_s) noexcept nogil
+cdef float keeps_course(
+    const Cell* cell, float x_um, float y_um, float span_s, Scene scene
+) noexcept nogil
 cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene scene) noexcept nogil

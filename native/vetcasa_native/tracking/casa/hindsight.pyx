@@ -17,22 +17,11 @@ from vetcasa_native.tracking.casa.motion cimport Forecast, forecast
 from vetcasa_native.tracking.casa.scene cimport Sighting, seconds
 from vetcasa_native.tracking.table cimport Table
 
-cdef float STRIDE_S = 0.012  # by which each step ahead is longer than the last
-cdef float COURSE_AHEAD_S = 0.3
-cdef float UNRIVALLED_ODDS = 1.5
-cdef int REJOINED = 8  # links, after which the live pass's state for a track is as good as ours
-cdef float MARGIN_UM = 10
-cdef float UNSEEN = 0.2  # of a track's later chances, those that are not among the candidates
-cdef float FRESH_START_CHANCE = 0.0061  # that a cell goes on in a way that owes nothing to its past
-cdef int END_FRAMES = 3  # without a next point, after which a chain is taken to have stopped
-cdef float END_FLOOR = 0.005  # that it goes on all the same
-cdef float HOPELESS = 1.7e-4  # odds against a birth that no lookahead would turn
-
 
 @cython.final
 cdef class HindsightPass(Linker):
     def __init__(self, scene, grid, matcher, max_gap_frames, LivePass live):
-        self.margin_um, self.live = MARGIN_UM, live
+        self.margin_um, self.live = self.params.hindsight_search_margin_um, live
         self.futures = Table(sizeof(Future))
 
     cdef int advance(self) except -1 nogil:
@@ -72,7 +61,7 @@ cdef class HindsightPass(Linker):
         cdef Forecast* ahead = &self.forecasts[row]
         cdef bint sure = track.guess != NONE and not self.candidates[track.guess].open
         cdef int i, column
-        if sure and track.guess < self.count and track.agreed >= REJOINED:
+        if sure and track.guess < self.count and track.agreed >= self.params.agreed_links_to_rejoin:
             track.stale = True
             return 0
         if track.stale:
@@ -92,13 +81,16 @@ cdef class HindsightPass(Linker):
         cdef Forecast later
         cdef Cell cell
         cdef int misses = track.misses + min(seen.point.frame - self.now, seen.point.misses)
-        cdef float prior = self.link_odds(track, seen.point.frame, misses, UNSEEN), step_s
+        cdef float unlisted = self.params.unlisted_links_share, step_s
+        cdef float prior = self.link_odds(track, seen.point.frame, misses, unlisted)
         if seen.point.frame != self.now:
             ahead, step_s = &later, seconds(track.cell.time_s, seen.time_s)
-            forecast(ahead, &track.cell.motion, step_s, self.scene.noise_var)
+            forecast(ahead, &track.cell.motion, step_s, self.scene.noise_var, self.params)
         cdef double smooth = prior * fit(&track.cell, ahead, seen, self.scene)
-        cdef double fresh = prior * FRESH_START_CHANCE * leap(&track.cell, seen)
-        if smooth + fresh < HOPELESS * candidate.birth:
+        cdef double fresh = (
+            prior * self.params.fresh_start_chance * leap(&track.cell, seen, self.scene)
+        )
+        if smooth + fresh < self.params.min_lookahead_odds * candidate.birth:
             return 0
         cdef Future* future = <Future*>self.futures.rows + (candidate - self.candidates)
         if candidate.alone == 0:
@@ -112,17 +104,19 @@ cdef class HindsightPass(Linker):
         cdef Sighting* far = &future.far
         cdef double odds = (smooth + fresh * alone) / (1 + candidate.birth * alone)
         cdef float course = keeps_course(
-            &track.cell, far.x - seen.x, far.y - seen.y, far.time_s - seen.time_s
+            &track.cell, far.x - seen.x, far.y - seen.y, far.time_s - seen.time_s, self.scene
         )
         # Cells do turn, so the course only ranks links: it never breaks one that has no rival.
-        return log(max(odds * course, min(odds, UNRIVALLED_ODDS)))
+        return log(max(odds * course, min(odds, self.params.course_proof_odds)))
 
     cdef void look_ahead(self, Future* future, Sighting* seen) noexcept nogil:
         """Once for all its rivals: in a crowd, each step along a chain misses the cache."""
-        future.far, future.count = self.sight_after(seen, COURSE_AHEAD_S), 0
+        cdef float wait_s
+        future.far, future.count = self.sight_after(seen, self.params.course_lookahead_s), 0
         while future.count < LOOKAHEAD and seen.point.guess != NONE:
             # Ever longer strides see past a crossing at high frame rates, for the same cost.
-            future.steps[future.count] = self.sight_after(seen, STRIDE_S * future.count)
+            wait_s = self.params.lookahead_stride_s * future.count
+            future.steps[future.count] = self.sight_after(seen, wait_s)
             seen = &future.steps[future.count]
             future.count += 1
 
@@ -135,7 +129,7 @@ cdef class HindsightPass(Linker):
         for step in range(future.count):
             seen = &future.steps[step]
             step_s = seconds(cell.time_s, seen.time_s)
-            forecast(&ahead, &cell.motion, step_s, self.scene.noise_var)
+            forecast(&ahead, &cell.motion, step_s, self.scene.noise_var, self.params)
             agreement *= absorb(cell, &ahead, seen, self.scene)
         return agreement * self.end_chance(cell, seen) if future.count < LOOKAHEAD else agreement
 
@@ -152,15 +146,15 @@ cdef class HindsightPass(Linker):
 
     cdef float end_chance(self, Cell* cell, Sighting* last) noexcept nogil:
         """A chain that stops only puts off its track's end, so it must pay for that end too."""
-        if last.point.frame + END_FRAMES >= self.live.now:
+        if last.point.frame + self.params.frames_to_end_chain >= self.live.now:
             return 1
-        return END_FLOOR + self.scene.exit_chance(
+        return self.params.ended_chain_resumes_chance + self.scene.exit_chance(
             last.x, last.y, self.history.frame(last.point.frame), 1, cell.score
         )
 
     cdef int close(self) except -1 nogil:
         cdef Track* track
-        cdef int row, column
+        cdef int row, column, most = self.params.agreed_links_to_rejoin
         for row in reversed(range(self.track_table.size)):
             track, column = &self.tracks[row], self.matcher.rows[row].column
             if track.guess != NONE and not self.candidates[track.guess].open:
@@ -170,7 +164,7 @@ cdef class HindsightPass(Linker):
                 continue
             self.history.point(track.last).next = self.candidates[column].serial
             self.candidates[column].seen.point.misses = track.misses
-            track.agreed = min(track.agreed + 1, REJOINED) if column == track.guess else 0
+            track.agreed = min(track.agreed + 1, most) if column == track.guess else 0
             if track.stale:
                 move_to(track, &self.candidates[column])
             else:

@@ -5,6 +5,7 @@ from vetcasa_native.tracking.casa.cell cimport Cell
 from vetcasa_native.tracking.grid cimport Grid
 from vetcasa_native.tracking.history cimport Frame, History
 from vetcasa_native.tracking.casa.motion cimport Forecast
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.casa.scene cimport Scene, Sighting
 from vetcasa_native.tracking.table cimport Table
 
@@ -38,6 +39,7 @@ cdef class Linker:
     cdef Grid grid
     cdef Matcher matcher
     cdef Scene scene
+    cdef const Parameters* params  # the scene's
     cdef Table track_table, candidate_table, forecast_table
     cdef Track* tracks
     cdef Candidate* candidates

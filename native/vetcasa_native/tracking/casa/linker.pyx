@@ -11,35 +11,20 @@ from vetcasa_native.tracking.casa.cell cimport absorb, start
 from vetcasa_native.tracking.grid cimport Grid, Site
 from vetcasa_native.tracking.history cimport NONE
 from vetcasa_native.tracking.casa.motion cimport STATIC, Forecast, Place, expected, forecast
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.casa.scene cimport Scene, Sighting, seconds
 from vetcasa_native.tracking.table cimport Table
 
-# A cell in plain view is missed n times running with chance MISS / (1 + (n - 1) * MISS_FALL):
-# what made the detector miss it once is likely to last.
-cdef float MISS = 0.065
-cdef float MISS_FALL = 5.7
-cdef float EMERGE = 0.053  # per frame, from under another cell
-cdef float FIRST_MISSES = 2.8  # that end a track of one point
-cdef float MISSES_PER_POINT = 3.8
 
-cdef float REACH_SPREADS = 3.9
-cdef float MAX_REACH_UM = 45
-cdef float COVER_UM = 3.3  # a cell expected this near another may be hidden by it
-cdef float MAX_COVER_SPREAD_UM = 3.4
-cdef float LOST_PEAK = 0.0012  # per µm²
-cdef float SURE_ODDS = 470  # of being real, from which no count of misses ends a track
-cdef float MIN_ODDS = 0.001, MAX_ODDS = 1e6
-
-
-cdef inline float outlasts(int misses) noexcept nogil:
+cdef inline float outlasts(int misses, const Parameters* params) noexcept nogil:
     """The chance of more misses than this."""
-    return MISS / (<float>1 + MISS_FALL * misses)
+    return params.miss_chance / (<float>1 + params.miss_chance_falloff * misses)
 
 
 cdef class Linker:
     def __cinit__(self, Scene scene, Grid grid, Matcher matcher, int max_gap_frames, *_):
         self.scene, self.history, self.grid, self.matcher = scene, scene.history, grid, matcher
-        self.max_gap_frames = max_gap_frames
+        self.max_gap_frames, self.params = max_gap_frames, &scene.params
         self.track_table, self.forecast_table = Table(sizeof(Track)), Table(sizeof(Forecast))
         self.candidate_table = Table(sizeof(Candidate))
 
@@ -75,17 +60,20 @@ cdef class Linker:
         cdef Track* track = &self.tracks[row]
         cdef Sighting* seen
         cdef float step_s = seconds(track.cell.time_s, self.frame.time_s)
-        forecast(&self.forecasts[row], &track.cell.motion, step_s, self.scene.noise_var)
+        cdef const Parameters* params = self.params
+        forecast(&self.forecasts[row], &track.cell.motion, step_s, self.scene.noise_var, params)
         cdef Place place = expected(&self.forecasts[row])
-        cdef float reach = min(REACH_SPREADS * place.spread + self.margin_um, MAX_REACH_UM)
-        cdef float cover = COVER_UM + min(place.spread, MAX_COVER_SPREAD_UM), x, y
+        cdef float reach = params.search_radius_sds * place.spread + self.margin_um, x, y
+        reach = min(reach, params.max_search_radius_um)
+        cdef float margin = min(place.spread, params.max_hiding_margin_um)
+        cdef float cover = params.hiding_distance_um + margin
         cdef int found = self.grid.near(place.x, place.y, reach, reach), i
         cdef float moving = <float>1 - track.cell.motion.weight[<int>STATIC]
         if track.frame == self.now - 1:
             track.exit = self.scene.exit_chance(
                 place.x, place.y, self.frame, moving, track.cell.score
             )
-        track.lost, track.hidden = place.peak < LOST_PEAK, False
+        track.lost, track.hidden = place.peak < params.min_forecast_density_per_um2, False
         if track.points >= ESTABLISHED:
             for i in range(found):
                 seen = &self.candidates[self.grid.found[i]].seen
@@ -100,26 +88,29 @@ cdef class Linker:
 
         `unseen` is the share of its later chances that the caller does not weigh itself.
         """
-        cdef float later = outlasts(misses), chance = EMERGE, real = track.cell.odds
+        cdef float later = outlasts(misses, self.params), chance = self.params.emerge_chance
+        cdef float real = track.cell.odds
         if frame == track.frame + 1:
-            chance = <float>1 - MISS
+            chance = <float>1 - self.params.miss_chance
         elif misses:
-            chance = outlasts(misses - 1) - later
+            chance = outlasts(misses - 1, self.params) - later
         return chance * real / (real * (track.exit + unseen * later) + <float>1)
 
     cdef void extend(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
         cdef float evidence = absorb(&track.cell, ahead, &candidate.seen, self.scene)
         if track.frame != self.now - 1:
-            evidence *= EMERGE
-        track.cell.odds = min(max(track.cell.odds * evidence, MIN_ODDS), MAX_ODDS)
+            evidence *= self.params.emerge_chance
+        cdef float odds = max(track.cell.odds * evidence, self.params.min_real_odds)
+        track.cell.odds = min(odds, self.params.max_real_odds)
         move_to(track, candidate)
 
     cdef void miss(self, int row, bint awaited) noexcept nogil:
         """The track has no point in this frame. If it ends, the last row takes its place."""
         cdef Track* track = &self.tracks[row]
         track.misses += not track.hidden
-        cdef float patience = FIRST_MISSES + MISSES_PER_POINT * (track.points - 1)
-        cdef bint faded = track.misses > patience and track.cell.odds < SURE_ODDS
+        cdef float earned = self.params.misses_allowed_per_point * (track.points - 1)
+        cdef bint doubtful = track.cell.odds < self.params.real_odds_to_outlast_misses
+        cdef bint faded = doubtful and track.misses > self.params.misses_to_end_new_track + earned
         if self.now - track.frame >= self.max_gap_frames or not awaited and (faded or track.lost):
             self.track_table.remove(row)
 

@@ -11,18 +11,11 @@ from vetcasa_native.tracking.casa.linker cimport ESTABLISHED, Candidate, Linker,
 from vetcasa_native.tracking.casa.motion cimport STATIC, Motion
 from vetcasa_native.tracking.table cimport Table
 
-cdef float MARGIN_UM = 2.9
-# Two faint detections far apart prove nothing, but hindsight can only judge a chain that exists.
-cdef float TRIAL_ODDS = 0.1
-cdef float SURE_LEAD = 5  # in gain, over the best rival
-cdef float DUPLICATE_SCORE = 0.5
-cdef float DUPLICATE_UM = 5
-
 
 @cython.final
 cdef class LivePass(Linker):
     def __init__(self, scene, grid, matcher, max_gap_frames):
-        self.margin_um = MARGIN_UM
+        self.margin_um = self.params.live_search_margin_um
         self.checkpoints = Table(sizeof(Checkpoint))
 
     cdef int advance(self) except -1 nogil:
@@ -41,12 +34,13 @@ cdef class LivePass(Linker):
         cdef Candidate* candidate
         cdef Point* point
         cdef int found, column, i
+        cdef float reach = self.params.max_duplicate_distance_um
         for column in range(self.count):
             candidate = &self.candidates[column]
             point = candidate.seen.point
-            if point.score >= DUPLICATE_SCORE:
+            if point.score >= self.params.max_duplicate_score:
                 continue
-            found = self.grid.near(candidate.seen.x, candidate.seen.y, DUPLICATE_UM, DUPLICATE_UM)
+            found = self.grid.near(candidate.seen.x, candidate.seen.y, reach, reach)
             for i in range(found):
                 if self.candidates[self.grid.found[i]].seen.point.score > point.score:
                     point.duplicate = True
@@ -62,7 +56,7 @@ cdef class LivePass(Linker):
         for row in range(self.track_table.size):
             track, found = &self.tracks[row], self.find_candidates(row)
             prior = self.link_odds(track, self.now, track.misses, 1)
-            least = 1 if track.points >= ESTABLISHED else TRIAL_ODDS
+            least = 1 if track.points >= ESTABLISHED else self.params.min_new_track_link_odds
             for i in range(found):
                 candidate = &self.candidates[self.grid.found[i]]
                 odds = prior * fit(&track.cell, &self.forecasts[row], &candidate.seen, self.scene)
@@ -75,6 +69,7 @@ cdef class LivePass(Linker):
         cdef Pair* pairs = <Pair*>self.matcher.pairs.rows
         cdef Candidate* candidate
         cdef Row* row
+        cdef float lead = self.params.sure_link_log_odds
         cdef int i
         for i in range(self.matcher.pairs.size):
             row = &self.matcher.rows[pairs[i].row]
@@ -88,7 +83,7 @@ cdef class LivePass(Linker):
             row = &self.matcher.rows[i]
             if row.column != NONE:
                 candidate = &self.candidates[row.column]
-                candidate.seen.point.sure = pairs[row.pair].gain > candidate.rival + SURE_LEAD
+                candidate.seen.point.sure = pairs[row.pair].gain > candidate.rival + lead
 
     cdef int close(self) except -1 nogil:
         cdef Track* track

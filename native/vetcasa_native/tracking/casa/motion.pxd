@@ -1,3 +1,4 @@
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.kalman cimport LANES, Kalman, Lanes
 
 cdef enum:  # the gaits
@@ -26,8 +27,12 @@ cdef struct Place:
     float peak  # the highest density that a detection could have, per µm²
 
 
-cdef void begin(Motion* m, float x, float y, float noise_var) noexcept nogil
-cdef void forecast(Forecast* out, const Motion* last, float step_s, float noise_var) noexcept nogil
+cdef void begin(
+    Motion* m, float x, float y, float noise_var, const Parameters* params
+) noexcept nogil
+cdef void forecast(
+    Forecast* out, const Motion* last, float step_s, float noise_var, const Parameters* params
+) noexcept nogil
 cdef Place expected(const Forecast* f) noexcept nogil
 cdef float density(const Forecast* f, float x, float y) noexcept nogil
 cdef float observe(Motion* out, const Forecast* f, float x, float y) noexcept nogil

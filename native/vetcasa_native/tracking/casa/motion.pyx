@@ -8,22 +8,12 @@ heading, because a head swings sideways far more than it surges. Densities are S
 
 from libc.math cimport M_PI, sqrtf
 
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.kalman cimport (
     LANES, Kalman, Lanes, alike, corrected, lanes, predicted, started
 )
 
-# One column per gait: static, gliding, darting, swinging. These and casa's other constants were
-# fitted together; docs/tracking.md says on what.
-cdef Lanes SHARE = lanes(0.28, 0.08, 0.05, 0.59)  # among new tracks, and after a change of gait
-cdef Lanes MOVES = lanes(0, 1, 1, 1)
-cdef Lanes SPEED_VAR = lanes(0, 320, 5400, 14000)  # (µm/s)² per axis, of a new track
-cdef Lanes PUSH = lanes(0, 77, 1900, 440)  # (µm/s)² gained per second
-cdef Lanes SURGE = lanes(0, 1.4, 0.84, 0.057)  # the same per unit of speed², along the heading
-cdef Lanes TURN = lanes(0, 0.4, 2.5, 0.3)  # and across it
-cdef Lanes WANDER = lanes(0.36, 1.2, 29, 5.8)  # µm² gained per second
-cdef Lanes NOD_VAR = lanes(0, 0, 0.057, 0.35)  # µm² of the head about its path, along the heading
-cdef Lanes SWING_VAR = lanes(0, 0, 1.5, 4.5)  # and across it
-cdef float DWELL_S = 13  # between changes of gait
+cdef Lanes MOVES = lanes(0, 1, 1, 1)  # every gait but the static one
 
 
 cdef inline float total(Lanes v) noexcept nogil:
@@ -38,13 +28,17 @@ cdef inline float mean(const float* weight, const float* value) noexcept nogil:
     return total(terms)
 
 
-cdef void begin(Motion* m, float x, float y, float noise_var) noexcept nogil:
-    cdef Lanes place_var
+cdef void begin(
+    Motion* m, float x, float y, float noise_var, const Parameters* params
+) noexcept nogil:
+    cdef Lanes place_var, velocity_var
+    cdef float beat_var
     cdef int i
     for i in range(LANES):
-        place_var.at[i] = noise_var + (NOD_VAR.at[i] + SWING_VAR.at[i]) * <float>0.5
-        m.weight[i] = SHARE.at[i]
-    m.along = m.across = started(alike(0), place_var, SPEED_VAR)
+        beat_var = params.head_nod_var_um2[i] + params.head_swing_var_um2[i]
+        place_var.at[i] = noise_var + beat_var * <float>0.5
+        m.weight[i], velocity_var.at[i] = params.gait_shares[i], params.first_velocity_var[i]
+    m.along = m.across = started(alike(0), place_var, velocity_var)
     m.x, m.y, m.cos, m.sin, m.speed2, m.aim = x, y, 1, 0, 0, 0
 
 
@@ -74,28 +68,31 @@ cdef inline Kalman mixed(Kalman k, Lanes weight, Lanes inflow) noexcept nogil:
     return k
 
 
-cdef void forecast(Forecast* out, const Motion* last, float step_s, float noise_var) noexcept nogil:
+cdef void forecast(
+    Forecast* out, const Motion* last, float step_s, float noise_var, const Parameters* params
+) noexcept nogil:
     cdef Motion m = last[0]
-    cdef float change = step_s / (step_s + DWELL_S), half = step_s * <float>0.5
+    cdef float change = step_s / (step_s + params.gait_duration_s), half = step_s * <float>0.5
     cdef float third = step_s * step_s * <float>(1.0 / 3), blur = (<float>1 - m.aim) * <float>0.5
-    cdef float lean
+    cdef float lean, push
     cdef Lanes weight, inflow, along_var, across_var, along_scale, across_scale, height
     cdef Lanes along_value, along_shared, along_rate, across_value, across_shared, across_rate
     cdef int i
     for i in range(LANES):
         weight.at[i] = m.weight[i]
-        m.weight[i] += change * (SHARE.at[i] - m.weight[i])
-        inflow.at[i] = change * SHARE.at[i] / m.weight[i]
+        m.weight[i] += change * (params.gait_shares[i] - m.weight[i])
+        inflow.at[i] = change * params.gait_shares[i] / m.weight[i]
         # While the heading is unknown, the two axes share their noise.
-        lean = blur * (TURN.at[i] - SURGE.at[i])
-        along_rate.at[i] = step_s * (PUSH.at[i] + (SURGE.at[i] + lean) * m.speed2)
-        across_rate.at[i] = step_s * (PUSH.at[i] + (TURN.at[i] - lean) * m.speed2)
+        lean = blur * (params.turn_noise[i] - params.speed_change_noise[i])
+        push = params.velocity_noise[i]
+        along_rate.at[i] = step_s * (push + (params.speed_change_noise[i] + lean) * m.speed2)
+        across_rate.at[i] = step_s * (push + (params.turn_noise[i] - lean) * m.speed2)
         along_shared.at[i], across_shared.at[i] = half * along_rate.at[i], half * across_rate.at[i]
-        along_value.at[i] = third * along_rate.at[i] + step_s * WANDER.at[i]
-        across_value.at[i] = third * across_rate.at[i] + step_s * WANDER.at[i]
-        lean = blur * (SWING_VAR.at[i] - NOD_VAR.at[i])
-        along_var.at[i] = noise_var + NOD_VAR.at[i] + lean
-        across_var.at[i] = noise_var + SWING_VAR.at[i] - lean
+        along_value.at[i] = third * along_rate.at[i] + step_s * params.position_noise_um2_s[i]
+        across_value.at[i] = third * across_rate.at[i] + step_s * params.position_noise_um2_s[i]
+        lean = blur * (params.head_swing_var_um2[i] - params.head_nod_var_um2[i])
+        along_var.at[i] = noise_var + params.head_nod_var_um2[i] + lean
+        across_var.at[i] = noise_var + params.head_swing_var_um2[i] - lean
     m.along = mixed(m.along, weight, inflow)
     m.along = predicted(m.along, step_s, along_value, along_shared, along_rate)
     m.across = mixed(m.across, weight, inflow)

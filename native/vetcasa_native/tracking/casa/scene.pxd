@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.history cimport Frame, History, Point
 
 
@@ -16,6 +17,7 @@ cdef struct Sighting:  # a detection, as the motion model sees it
 @cython.final
 cdef class Scene:
     cdef History history
+    cdef Parameters params
     cdef float um_per_px
     cdef float noise_var  # µm², of a detected position
     cdef float mean_w, mean_h, size_spread, size_noise  # pixels; variance among and within cells

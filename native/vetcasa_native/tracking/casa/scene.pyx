@@ -3,24 +3,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.history cimport Frame, History, Point
-
-# Per µm² and frame. Cells mostly come and go at the border, and all are new in the first frame.
-cdef float CLUTTER = 9.1e-5
-cdef float DUPLICATE_CLUTTER = 0.005  # close beside a stronger detection
-cdef float BIRTHS = 2e-6
-cdef float BORDER_BIRTHS = 4.1e-5
-cdef float FIRST_BIRTHS = 0.0016
-cdef float LINGER = 0.02  # the odds that a false detection is seen again and again, as a cell is
-# Per cell and frame.
-cdef float EXITS = 0.001
-cdef float FADES = 0.5  # more, for a track of the lowest scores
-cdef float BORDER_EXITS = 0.26
-cdef float BORDER_UM = 5.8
-
-cdef float FIRST_NOISE = 0.4  # µm or pixels, whichever is larger
-cdef float MIN_NOISE_VAR = 0.01  # µm²
-cdef float MIN_SIZE_VAR = 0.01  # pixels²
 
 
 cdef inline float running_share(float* seen, float count, float memory) noexcept nogil:
@@ -32,16 +16,16 @@ cdef inline float running_share(float* seen, float count, float memory) noexcept
 cdef inline float on_border(Scene scene, float x, float y) noexcept nogil:
     """From 1 at the border and beyond to 0 well inside."""
     cdef float depth = min(x - scene.left, scene.right - x, y - scene.top, scene.bottom - y)
-    depth = max(depth * scene.um_per_px, <float>0) / BORDER_UM
+    depth = max(depth * scene.um_per_px, <float>0) / scene.params.border_width_um
     depth *= depth
     return <float>1 / (<float>1 + depth * depth)
 
 
 @cython.final
 cdef class Scene:
-    def __cinit__(self, History history, float um_per_px):
-        self.history, self.um_per_px = history, um_per_px
-        self.noise_var = (FIRST_NOISE * max(um_per_px, 1)) ** 2
+    def __cinit__(self, History history, float um_per_px, Parameters params):
+        self.history, self.um_per_px, self.params = history, um_per_px, params
+        self.noise_var = (self.params.first_position_noise * max(um_per_px, 1)) ** 2
         self.steps_seen, self.rests_seen = 10, 30  # what the first guesses are worth
 
     cdef void admit(self, int64_t serial) noexcept nogil:
@@ -69,7 +53,7 @@ cdef class Scene:
         w, h = w - self.mean_w, h - self.mean_h
         squares += (1 - share) * (w * w + h * h)
         self.size_spread += share * (squares / 2 - self.size_spread)
-        self.size_spread = max(self.size_spread, MIN_SIZE_VAR)
+        self.size_spread = max(self.size_spread, self.params.min_size_var_px2)
         self.mean_w += share * w
         self.mean_h += share * h
         if self.size_noise == 0:
@@ -79,21 +63,21 @@ cdef class Scene:
         cdef float w = after.w - before.w, h = after.h - before.h
         cdef float noise = min((w * w + h * h) * <float>0.25, <float>6 * self.size_noise)
         self.size_noise += running_share(&self.steps_seen, 1, 500) * (noise - self.size_noise)
-        self.size_noise = max(self.size_noise, MIN_SIZE_VAR)
+        self.size_noise = max(self.size_noise, self.params.min_size_var_px2)
 
     cdef void learn_rest(self, float surprise) noexcept nogil:
         """`surprise` is a static cell's squared error over the variance that was expected."""
         cdef float share = running_share(&self.rests_seen, 1, 500)
         self.noise_var *= <float>1 + share * (min(surprise, <float>4) - <float>1)
-        self.noise_var = max(self.noise_var, MIN_NOISE_VAR)
+        self.noise_var = max(self.noise_var, self.params.min_position_var_um2)
 
     cdef float birth_odds(self, const Sighting* seen) noexcept nogil:
         """That a detection with no past is a new cell, against its being false."""
         cdef float border = on_border(self, seen.point.seen_x, seen.point.seen_y)
-        cdef float births = BIRTHS + BORDER_BIRTHS * border
+        cdef float births = self.params.births_per_um2 + self.params.border_births_per_um2 * border
         if seen.point.frame < 8:
-            births += FIRST_BIRTHS / (1 + seen.point.frame) ** 4
-        return births * seen.credit + LINGER
+            births += self.params.first_frame_births_per_um2 / (1 + seen.point.frame) ** 4
+        return births * seen.credit + self.params.lasting_false_odds
 
     cdef float exit_chance(
         self, float x, float y, const Frame* frame, float moving, float score
@@ -101,12 +85,16 @@ cdef class Scene:
         """That a cell expected at this place, in µm, is never seen again."""
         cdef float doubt = (<float>1 - score) * (<float>1 - score)
         x, y = x / self.um_per_px + frame.shift_x, y / self.um_per_px + frame.shift_y
-        return EXITS + FADES * doubt * doubt + BORDER_EXITS * moving * on_border(self, x, y)
+        cdef float fading = self.params.low_score_exit_chance * doubt * doubt
+        cdef float leaving = self.params.border_exit_chance * moving * on_border(self, x, y)
+        return self.params.exit_chance + fading + leaving
 
     cdef Sighting sight(self, int64_t serial) noexcept nogil:
         cdef Point* point = self.history.point(serial)
         cdef Frame* frame = self.history.frame(point.frame)
-        cdef float clutter = DUPLICATE_CLUTTER if point.duplicate else CLUTTER
+        cdef float clutter = (
+            self.params.duplicates_per_um2 if point.duplicate else self.params.false_per_um2
+        )
         return Sighting(
             point.x * self.um_per_px,
             point.y * self.um_per_px,

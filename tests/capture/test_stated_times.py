@@ -12,6 +12,7 @@ import tifffile
 
 from tests.capture.footage import arrivals, blobs, write_ome_parts, write_ser, write_video
 from vetcasa.capture import MissingRateError, open_clip
+from vetcasa.capture.timestamps import time_frames
 from vetcasa.core.errors import InputError
 
 PICTURES = blobs(50, size=(64, 48))
@@ -173,7 +174,10 @@ def test_the_rarer_containers_give_their_stated_rate(ffmpeg, name, options):
 
 @pytest.mark.parametrize(
     ("played", "tag", "true"),
-    [(30, "240.000000", 240), (24.5, "49", 49), (29, "30", 29), (30, "0", 30), (30, "fast", 30)],
+    [
+        *[(30, "240.000000", 240), (24.5, "49", 49), (29, "30", 29), (30, "0", 30)],
+        *[(30, "fast", 30), (24, "30", 24), (100, "120", 100)],
+    ],
 )
 def test_android_states_the_rate_of_slow_motion(tmp_path, played, tag, true):
     tags = {"com.android.capture.fps": tag}
@@ -202,3 +206,10 @@ def test_sony_states_the_rate_of_slow_motion(tmp_path, filmed, played, true):
     box = struct.pack(">I4s4xI4s4x", len(xml) + 24, b"meta", len(xml) + 12, b"xml ") + xml
     path.write_bytes(path.read_bytes() + box)
     assert open_clip(path).fps == true
+
+
+@pytest.mark.parametrize("fps", [25, 49, 60])
+def test_stamps_from_a_coarse_system_clock_give_the_cameras_rate(fps):
+    timing = time_frames(np.floor((0.3 + np.arange(100) / fps) * 64) / 64, 1e-7)
+    assert timing.fps == pytest.approx(fps, rel=0.003)
+    assert timing.periods.tolist() == list(range(100))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.capture.footage import blobs, write_video
 from vetcasa.capture import MissingRateError, open_clip
-from vetcasa.capture.timestamps import Clock, time_frames
+from vetcasa.capture.timestamps import PeriodCounter, time_frames
 from vetcasa.core.errors import InputError
 
 PICTURES = blobs(30)
@@ -129,14 +129,14 @@ def test_millisecond_stamps_give_back_whole_periods(fps, dropped):
     stamps = [7 + round(1000 * period / fps) for period in periods]
     tick_s = Fraction(1, 1000)
     found = time_frames(np.array(stamps) / 1000, 0.001, [Fraction(1000), Fraction(fps)]).fps
-    clock = Clock(tick_s, found)
-    assert (found, [clock.periods(stamp) for stamp in stamps]) == (fps, periods)
+    counter = PeriodCounter(tick_s, found)
+    assert (found, [counter.periods(stamp) for stamp in stamps]) == (fps, periods)
 
 
 @given(st.lists(st.none() | st.integers(-1000, 1000), min_size=2))
 def test_time_always_advances(stamps):
-    clock = Clock(Fraction(1, 1000), 50)
-    periods = [clock.periods(stamp) for stamp in stamps]
+    counter = PeriodCounter(Fraction(1, 1000), 50)
+    periods = [counter.periods(stamp) for stamp in stamps]
     assert periods[0] == 0 and min(np.diff(periods)) > 0
 
 

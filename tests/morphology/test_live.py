@@ -10,7 +10,7 @@ import vetcasa
 from vetcasa.core.records import Frame, HeadVerdict
 from vetcasa.morphology.live import vote
 from vetcasa.morphology.looks import aligned_look, sharpness
-from vetcasa.pipeline.marking import mark_cells
+from vetcasa.pipeline.live_cells import good_cells
 from vetcasa.pipeline.networks import open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_species
@@ -124,7 +124,7 @@ def test_low_magnification_is_unclassifiable(frames, tmp_path):
 
 
 def test_the_live_view_marks_normal_swimmers_where_they_are(slide, frames, observer):
-    marked = list(mark_cells(observer, frames, BULL, um_per_px=UM_PER_PX, fps=FPS))
+    marked = list(good_cells(observer, frames, BULL, um_per_px=UM_PER_PX, fps=FPS))
     assert [frame.index for frame, _ in marked] == list(range(len(frames)))
     frame, centres = marked[-1]
     cells = [slide.cell_at(frame.time_s, x, y) for x, y in centres]

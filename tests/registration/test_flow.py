@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -18,8 +20,10 @@ from tests.motility.scenes import (
 )
 from vetcasa.core.measures import is_motile
 from vetcasa.core.records import Frame
+from vetcasa.core.registration import Poses
 from vetcasa.motility import measure_motility
 from vetcasa.profiles import load_species
+from vetcasa.registration.tracks import register_tracks
 
 
 @pytest.mark.parametrize("species", ["bull", "human"])
@@ -77,6 +81,18 @@ def test_in_video_a_shaking_stage_moves_no_cell(drift_um_s):
     stage = drift_um_s * t + noise(rng, len(t), 1).cumsum()
     paths = dead(rng, t, 100) + stage + noise(rng, (100, len(t)), 0.3)
     seen = observe(paths, 60, first_frame=Frame(0, 0, np.zeros((32, 32), np.uint8)))
+    assert not is_motile(measure_motility(seen, load_species("human")).windows).any()
+
+
+@pytest.mark.parametrize("stuck", [5, 20])
+def test_stuck_cells_stay_static_when_a_knocked_picture_follows_the_flow(stuck):
+    rng, t = np.random.default_rng(0), times(1, 30)
+    bump = 4.0 * np.clip(np.arange(len(t)) - 14, 0, 4)
+    paths = np.r_[dead(rng, t, stuck, diffusion=0), dead(rng, t, 60 - stuck) + 30j * t] + bump
+    picture = Frame(0, 0, np.zeros((32, 32), np.uint8))
+    seen = observe(paths + noise(rng, paths.shape, 0.1), 30, um_per_px=1, first_frame=picture)
+    poses = Poses((30j * t + bump)[:, None], np.zeros(len(t), complex), (600, 450))
+    seen = replace(seen, registration=replace(register_tracks(seen), poses=poses))
     assert not is_motile(measure_motility(seen, load_species("human")).windows).any()
 
 

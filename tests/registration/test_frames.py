@@ -66,6 +66,19 @@ def test_blurred_frames_are_left_out(frames):
     assert registration.times_s == approx(registration.frame_indices / FPS)
 
 
+@pytest.mark.parametrize("contrast", [0.2, 1])
+def test_the_cameras_noise_does_not_hide_a_loss_of_focus(contrast):
+    rng = np.random.default_rng(0)
+
+    def faint(pixels):
+        noisy = 120 + contrast * (pixels - pixels.mean()) + rng.normal(0, 4, pixels.shape)
+        return noisy.clip(0, 255).astype(np.uint8)
+
+    soft = changed(field(), lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 2.5), range(15, FPS))
+    assert register(changed(field(), faint, range(FPS)))[1] == {}
+    assert register(changed(soft, faint, range(FPS)))[0].frame_indices.tolist() == list(range(15))
+
+
 def test_a_few_sharp_frames_do_not_cost_a_usable_clip():
     registration, _ = register(changed(field(), blurred, range(27)))
     assert registration.frame_indices[0] == 0 and len(registration.frame_indices) > 20

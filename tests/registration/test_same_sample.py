@@ -66,8 +66,9 @@ def test_lost_or_found_focus_gives_the_result_of_the_sharp_frames(measured, shar
     assert codes(whole) - codes(part) == {"frames_left_out"}
 
 
-def test_too_few_fit_frames_give_no_number(measured):
-    frames = frames_of(changed(field(), blurred, range(7, FPS)))
+@pytest.mark.parametrize("soft", [range(7, FPS), range(5, FPS - 2)])
+def test_too_few_fit_frames_give_no_number(measured, soft):
+    frames = frames_of(changed(field(), blurred, soft))
     assert {CELLS, TOTAL_MOTILITY} <= withheld_by(measured(frames).notices)
 
 
@@ -77,8 +78,9 @@ def test_a_stage_that_never_stops_gives_no_number(measured):
     assert any("stage moved" in notice.message for notice in swept.notices)
 
 
-def test_a_shake_that_is_left_in_the_tracks_withholds_motility():
-    seen = filmed(simulate_field(motile_fraction=0, fps=FPS))
+@pytest.mark.parametrize("source", [{}, {"first_frame": None}])
+def test_a_shake_that_is_left_in_the_tracks_withholds_motility(source):
+    seen = filmed(simulate_field(motile_fraction=0, fps=FPS), **source)
     points = seen.tracks.points
     points["x"] += 1.5 * np.sin(points["y"] / 60 + 2.6 * points["frame"])
     result = result_of(measure_field(replace(seen, tracks=Tracks(points)), BULL))

@@ -20,6 +20,8 @@ from vetcasa.core.limits import check_frame_count
 ANDROID_RATE_TAG = "com.android.capture.fps"
 SAME_RATE_TOLERANCE = 0.1
 MAX_FPS_WITH_SOUND = 60
+MIN_SLOW_MOTION = 1.85
+"""Phones slow a clip by two times or more."""
 _HEADER_BYTES = 2**17
 _SER_HEADER = struct.Struct("<18xI4x4I136x")
 _SER_TICK_S = 1e-7
@@ -70,7 +72,8 @@ def filmed_fps(path: Path, tags: Mapping[str, str], played_fps: float, has_sound
         if ANDROID_RATE_TAG in tags:
             stated = float(tags[ANDROID_RATE_TAG])
             # Ordinary clips have the tag too, and in dim light they run slower than it says.
-            if has_sound and played_fps < stated <= MAX_FPS_WITH_SOUND:
+            most_fps = max(MIN_SLOW_MOTION * played_fps, MAX_FPS_WITH_SOUND * has_sound)
+            if played_fps < stated <= most_fps:
                 return played_fps
         elif found := _SONY_RATES.search(_ending(path)):
             stated = played_fps * float(found[1]) / float(found[2])

@@ -18,6 +18,7 @@ MIN_UNBROKEN_SHARE = 0.2
 STRETCH_FRAMES = 1000
 """A long recording is fitted in stretches, since clocks wander."""
 OVERLAP_FRAMES = 50
+WINDOWS_TICK_S = 1 / 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,10 @@ def time_frames(
         steps = np.diff(periods)
         if on_grid and steps.min() > 0 and np.mean(steps == 1) >= MIN_UNBROKEN_SHARE:
             return Timing(fps, periods)
+    if _is_clock_tick(times_s):
+        line = np.polyfit(order := np.arange(len(times_s), dtype=np.float64), times_s, 1)
+        if np.ptp(times_s - np.polyval(line, order)) < 1.2 * WINDOWS_TICK_S:
+            return Timing(round(1 / float(line[0]), 3), order, moved=True)
     likeliest = min(rates, key=lambda fps: abs(fps - mean_fps)) or mean_fps
     if steadied := _steadied(times_s, likeliest):
         return steadied
@@ -61,6 +66,12 @@ def time_frames(
     firsts, periods = np.append(firsts, len(times_s)), distinct_s * mean_fps
     periods = np.interp(np.arange(len(times_s)), firsts, np.append(periods, periods[-1] + 1))
     return Timing(mean_fps, periods)
+
+
+def _is_clock_tick(times_s: Floats) -> bool:
+    """Whether the stamps are those of Windows' clock, which would pass for a rate of 64."""
+    ticks = times_s / WINDOWS_TICK_S
+    return bool(np.abs(ticks - ticks.round()).max() < 0.07)
 
 
 def _steadied(times_s: Floats, claimed_fps: float) -> Timing | None:
@@ -78,7 +89,7 @@ def _steadied(times_s: Floats, claimed_fps: float) -> Timing | None:
     return Timing(fps, periods, moved=True)
 
 
-class Clock:
+class PeriodCounter:
     """Counts frame periods from the first frame, so that a rate given by the user keeps gaps."""
 
     def __init__(self, tick_s: Fraction, fps: float | None) -> None:

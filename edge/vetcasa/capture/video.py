@@ -18,7 +18,7 @@ from vetcasa.capture.containers import is_whole
 from vetcasa.capture.grey import eight_bit_mapping, luma
 from vetcasa.capture.grid import Floats
 from vetcasa.capture.rates import filmed_fps, is_made_up, read_ser_timing
-from vetcasa.capture.timestamps import Clock, time_frames
+from vetcasa.capture.timestamps import PeriodCounter, time_frames
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import MAX_FRAME_PIXELS, check_frame_count, check_frame_size
 from vetcasa.core.records import Frame, Pixels
@@ -51,15 +51,15 @@ class _Stamps:
 
     def reader(self) -> Callable[[int | None], float]:
         """A function that takes each frame's stamp in turn, and gives its time in frame periods."""
-        clock, row = Clock(self.tick_s, self.fps), -1
+        counter, row = PeriodCounter(self.tick_s, self.fps), -1
         if self.corrections is None:
-            return clock.periods
+            return counter.periods
         stamps, meant = self.corrections
 
         def periods(stamp: int | None) -> float:
             nonlocal row
             row = max(row + 1, int(np.searchsorted(stamps, stamp or 0)))  # two may share a stamp
-            return clock.periods(float(meant[row]) if row < len(meant) else None)
+            return counter.periods(float(meant[row]) if row < len(meant) else None)
 
         return periods
 

@@ -48,14 +48,16 @@ def measure_motility(observation: Observation, species: Species) -> Motility:
         parts.append(windows)
         long_parts.append(movement.is_long)
     windows = np.concatenate(parts)
-    watched_s = min(float(np.ptp(registration.times_s)), WINDOW_S) if in_video else 0
-    grade_hoppers_static(windows, species, watched_s)
-    weigh(windows, np.concatenate(long_parts), wary_noise_um)
     frames = len(registration.times_s)
+    spans_s = float(np.ptp(registration.times_s)) if frames else 0
+    if observation.left_out:
+        spans_s = min(spans_s, (frames - 1) * registration.frame_s)
+    grade_hoppers_static(windows, species, min(spans_s, WINDOW_S) if in_video else 0)
+    weigh(windows, np.concatenate(long_parts), wary_noise_um)
     return Motility(
         windows=windows[np.argsort(windows["track"], kind="stable")],
         frames=frames,
-        duration_s=float(np.ptp(registration.times_s) + registration.frame_s) if frames else 0,
+        duration_s=spans_s + registration.frame_s if frames else 0,
         frame_rate_hz=float(1 / registration.frame_s),
         noise_um=drift.noise_um,
         noise_speed_um_s=noise_speed_um_s,
@@ -77,6 +79,8 @@ def _measure(
     # A cell that is stuck to the glass, or a speck on the camera, moves against the flow.
     if drift.flow_um.any():
         moves &= _moves(cuts, paths.positions_um, wary_noise_um)[0]
+    if drift.glass_um.any():
+        moves &= _moves(cuts, paths.positions_um - drift.glass_um[paths.ranks], wary_noise_um)[0]
     if registration.poses:
         moves &= _moves(cuts, paths.seen_um, wary_noise_um)[0]
 

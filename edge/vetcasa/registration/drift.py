@@ -23,12 +23,15 @@ ASSUMED_NOISE_PX = 1.0
 MIN_DRIFT_UM_S = 1.0
 SHAKE_APART_UM = 25
 MAX_SHAKE_PATHS = 200
+MAX_SWAY_UM_S = 15
 
 
 @dataclass(frozen=True, slots=True)
 class Drift:
     flow_um: Places
     """For each frame, how far the liquid has carried things past the steadied picture."""
+    glass_um: Places
+    """Likewise for what is stuck to the glass, where the picture has followed the liquid."""
     speed_um_s: float
     """Of the liquid across the picture as it was filmed. 0 unless passive objects show it."""
     one_way_um_s: float
@@ -42,7 +45,8 @@ def measure_drift(
     """The flow is that of the dead cells or, where they show none, of the floating debris."""
     edges = _block_edges(registration)
     readers = SpanReader(cells), SpanReader(registration.floating or Tracks())
-    remainder, flows, picture_um_s = _Remainder(), list[Flow | None](), list[complex]()
+    remainder, picture_um_s = _Remainder(in_video), list[complex]()
+    flows, glass = list[Flow | None](), list[Flow | None]()
     for start, end in pairwise(edges):
         times_s, flow = registration.times_s[start : end + 1], None
         picture_um_s.append(_picture_velocity_px_s(registration, start, end) * um_per_px)
@@ -55,9 +59,9 @@ def measure_drift(
                 flow = find_flow(paths, movement, times_s, start, in_video=in_video)
                 sources += [(paths, movement)] * (reader is readers[0])
         # Where the picture followed the liquid, what seems to flow back is stuck to the glass.
-        if flow and abs(picture_um_s[-1] + flow.velocity_um_s) < abs(picture_um_s[-1]) / 2:
-            flow = None
-        flows.append(flow)
+        is_glass = flow and abs(picture_um_s[-1] + flow.velocity_um_s) < abs(picture_um_s[-1]) * 0.7
+        glass.append(flow if is_glass else None)
+        flows.append(flow := None if is_glass else flow)
         for paths, movement in sources:
             remainder.add(paths, movement, flow.shift_um[paths.ranks - start] if flow else None)
 
@@ -67,17 +71,19 @@ def measure_drift(
     noise_um = remainder.noise.noise_um
     return Drift(
         flow_um,
+        _joined(glass, edges, registration.times_s)[0],
         speed_um_s if speed_um_s >= MIN_DRIFT_UM_S else 0,
         remainder.one_way_um_s(len(flows)),
         ASSUMED_NOISE_PX * um_per_px if noise_um is None else noise_um,
-        remainder.shake_um if in_video else 0,
+        remainder.shake_um,
     )
 
 
 class _Remainder:
     """What the cells' paths show with the flow taken out."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_video: bool) -> None:
+        self._in_video = in_video
         self.noise = NoiseGauge()
         self._cells = self._gliding = 0
         self._speeds_um_s, self._headings = 0.0, 0j
@@ -96,7 +102,9 @@ class _Remainder:
         self._speeds_um_s += float(np.abs(velocities).sum())
         self._headings += complex(velocities.sum())
 
-        some = np.flatnonzero(movement.is_long)[:MAX_SHAKE_PATHS]
+        # Tracks that a program has made up may all beat in time, but then they also travel.
+        stays = self._in_video | (np.abs(steadied.velocity_um_s) < MAX_SWAY_UM_S)
+        some = np.flatnonzero(movement.is_long & stays)[:MAX_SHAKE_PATHS]
         at = runs(paths.first[some] + 1, paths.last[some] - 1)
         at = at[paths.ranks[at + 1] - paths.ranks[at - 1] == 2]
         before_s, after_s = (paths.times_s[at + side] - paths.times_s[at] for side in (-1, 1))

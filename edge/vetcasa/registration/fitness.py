@@ -3,6 +3,7 @@
 Whether the best is good enough is for `quality` to say.
 """
 
+import math
 import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -15,12 +16,14 @@ import numpy as np
 
 from vetcasa.core.records import LeftOut, Pixels
 from vetcasa.registration.landmarks import halved
-from vetcasa_native.registration.patches import boldest_detail
+from vetcasa_native.registration.patches import tile_detail
 
 Item = TypeVar("Item")
 
 TILES = 8
 BOLDEST_TILES = 16
+NOISE_PEAKS = 4.5
+"""In pure noise, the boldest tiles' peaks over a tile's mean."""
 MIN_DETAIL_SHARE = 0.55
 """Of the best frames' detail. Blurring by a tenth of a head costs about that much."""
 MIN_LIGHT_SHARE = 0.4
@@ -40,9 +43,12 @@ class Look:
     @classmethod
     def of(cls, picture: Pixels) -> "Look":
         small = halved(picture)
+        peaks, means = np.sort(tile_detail(small, TILES))
         # A geometric mean over tiles, so that neither one bubble nor the number of cells decides.
-        boldest = np.sort(boldest_detail(small, TILES))[-BOLDEST_TILES:]
-        detail = float(np.exp(np.log1p(boldest).sum() / BOLDEST_TILES))
+        boldest = math.exp(np.log1p(peaks[-BOLDEST_TILES:]).sum() / BOLDEST_TILES)
+        # A camera's noise is as sharp as ever when the focus is lost.
+        noise = NOISE_PEAKS * float(means[len(means) // 4])
+        detail = math.sqrt(max(boldest**2 - noise**2, noise**2 / 4))
         return cls(cv2.mean(small)[0] + BLACK_LEVELS, detail)
 
     def fault_beside(self, good: "Look") -> LeftOut | None:

@@ -25,7 +25,7 @@ MIN_SHOT_S = 0.25
 MAX_STAGE_UM_S = 150
 STAGE_WINDOW_S = 0.2
 SURE_SCORE = 0.5
-TYPICAL_FRAMES = 3
+TYPICAL_FRAMES = 4
 
 
 @dataclass(slots=True)
@@ -84,7 +84,8 @@ class Registrar:
         """The start of a shot that has yet to prove long enough."""
         self._used = {name: array("d") for name in ("index", "serial", "shot", "stated", "true")}
         self._after_repeats = array("b")
-        self._typical = deque[_Held](maxlen=TYPICAL_FRAMES)
+        self._typical: list[_Held] = []
+        self._typical_stride = 1
 
     def register(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[RegisteredFrame]:
         """The fit ones among a field's distinct frames, in order, a block behind the input."""
@@ -154,7 +155,7 @@ class Registrar:
     def typical_frame(self) -> Frame:
         """Of middling sharpness among a few that were used."""
         ranked = sorted(self._typical, key=lambda held: held.look.detail)
-        return ranked[len(ranked) // 2].frame
+        return ranked[(len(ranked) - 1) // 2].frame
 
     def _looked_at(
         self, frames: Iterable[tuple[Frame, Detections]]
@@ -170,7 +171,7 @@ class Registrar:
         """The block's frames with their poses, times and shots, less those of a moving stage."""
         indices = [held.frame.index for held in block]
         poses, new_place = self._motion.follow([held.picture for held in block], indices)
-        self._poses.append(poses)
+        self._poses.append(replace(poses, rows_px=poses.rows_px.astype(np.complex64)))
         heads_um, moves = [], poses.moves
         for rank, held in enumerate(block):
             heads = _centres(held.found)[held.found.scores >= SURE_SCORE]
@@ -207,8 +208,10 @@ class Registrar:
         for column, value in zip(self._used.values(), values, strict=True):
             column.append(value)
         self._after_repeats.append(held.repeats > 0)
-        if count & (count + 1) == 0:  # at doubling intervals, so they spread over any clip
+        if count % self._typical_stride == 0:  # evenly spread over a clip of any length
             self._typical.append(held)
+            if len(self._typical) > TYPICAL_FRAMES:
+                self._typical, self._typical_stride = self._typical[::2], 2 * self._typical_stride
         timed = Frame(frame.index, held.time_s, frame.pixels)
         return RegisteredFrame(timed, held.found, not count, held.pose)
 

@@ -116,7 +116,7 @@ def _without_stalls(
 def with_padding_spread(stated_s: Floats, true_s: Floats, repeated: Mask) -> Floats:
     """The intervals of a whole clip. Stalls at an even pace are a slower camera, padded to the
     file's rate, and then the clip lasted as long as the file says."""
-    stalls = np.flatnonzero(true_s < stated_s)
+    stalls = np.flatnonzero(LONG_INTERVAL * true_s < stated_s)
     if len(stalls) < MIN_PADDED:
         return true_s
     base_s = true_s[stalls].min()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport sqrtf
-from libc.stdint cimport int16_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, uint8_t
 
 from vetcasa_native.motility.plane cimport squared
 
@@ -166,29 +166,37 @@ cdef bint search(const Picture* image, Patch patch, double complex* place) noexc
     return best > 0
 
 
-def boldest_detail(const uint8_t[:, ::1] picture, int tiles):
-    """The greatest Laplacian in each of `tiles` x `tiles` parts of the picture, row by row."""
+def tile_detail(const uint8_t[:, ::1] picture, int tiles):
+    """The greatest and the mean size of the Laplacian, in each of `tiles` x `tiles` parts."""
     cdef Py_ssize_t height = picture.shape[0] - 2, width = picture.shape[1] - 2, row, i, tile
-    result = np.zeros(tiles * tiles)
+    result = np.zeros((2, tiles * tiles))
     if min(height, width) < tiles:
         return result
-    cdef double[::1] boldest = result
+    cdef double[:, ::1] out = result
     cdef const uint8_t* above
     cdef const uint8_t* line
     cdef const uint8_t* below
-    cdef int16_t[::1] by_column = np.zeros(width, np.int16)
-    cdef int16_t* peaks = &by_column[0]
+    cdef int16_t[::1] column_peaks = np.zeros(width, np.int16)
+    cdef int32_t[::1] column_sums = np.zeros(width, np.int32)
+    cdef int16_t* peaks = &column_peaks[0]
+    cdef int32_t* sums = &column_sums[0]
     cdef int16_t value
+    cdef Py_ssize_t top, bottom, left, right, part
     with nogil:
         for tile in range(tiles):
-            for row in range(tile * height // tiles, (tile + 1) * height // tiles):
+            top, bottom = tile * height // tiles, (tile + 1) * height // tiles
+            for row in range(top, bottom):
                 above, line, below = &picture[row, 1], &picture[row + 1, 1], &picture[row + 2, 1]
                 for i in range(width):
                     value = 4 * line[i] - line[i - 1] - line[i + 1] - above[i] - below[i]
-                    peaks[i] = max(peaks[i], max(value, <int16_t>-value))
-            for row in range(tiles):
-                value = 0
-                for i in range(row * width // tiles, (row + 1) * width // tiles):
-                    value, peaks[i] = max(value, peaks[i]), 0
-                boldest[tile * tiles + row] = value
+                    value = max(value, <int16_t>-value)
+                    peaks[i] = max(peaks[i], value)
+                    sums[i] += value
+            for part in range(tile * tiles, (tile + 1) * tiles):
+                left, right = part % tiles * width // tiles, (part % tiles + 1) * width // tiles
+                for i in range(left, right):
+                    out[0, part] = max(out[0, part], peaks[i])
+                    out[1, part] += sums[i]
+                    peaks[i] = sums[i] = 0
+                out[1, part] /= (bottom - top) * (right - left)
     return result

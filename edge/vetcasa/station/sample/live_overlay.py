@@ -10,7 +10,7 @@ from vetcasa.capture.cameras import CameraInfo
 from vetcasa.core.errors import InputError
 from vetcasa.core.records import Frame
 from vetcasa.morphology.live import resolves_heads
-from vetcasa.pipeline.marking import mark_cells
+from vetcasa.pipeline.live_cells import good_cells
 from vetcasa.profiles import Species
 from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.bench import Bench
@@ -102,7 +102,7 @@ class LiveOverlay:
         observer = self._analyser.observer(view.species, view.um_per_px)
         settings = {"um_per_px": view.um_per_px, "fps": view.camera.fps}
         try:
-            for frame, centres in mark_cells(
+            for frame, centres in good_cells(
                 observer, self._frames(view), view.species, **settings
             ):
                 cells = tuple({"x": x, "y": y, "radius_px": radius_px} for x, y in centres.tolist())

@@ -18,7 +18,7 @@ HISTORY_S = 1.0
 GRADE_INTERVAL_S = 0.25
 
 
-def mark_cells(
+def good_cells(
     observer: Observer, frames: Iterable[Frame], species: Species, *, um_per_px: float, fps: float
 ) -> Iterator[tuple[Frame, NDArray[np.float32]]]:
     """Each frame as it arrives, with the centres of those cells. Its last second grades a cell."""

@@ -83,6 +83,7 @@ SHAKES = {
     "vibration": lambda i, z: 1.5 * np.sin(2.6 * i) + 1j * np.sin(1.7 * i) + 0 * z,
     "rolling shutter": lambda i, z: 1.5 * np.sin(z.imag / 40 + 2.5 * i),
     "ripple both ways": lambda i, z: (1 + 0.7j) * np.sin(z.imag / 17 + 2.1 * i),
+    "fine ripple": lambda i, z: 1.5 * np.sin(z.imag / 5 + 2.5 * i),
     "hand-held": lambda i, z: (4 + 0.006j * z) * np.sin(i / 3) + (3j + 0.005 * z) * np.cos(i / 4),
     "bump": lambda i, z: 4 * np.clip(i - 14, 0, 4) + 0 * z,
     "knock": lambda i, z: (21 - 13j) * (i > 17) + 0 * z,

@@ -24,8 +24,10 @@ def errors_px(registration, offset):
     return errors - errors.mean(axis=0)
 
 
-@pytest.mark.parametrize("motile_fraction", [0, 0.6])
-@pytest.mark.parametrize("shake", SHAKES)
+@pytest.mark.parametrize(
+    ("shake", "motile_fraction"),
+    [*((name, 0) for name in SHAKES), *((name, 0.6) for name in SHAKES if name != "fine ripple")],
+)
 def test_a_shake_is_measured_to_a_third_of_a_pixel(shake, motile_fraction):
     registration, left_out = register(moved(field(motile_fraction=motile_fraction), SHAKES[shake]))
     assert np.sqrt(np.mean(np.abs(errors_px(registration, SHAKES[shake])) ** 2)) < 0.33
@@ -98,6 +100,12 @@ def test_flicker_and_a_dimmed_lamp_cost_no_frame():
     assert register(flickering)[1] == register(dimmed)[1] == {}
 
 
+def test_a_shadow_over_half_the_picture_is_left_out():
+    shade = np.interp(np.arange(SIZE_PX[0]), [140, 180], [0.2, 1])
+    shaded = changed(field(), lambda pixels: (pixels * shade).astype(np.uint8), range(10, 20))
+    assert register(shaded)[1] == {"badly_exposed": 10}
+
+
 def test_frames_after_the_lamp_fails_are_left_out():
     dark = changed(field(), lambda p: cv2.convertScaleAbs(p, alpha=0.05), range(20, FPS))
     registration, left_out = register(dark)
@@ -148,6 +156,13 @@ def test_a_padded_camera_gets_its_own_rate(file_fps):
     padded = [field()[index * FPS // file_fps] for index in range(file_fps)]
     registration, _ = register(padded, file_fps)
     assert np.diff(registration.times_s) == approx(1 / FPS, rel=0.01)
+
+
+def test_padding_is_told_from_a_few_stalls_among_it():
+    whole = field(duration_s=2)
+    shown = sorted([*(index * 5 // 6 for index in range(72)), 13, 13, 13, 32])
+    registration, _ = register([whole[index] for index in shown], 36)
+    assert np.diff(registration.times_s) == approx(1 / FPS, rel=0.03)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 16])

@@ -18,6 +18,7 @@ from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_species
 from vetcasa.quality.live import indicators
 from vetcasa.results import combine_fields
+from vetcasa.results.fields.duplicates import same_fields
 from vetcasa.simulation import simulate_field
 
 BULL, HUMAN = load_species("bull"), load_species("human")
@@ -54,6 +55,16 @@ def test_a_shake_changes_no_value(measured, shake):
     assert shaken.total_motility_pct == approx(plain.total_motility_pct, abs=3)
     for name in ("vcl_um_s", "vsl_um_s"):
         assert shaken.kinematics[name] == approx(plain.kinematics[name], rel=0.03)
+
+
+def test_a_cell_is_not_counted_while_a_shake_has_it_out_of_view(measured):
+    def count(offset):
+        moments = moved(field(cells=90, motile_fraction=0), offset)
+        frames = frames_of([(pixels[24:-24, 24:-24], heads) for pixels, heads in moments])
+        return measured(frames).motility.cells_per_frame
+
+    steady = np.mean([count(lambda i, z, px=px: px + 0 * z) for px in (-9 - 9j, 0, 9 + 9j)])
+    assert count(lambda i, z: (11 + 11j) * np.sin(i) + 0 * z) == approx(steady, rel=0.04)
 
 
 @pytest.mark.parametrize("sharp", [slice(0, 18), slice(12, 30)])
@@ -129,3 +140,9 @@ def test_a_real_clip_with_stalls_agrees_with_itself(data, measured):
     assert early.progressive_motility_pct == approx(late.progressive_motility_pct, abs=5)
     assert again.progressive_motility_pct == approx(whole.progressive_motility_pct, abs=2)
     assert whole.fields[0].drift_um_s == again.fields[0].drift_um_s == 0
+
+
+def test_a_copy_with_too_few_cells_to_match_is_known_by_its_pixels(measured):
+    frames = frames_of(field(cells=3))
+    assert same_fields(measured(frames), {1: measured(frames[:20])}) == (1,)
+    assert same_fields(measured(frames), {1: measured(frames_of(field(1, cells=3)))}) == ()

@@ -21,6 +21,8 @@ MIN_AGREEMENT = 0.4
 MIN_CHANGE = 5.0
 MIN_BLOCKS = 12
 _PROBED_FRAMES = 5
+_SKIPPED_FRAMES = 10
+_MAX_WOVEN_FPS = 31
 _BLOCK_PX = 8
 _BUSIEST_BLOCKS = 32
 _MAX_ROWS = 1200  # no interlaced standard is taller
@@ -31,7 +33,12 @@ _BETWEEN_ROWS = np.array([[-1], [9], [9], [-1]], np.float32) / 16
 def deinterlaced(clip: Clip) -> Clip:
     """The clip at twice the rate, with a frame for each moment; or as it is, if it is not woven."""
     with closing(clip.frames()) as frames:
-        parity = _first_parity(frame.pixels for frame in islice(frames, _PROBED_FRAMES))
+        pictures = (frame.pixels for frame in frames)
+        parity = _first_parity(islice(pictures, _PROBED_FRAMES))
+        if parity is None and clip.fps <= _MAX_WOVEN_FPS:  # the first may be stale or blurred
+            parity = _first_parity(
+                islice(pictures, _SKIPPED_FRAMES, _SKIPPED_FRAMES + _PROBED_FRAMES)
+            )
     if parity is None:
         return clip
     return replace(

@@ -136,6 +136,8 @@ class Observation:
     """The number of frames for each `LeftOut` that applied."""
     left_out_indices: NDArray[np.int32] | None = None
     """Those frames, less their repeats."""
+    checksum: int | None = None
+    """Of the first frame's pixels, by which a copy of the clip is known."""
     registration: Registration | None = None
     """From the pixels. It serves the measuring alone, and is not kept."""
     typical_frame: Frame | None = None

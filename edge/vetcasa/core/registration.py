@@ -51,13 +51,26 @@ class Poses:
         above, below = self.rows_px[ranks, row], self.rows_px[ranks, np.minimum(row + 1, last)]
         return above + (below - above) * (down - row) + self.across_px[ranks] * across
 
+    def shows(self, places_px: Places) -> NDArray[np.bool_]:
+        """Whether these places lie within the picture."""
+        x, y = places_px.real - self.origin_px[0], places_px.imag - self.origin_px[1]
+        return (x >= 0) & (x < self.size_px[0]) & (y >= 0) & (y < self.size_px[1])
+
     def __getitem__(self, ranks: slice | NDArray[Any]) -> "Poses":
         return Poses(self.rows_px[ranks], self.across_px[ranks], self.size_px, self.origin_px)
 
+    def _at(self, down: NDArray[np.floating]) -> Places:
+        places_px = complex(*self.origin_px) + self.size_px[0] / 2 + 1j * self.size_px[1] * down
+        ranks = np.arange(len(self.rows_px))[:, None]
+        return self.offsets_px(ranks, places_px).astype(self.rows_px.dtype)
+
     @classmethod
     def join(cls, parts: Sequence["Poses"]) -> "Poses":
-        rows = max(part.rows_px.shape[1] for part in parts)
-        wide = [np.broadcast_to(part.rows_px, (len(part.rows_px), rows)) for part in parts]
+        """The frames of all these, at the rows of whichever has the most."""
+        down = np.linspace(0, 1, max(part.rows_px.shape[1] for part in parts))
+        wide = [
+            part.rows_px if part.rows_px.shape[1] == len(down) else part._at(down) for part in parts
+        ]
         across_px = np.concatenate([part.across_px for part in parts])
         return cls(np.concatenate(wide), across_px, parts[0].size_px, parts[0].origin_px)
 

@@ -23,7 +23,7 @@ MIN_NOISE_PX = 0.2
 
 LEAP_S = 0.09
 MIN_SCATTER_PX = 0.75
-"""A detector's error depends on where in a pixel a head lies, so in a picture that moves it has
+"""A detector's error depends on where in a pixel a head lies, so as soon as anything moves it has
 a pattern, as a beat has. A head that keeps this close to one place has not moved."""
 SPEED_ERRORS = 3
 """A window's speeds are uncertain by this many times its position noise, over its duration."""
@@ -36,7 +36,7 @@ def measure_motility(observation: Observation, species: Species) -> Motility:
     drift = measure_drift(observation.tracks, registration, observation.um_per_px, in_video)
     wary_noise_um = NOISE_MARGIN * max(drift.noise_um, MIN_NOISE_PX * observation.um_per_px)
     noise_speed_um_s = float(np.sqrt(np.pi) * drift.noise_um / registration.frame_s)
-    least_um = MIN_SCATTER_PX * observation.um_per_px if in_video and registration.poses else 0
+    least_um = MIN_SCATTER_PX * observation.um_per_px if in_video else 0
     parts, long_parts = [np.empty(0, WINDOW)], [np.empty(0, bool)]
     for cuts in cut_windows(observation, registration):
         windows, moves, movement = _measure(cuts, registration, drift, wary_noise_um, least_um)

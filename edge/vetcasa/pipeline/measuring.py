@@ -1,5 +1,6 @@
 """From a tracked field to its measures and its warnings."""
 
+import zlib
 from dataclasses import replace
 
 from vetcasa.core.measures import MeasuredField
@@ -13,5 +14,7 @@ def measure_field(observation: Observation, species: Species) -> MeasuredField:
     """Measure a field and check it. What only the measuring needed is not kept."""
     motility = measure_motility(observation, species)
     notices = check_field(observation, motility, species)
-    kept = replace(observation, registration=None, typical_frame=None)
+    first = observation.first_frame
+    checksum = zlib.crc32(first.pixels.tobytes()) if first else None
+    kept = replace(observation, checksum=checksum, registration=None, typical_frame=None)
     return MeasuredField(kept, motility, notices)

@@ -22,6 +22,9 @@ MAX_BLOCK_FRAMES = 16
 """The newest part of a span, whose pictures are held until it is fitted."""
 MIN_SHOT_S = 0.25
 """What lasts less between two cuts is left over from another moment, or from another place."""
+CUT_JUMP = 2.1
+PLAIN_JUMP = 1.2
+"""Of the heads' usual step."""
 MAX_STAGE_UM_S = 150
 STAGE_WINDOW_S = 0.2
 SURE_SCORE = 0.5
@@ -179,8 +182,12 @@ class Registrar:
                 held.pose, heads = poses[rank : rank + 1], heads - poses.offsets_px(rank, heads)
             heads_um.append(heads * self._um_per_px)
         stated_s = [held.frame.time_s for held in block]
-        times_s, jumps = self._pace.add(stated_s, [held.repeats > 0 for held in block], heads_um)
-        shots = self._shot + np.cumsum(new_place | jumps)
+        moves_px = np.diff(poses.shifts_px, prepend=poses.shifts_px[0])
+        new_shares = abs(moves_px.real) / poses.size_px[0] + abs(moves_px.imag) / poses.size_px[1]
+        repeated = [held.repeats > 0 for held in block]
+        times_s, jumps = self._pace.add(stated_s, repeated, heads_um, new_shares)
+        # A key frame or a lapse of focus can cost every landmark too, while the heads carry on.
+        shots = self._shot + np.cumsum((jumps > CUT_JUMP) | (new_place & ~(jumps < PLAIN_JUMP)))
         is_swept = _is_swept(times_s, poses.shifts_px * self._um_per_px, shots) & self._leave_out
         for held, time_s, shot, swept in zip(block, times_s, shots, is_swept, strict=True):
             held.serial, held.time_s, held.shot = self._serial, float(time_s), int(shot)

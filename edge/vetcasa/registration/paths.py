@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.registration import Places, Registration
+from vetcasa.core.registration import Places, Poses, Registration
 from vetcasa.core.tracks import Points
 
 Indices = NDArray[np.intp]
@@ -47,6 +47,8 @@ def sort_into_paths(points: Points, registration: Registration, um_per_px: float
     linked = same_track & (np.diff(registration.times_s[ranks]) <= MAX_GAP_S)
     frames = np.append(np.where(linked, np.diff(ranks), 1), 1)
     opens = np.append(True, ~linked)
+    if registration.poses:
+        frames *= _is_in_view(points[["x", "y", "measured"]][rows], ranks, registration.poses)
 
     kept = np.flatnonzero((points["measured"][rows] & registration.distinct[ranks]) | opens)
     rows, ranks, opens = rows[kept], ranks[kept], opens[kept]
@@ -66,6 +68,17 @@ def sort_into_paths(points: Points, registration: Registration, um_per_px: float
     last = np.append(first[1:], len(rows)) - 1
     frames = np.add.reduceat(frames, kept)
     return Paths(rows, ranks, times_s, positions_um, seen_um, frames, first, last)
+
+
+def _is_in_view(points: Points, ranks: Indices, poses: Poses) -> NDArray[np.bool_]:
+    """False where a gap was filled in because a shake had taken the cell out of the picture."""
+    in_view = np.ones(len(points), bool)
+    filled = np.flatnonzero(~points["measured"])
+    before = np.maximum.accumulate(np.arange(len(points)) * points["measured"])[filled]
+    seen_px = points["x"][before] + 1j * points["y"][before].astype(np.float64)
+    moved_px = poses.offsets_px(ranks[filled], seen_px) - poses.offsets_px(ranks[before], seen_px)
+    in_view[filled] = poses.shows(seen_px + moved_px)
+    return in_view
 
 
 def runs(first: Indices, last: Indices) -> Indices:

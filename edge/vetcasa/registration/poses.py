@@ -21,11 +21,12 @@ Mask = NDArray[np.bool_]
 
 MAX_PATHS = 300
 MIN_STEPS = 4
+ENOUGH_STEPS = 12
 MIN_SEEN_SHARE = 0.6
 """Of the block. Over less of it, a swimmer's path is as straight as a passive object's."""
-RIPPLES = np.arange(0.75, 6.01, 0.125)
+RIPPLES = np.arange(0.75, 16.01, 0.125)
 """The waves from the top row to the bottom that are tried."""
-RIPPLE_ROWS = 49
+ROWS_PER_WAVE = 10
 MAX_TERMS = 4
 TAILS = 3
 """Student's degrees of freedom: a swimmer that crosses a landmark gives it a wild step."""
@@ -62,7 +63,7 @@ def fit_movement(block: Sequence[Steps], size_px: tuple[int, int], scale: int) -
     mean_steps = left.sum(axis=0) / seen.sum(axis=0)
     sway = np.cumsum(left - mean_steps * seen, axis=0)
     passive = np.abs(sway - sway.mean(axis=0)).mean(axis=0) < CALM_PX
-    passive &= seen.mean(axis=0) >= MIN_SEEN_SHARE
+    passive &= seen.sum(axis=0) >= min(MIN_SEEN_SHARE * len(block), ENOUGH_STEPS)
     drift, fixed = _fit_drift(design, len(block) * mean_steps, passive, is_shaken=bool(shake.any()))
     terms = np.pad(shake, ((0, 0), (0, design.columns.shape[1] - shake.shape[1])))
     if drift is not None:
@@ -138,11 +139,11 @@ class _Design:
         across = np.zeros(len(terms), np.complex128)
         if not terms[:, 1:].any():
             return Poses(terms[:, :1], across, self._size_px)
-        down = np.linspace(0, 1, RIPPLE_ROWS)
-        pairs = _pairs(np.array(self.waves), np.full(RIPPLE_ROWS, 0.5), down)
+        down = np.linspace(0, 1, 2 + int(ROWS_PER_WAVE * max(self.waves)))
+        pairs = _pairs(np.array(self.waves), np.full(len(down), 0.5), down)
         if 0 in self.waves:
             across = 2 * terms[:, 1 + 2 * self.waves.index(0)]
-        rows = terms[:, :1] + terms[:, 1:] @ pairs.reshape(RIPPLE_ROWS, -1).T
+        rows = terms[:, :1] + terms[:, 1:] @ pairs.reshape(len(down), -1).T
         return Poses(rows, across, self._size_px)
 
 
@@ -172,7 +173,7 @@ def _fit_shake(design: _Design, places: Places, steps: Places, seen: Mask) -> Pl
     rest = _Fit.of(np.zeros((moves.sum(), 0)), steps, seen, np.zeros_like(steps))
     start = np.array([median_step(row[known]) for row, known in zip(steps, seen, strict=True)])
     best = _Fit.of(design.columns[moves], steps, seen, start[:, None] + 0 * steps)
-    waves = np.append(0, RIPPLES)
+    waves = np.append(0, RIPPLES[: 2 * moves.sum()])  # a wave takes several landmarks to show
     pairs = design.pairs(waves)[moves]
     for _ in range(MAX_TERMS):
         columns = design.columns[moves]

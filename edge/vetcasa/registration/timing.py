@@ -22,10 +22,11 @@ MAX_STEP_UM = 15
 MIN_GROWTH = 1.15
 """Of the step over two frames against one. Under it, too little swims to tell the time by."""
 LONG_INTERVAL = 1.25
-JUMP_STEPS = 2.2
 STRAY_HEADS = 2
 MIN_PADDED = 3
-MAX_PADDING_JITTER = 2.2
+MAX_PADDING = 3
+"""Of the usual hole. A longer one is a freeze."""
+MAX_PADDING_JITTER = 2.3
 """In frames, from earliest to latest, about an even pace."""
 
 
@@ -55,9 +56,17 @@ class Pace:
         self._stalled_s = 0.0
 
     def add(
-        self, stated_s: Sequence[float], after_repeats: Sequence[bool], heads_um: Sequence[Places]
-    ) -> tuple[Floats, Mask]:
-        """Each frame's time, and whether its heads have jumped there from another moment."""
+        self,
+        stated_s: Sequence[float],
+        after_repeats: Sequence[bool],
+        heads_um: Sequence[Places],
+        new_shares: Floats | float = 0,
+    ) -> tuple[Floats, Floats]:
+        """Each frame's time, and its heads' step over the most that their usual pace explains.
+
+        That is NaN where there is nothing to go by. `new_shares` is how much of each picture a
+        movement of the stage has brought into view.
+        """
         for time_s, repeated, heads in zip(stated_s, after_repeats, heads_um, strict=True):
             step_um = mean_step_um(self._recent[-1][3], heads) if self._recent else np.nan
             self._recent.append((time_s, repeated, step_um, heads))
@@ -67,19 +76,22 @@ class Pace:
         stalls_s = np.cumsum(np.append(0, intervals_s - true_s)[-len(stated_s) :])
         times_s = np.array(stated_s) - (self._stalled_s + stalls_s)
         self._stalled_s += stalls_s[-1]
-        jumps = _jumps(true_s, steps_um, np.array([len(heads) for heads in all_heads]))
-        return times_s, np.append(False, jumps)[-len(stated_s) :]
+        usual_um = _usual_steps_um(true_s, steps_um)
+        # A head that is missed, or that enters, counts as a long step.
+        counts = np.array([len(heads) for heads in all_heads]).clip(1, MAX_COMPARED)
+        strays = np.append(1, STRAY_HEADS / np.minimum(counts[1:], counts[:-1]))[-len(stated_s) :]
+        most_um = (
+            np.append(np.nan, usual_um)[-len(stated_s) :] + (strays + new_shares) * MAX_STEP_UM / 2
+        )
+        return times_s, np.array(steps[-len(stated_s) :]) / most_um
 
 
-def _jumps(intervals_s: Floats, steps_um: Floats, heads: NDArray[np.intp]) -> Mask:
-    """The intervals in which the heads moved further than any pace explains."""
+def _usual_steps_um(intervals_s: Floats, steps_um: Floats) -> Floats:
     known = np.sort(steps_um[np.isfinite(steps_um)])
     if len(known) < MIN_PADDED:
-        return np.zeros(len(steps_um), bool)
+        return np.full(len(steps_um), np.nan)
     frames = np.maximum(intervals_s / np.sort(intervals_s)[len(intervals_s) // 2], 1)
-    # A head that is missed, or that enters, counts as a long step.
-    chance_um = STRAY_HEADS * MAX_STEP_UM / np.minimum(heads[1:], heads[:-1]).clip(1, MAX_COMPARED)
-    return steps_um > JUMP_STEPS * known[len(known) // 2] * frames + chance_um
+    return known[len(known) // 2] * frames
 
 
 def _without_stalls(
@@ -120,15 +132,23 @@ def with_padding_spread(stated_s: Floats, true_s: Floats, repeated: Mask) -> Flo
     if len(stalls) < MIN_PADDED:
         return true_s
     base_s = true_s[stalls].min()
-    regular = (repeated | (stated_s <= LONG_INTERVAL * base_s)) & (stated_s < 5.5 * base_s)
+    regular = repeated | (stated_s <= LONG_INTERVAL * base_s)
     holes = np.flatnonzero(regular & (stated_s > LONG_INTERVAL * base_s))
     if len(holes) < MIN_PADDED or 2 * len(stalls) < len(holes):
         return true_s
+    regular &= stated_s < MAX_PADDING * np.median(stated_s[holes])
+    runs = np.diff(holes, prepend=-1, append=len(stated_s))
+    usual_run = np.median(runs[1:-1])
+    if runs.max() > 2 * usual_run + 1:
+        return true_s
     elapsed_s = np.append(0, np.cumsum(stated_s[regular]))
     even_s = np.polyfit(np.arange(len(elapsed_s)), elapsed_s, 1)[0]
-    ahead = np.cumsum((stated_s - even_s) * regular) / base_s
-    runs = np.diff(holes, prepend=-1, append=len(stated_s))
+    ahead = elapsed_s / even_s - np.arange(len(elapsed_s))
     spans = np.array_split(ahead, -(-len(ahead) // 100))  # a camera's crystal wanders
-    if max(map(np.ptp, spans)) > MAX_PADDING_JITTER or runs.max() > 2 * np.median(runs[1:-1]) + 1:
-        return true_s
+    if max(map(np.ptp, spans)) > MAX_PADDING_JITTER:
+        # Padding with a few stalls or missed repeats besides, or else stalls at random.
+        if len(holes) < 2 * MIN_PADDED or np.mean(np.abs(runs[1:-1] - usual_run) <= 1) < 0.6:
+            return true_s
+        ends_s = np.cumsum(stated_s)[holes]
+        even_s = np.median((ends_s[2:] - ends_s[:-2]) / (holes[2:] - holes[:-2]))
     return np.where(regular, even_s, true_s)

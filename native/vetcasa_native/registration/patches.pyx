@@ -167,9 +167,9 @@ cdef bint search(const Picture* image, Patch patch, double complex* place) noexc
 
 
 def tile_detail(const uint8_t[:, ::1] picture, int tiles):
-    """The greatest and the mean size of the Laplacian, in each of `tiles` x `tiles` parts."""
+    """For `tiles` x `tiles` parts: the greatest and the mean size of the Laplacian, and the level."""
     cdef Py_ssize_t height = picture.shape[0] - 2, width = picture.shape[1] - 2, row, i, tile
-    result = np.zeros((2, tiles * tiles))
+    result = np.zeros((3, tiles * tiles))
     if min(height, width) < tiles:
         return result
     cdef double[:, ::1] out = result
@@ -197,6 +197,8 @@ def tile_detail(const uint8_t[:, ::1] picture, int tiles):
                 for i in range(left, right):
                     out[0, part] = max(out[0, part], peaks[i])
                     out[1, part] += sums[i]
+                    out[2, part] += picture[top + 1, i + 1] + picture[(top + bottom) // 2, i + 1]
                     peaks[i] = sums[i] = 0
                 out[1, part] /= (bottom - top) * (right - left)
+                out[2, part] /= 2 * (right - left)
     return result

@@ -32,11 +32,12 @@ Places = NDArray[Any]
 def same_fields(field: MeasuredField, others: Mapping[int, MeasuredField]) -> tuple[int, ...]:
     """Return the numbers of the others that show the same cells as `field`."""
     windows = field.motility.windows.tobytes()
-    dead = _dead_places(field)
+    dead, checksum = _dead_places(field), field.observation.checksum
     return tuple(
         number
         for number, other in others.items()
         if (windows and windows == other.motility.windows.tobytes())
+        or (windows and checksum and checksum == other.observation.checksum)
         or same_places(dead, _dead_places(other))
         or _overlap_in_time(field, other)
     )

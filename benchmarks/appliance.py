@@ -64,13 +64,16 @@ def watch_memory(fields: int) -> None:
                 print_row(f"{done:,}", round(service.memory_mb()))
 
 
+TIMES = "collected_at", "started_at", "finished_at"
+
+
 def fill(store: Store, model: Record, count: int) -> None:
     """Eighty samples a day, from 500 animals."""
     with store.database.transaction():
         while (number := store.new_sample()) <= count:
             moment = model.started_at + timedelta(days=number // 80)
             names = {"animal": f"B{number % 500}", "ejaculate": f"E{number}"}
-            changes = {"sample": number, "started_at": moment, "finished_at": moment}
+            changes = {"sample": number} | dict.fromkeys(TIMES, moment)
             details = model.details.model_copy(update=names)
             store.add(model.model_copy(update=changes | {"details": details}))
 
@@ -81,6 +84,9 @@ def time_store() -> None:
         "One result": lambda store: store.get(store.search(limit=1)[0].sample // 2),
         "One animal's last 50": lambda store: store.search(animal="b7"),
         "A search that finds nothing": lambda store: store.search("absent"),
+        "A year's newest 50": lambda store: store.search(
+            first_day=model.day, last_day=model.day + timedelta(365)
+        ),
         "One day's records": lambda store: store.day(model.finished_at.date() + timedelta(9)),
     }
     rows: dict[str, list[float]] = {}

@@ -17,9 +17,12 @@ from vetcasa.profiles import (
     parse_dilution,
 )
 from vetcasa.release.assessment import assess_result
+from vetcasa.release.standing import derive_standings
 from vetcasa.results import combine_fields
 from vetcasa.results.entered import Details, Entries
 from vetcasa.results.sample import Sample
+from vetcasa.store import Summary
+from vetcasa.store.standings import case_of
 
 NOON = datetime(2026, 3, 4, 12, 0, tzinfo=timezone.utc)
 
@@ -78,4 +81,11 @@ def record(sample=1, revision=1, warnings=(), **fields):
             **fields,
             "details": {"dilution": counted.dilution} | fields.get("details", {}),
         }
-    return assess_result(blank(sample, revision, **fields), counted)
+    return alone(assess_result(blank(sample, revision, **fields), counted))
+
+
+def alone(made):
+    """With the standing that it has in a store of its own."""
+    if not made.revision:
+        return made
+    return made.with_standing(derive_standings([case_of(Summary.of(made))])[made.sample])

@@ -130,7 +130,6 @@ def test_a_pool_may_be_larger_than_any_ejaculate():
         ({"result": result(fields=1)}, r"not passed \(incomplete"),
         ({"protocol": protocol("generic")}, "no limits"),
         ({"sample": 1}, "twice"),
-        ({"details": {"animal": "b1", "ejaculate": "E"}}, "same ejaculate"),
         ({"details": {"retest_of": 1}}, "retest"),
         ({"details": {"state": "thawed"}}, "differs"),
         ({"protocol": protocol("bull")}, "differs"),

@@ -5,7 +5,6 @@ import pytest
 from tests.release.records import measured, protocol, record, result
 from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY, Code, Notice
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.results.sample import Assay
 from vetcasa.results.values import form_values, reported
 
@@ -27,7 +26,7 @@ def reasons(made):
 def test_a_limit_judges_the_value_as_printed(motile, outcome):
     made = record(result=result(motile=motile, progressive=0))
     assert made.verdict.outcome == outcome
-    assert has_passed(made) == (outcome == "pass")
+    assert made.is_for_release == (outcome == "pass")
 
 
 def test_a_margin_is_exact():
@@ -75,9 +74,9 @@ def test_a_clear_failure_outranks_a_gap_and_a_gap_outranks_a_hold():
 
 
 def test_neither_a_draft_nor_a_sample_without_limits_has_passed():
-    assert not has_passed(record(revision=0))
+    assert not record(revision=0).is_for_release
     unjudged = record(protocol=protocol("generic"))
-    assert unjudged.verdict is None and not has_passed(unjudged)
+    assert unjudged.verdict is None and not unjudged.is_for_release
 
 
 def test_a_field_counted_twice_holds_the_sample():

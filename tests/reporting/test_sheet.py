@@ -10,6 +10,7 @@ from pypdf import PdfReader
 from tests.release.records import blank, protocol, record, result
 from vetcasa.core.notices import Code, Notice
 from vetcasa.release.pools import pool_ejaculates
+from vetcasa.release.record import Standing
 from vetcasa.reporting.label import label_pdf
 from vetcasa.reporting.sheet import sample_pdf
 
@@ -84,9 +85,8 @@ def test_a_soundness_certificate():
 
 
 def test_a_pools_label_traces_its_parts():
-    text = words(
-        label_pdf(pool_ejaculates([record(1), record(2)], blank(3, details={"batch": "P-7"})))
-    )
+    pool = pool_ejaculates([record(1), record(2)], blank(3, details={"batch": "P-7"}))
+    text = words(label_pdf(pool.with_standing(Standing(state="for_release"))))
     for expected in ("48 doses", "batch P-7", "B1 (sample 1)", "B2 (sample 2)", "Pool 3"):
         assert expected in text
     assert "DO NOT RELEASE" not in text

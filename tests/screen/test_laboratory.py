@@ -43,9 +43,8 @@ def test_passed_ejaculates_are_pooled_and_the_pool_retested(tech, service, passe
     tech.reads(".retests", "thawed, L-9")
 
     tech.visit(f"/record/{passed[1]}")
-    tech.reads(".doses", f"It went into pool #{pool['sample']}")
-    tech.press("l")
-    tech.reads("#message", "print the pool's label")
+    tech.reads(".standing", f"went into pool {pool['sample']}")
+    tech.reads(".doses", "not for release")
 
 
 def test_a_sire_has_a_point_for_each_fresh_ejaculate(tech, passed):
@@ -84,7 +83,7 @@ def test_history_shows_no_doses_that_may_not_be_released(tech, service):
     sample = service.finished("Poor", protocol="flawless", volume_ml=5)
     assert service.get(f"samples/{sample}")["doses"]["count"] > 0
     tech.visit("/history")
-    assert tech.page.locator("tr", has_text="Poor").inner_text().split()[-2:] == ["–", "fail"]
+    assert tech.page.locator("tr", has_text="Poor").inner_text().split()[-2:] == ["–", "failed"]
 
 
 @pytest.mark.slow

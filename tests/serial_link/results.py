@@ -59,8 +59,9 @@ class ScriptedStation:
         self.field, self.error = Future(), None
 
     def add(self, **details):
-        self.store.add(record := finished(self.store.new_sample(), **details))
-        return record
+        """Each of another day, so that none supersedes one of the same animal."""
+        record = finished(sample := self.store.new_sample(), **details)
+        return self.store.add(record.model_copy(update={"collected_at": NOON - timedelta(sample)}))
 
     def status(self):
         return Status(state="idle")

@@ -52,6 +52,7 @@ def test_an_independent_receiver_takes_results_over_a_terminal(link, station, ca
         ("DOSES", "", "", "X"),
         ("EXTADD", "", "mL", "X"),
         ("BATCH", "L-9", "", "F"),
+        ("STANDING", "held", "", "F"),
     ]
     motility = first.results[2]
     assert (motility.patient_id, motility.sample_id, motility.operator) == ("B-17", "E-1", "op-1")

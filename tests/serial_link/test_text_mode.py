@@ -13,6 +13,7 @@ Analyzer                            VC-1
 Animal                              B-17
 Batch                                L-9
 Species                      bull, fresh
+Collected               2026-05-03 12:30
 Finished                2026-05-04 12:30
 Protocol                            bull
 Limits                   starting values
@@ -26,6 +27,7 @@ VCL                           181.3 um/s
 ----------------------------------------
 Verdict                       INCOMPLETE
 - Concentration is withheld
+Standing                            HELD
 Doses                  No concentration.
 Warning            No chamber was named.
 Warning codes                 no_chamber
@@ -44,7 +46,7 @@ def test_each_result_is_printed_once(link, station, cable, outbox):
     with link(mode="text"):
         station.add(), station.add()
         until(lambda: cable.said.count(b"\nEnd ") == 2 and not outbox.waiting())
-    assert cable.said == SLIP + SLIP.replace(b"1, revision", b"2, revision")
+    assert cable.said == SLIP + SLIP.replace(b"1, revision", b"2, revision").replace(b"-03", b"-02")
 
 
 def test_the_doses_of_a_sample_that_did_not_pass_are_marked():

@@ -124,7 +124,8 @@ def test_a_revision_leaves_the_earlier_ones_as_they_were(station):
     fourth = station.reanalyse(sample, "the chamber was wrong")
     doubled = pytest.approx(2 * first.result.concentration_m_per_ml, rel=1e-4)
     assert (fourth.revision, fourth.result.concentration_m_per_ml) == (4, doubled)
-    assert station.store.get(sample, 1) == first and station.store.get(sample) == fourth
+    assert station.store.get(sample, 1).with_standing(first.standing) == first
+    assert station.store.get(sample).with_standing(None) == fourth.with_standing(None)
 
 
 def test_a_change_in_the_set_up_does_not_reach_the_open_sample(station):
@@ -201,8 +202,8 @@ def test_an_ejaculate_goes_into_one_pool_only(station):
     dose = {"cells_millions": 20, "volume_ml": 0.25, "counts": "all"}
     rules = {"name": "all", "dose": dose, "limits": {"volume_ml": {"minimum": 1}}}
     station.setup.save(Protocol.model_validate(QUICK.model_dump() | rules))
-    for _ in range(3):
-        sample = started(station, protocol="all", volume_ml=4)
+    for ejaculate in "123":
+        sample = started(station, protocol="all", ejaculate=ejaculate, volume_ml=4)
         station.enter(sample, Entries(concentration_m_per_ml=1000))
         station.finish(sample)
     pool = station.pool([1, 2], Details(animal="pool", batch="P1"), key="pool")

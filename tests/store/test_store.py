@@ -16,8 +16,7 @@ def store(tmp_path):
 
 
 def add(store, **fields):
-    store.add(made := record(store.new_sample(), **fields))
-    return made
+    return store.add(record(store.new_sample(), **fields))
 
 
 def test_a_result_comes_back_whole_and_cannot_be_edited(store):
@@ -46,12 +45,13 @@ def test_a_search_takes_any_text_as_text(store):
     assert [s.sample for s in store.search(before=4, limit=2)] == [3, 2]
 
 
-def test_a_list_shows_the_latest_revision_and_a_day_shows_its_own(store):
-    first, later = add(store), NOON + timedelta(days=1)
+def test_a_list_shows_the_latest_revision_and_so_does_the_day_of_its_collection(store):
+    add(store)
+    later = NOON + timedelta(days=1)
     store.new_sample()
     store.add(second := record(1, 2, finished_at=later, details={"animal": "renamed"}))
     assert [(s.revision, s.animal) for s in store.search(day=NOON.date())] == [(2, "renamed")]
-    assert (store.day(NOON.date()), store.day(later.date())) == ([first], [second])
+    assert (store.day(NOON.date()), store.day(later.date())) == ([second], [])
 
 
 def test_an_outbox_repeats_until_told_and_never_skips(tmp_path):

@@ -57,7 +57,12 @@ def test_the_set_up_and_the_work_in_hand(station):
     assert [each.targets for each in station.daily_check.references()] == [{NAMES[0]: 35}]
     assert [row.animal for row in station.worklist.waiting()] == ["B4"]
     outbox = station.store.outbox("serial")
-    assert (outbox.waiting(), outbox.next()) == (3, station.store.get(1, 2))
+    sent = []
+    while record := outbox.next():
+        sent.append((*record.edition, record.standing.state))
+        outbox.done(record)
+    waiting = [(1, 2, 0, "pooled"), (2, 1, 0, "pooled"), (3, 1, 0, "for_release")]
+    assert sorted(sent[3:]) == [(1, 2, 1, "pooled"), (2, 1, 1, "pooled")] and sent[:3] == waiting
 
     assert told(station.draft()) == [610.4, 58.1, 128.3, None, "incomplete", 183, 39.75]
     station.enter(4, Entries(tally={"normal": 100}))

@@ -9,6 +9,8 @@ from typer import Argument, Option, echo
 
 from vetcasa.core.errors import InputError
 
+_UPDATE = "standing_update"
+
 
 def host(
     port: Annotated[str, Argument(metavar="PORT", help="Such as /dev/ttyUSB0.")],
@@ -53,7 +55,10 @@ def host(
 
 
 def _save(folder: Path, result: dict[str, Any]) -> None:
-    """A repeat is dropped. Another result under a used number, as after a restore, is kept."""
+    """A repeat is dropped, and a change of standing replaces its result.
+
+    Another result under a used number, as after a restore, is kept beside it.
+    """
     from itertools import count
     from urllib.parse import quote
 
@@ -63,11 +68,25 @@ def _save(folder: Path, result: dict[str, Any]) -> None:
     content = (_as_text(result) + "\n").encode()
     for copy in count(1):
         path = folder / f"{stem}{f' ({copy})' * (copy > 1)}.json"
-        if not path.exists():
-            write_durably(path, content)
-            echo(f"Saved {path}", err=True)
-        if path.read_bytes() == content:
+        held = _held(path)
+        if held is None or _as_measured(held) == _as_measured(result):
+            if held is None or held.get(_UPDATE, -1) < result.get(_UPDATE, -1):
+                write_durably(path, content)
+                echo(f"Saved {path}", err=True)
             return
+
+
+def _held(path: Path) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError):  # somebody else's file, which stays
+        return {}
+
+
+def _as_measured(result: dict[str, Any]) -> list[Any]:
+    return [result.get(name) for name in ("finished_at", "animal", "values")]
 
 
 def _as_text(content: dict[str, Any]) -> str:

@@ -45,6 +45,11 @@ class Code(str, Enum):
     NO_VOLUME = "no_volume"
     TOO_DILUTE = "too_dilute"
     UNCONFIRMED = "unconfirmed"
+    VOID_LABELS = "void_labels"
+    IMPLAUSIBLE_VOLUME = "implausible_volume"
+    NO_EXTENDER = "no_extender"
+    NO_COUNT_SOURCE = "no_count_source"
+    SHORT_TALLY = "short_tally"
 
 
 # What a notice can withhold, by the names that result.json uses.

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from vetcasa.core.errors import InputError
+from vetcasa.core.errors import InputError, StateError
 from vetcasa.core.measures import KINEMATICS
-from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY
+from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY, Code, Notice
 from vetcasa.core.quantities import (
     EXTENDER_ADDED,
     TOTAL_CELLS,
@@ -14,7 +14,7 @@ from vetcasa.core.quantities import (
 from vetcasa.release.assessment import conclude, known_numbers
 from vetcasa.release.doses import exact, make_doses
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed, unusable
+from vetcasa.release.verdicts import unusable
 from vetcasa.results.capture_warnings import check_clock
 from vetcasa.results.sample import Part, Sample
 from vetcasa.results.values import Origin, Value, entered, in_order, reported
@@ -23,8 +23,11 @@ MAX_PARTS = 30
 _LEAST_DIRECT_FIRST: tuple[Origin, ...] = ("entered", "confirmed", "measured")
 
 
-def pool_ejaculates(parts: Sequence[Record], pool: Sample) -> Record:
-    """Make the record of a pool. `pool` has its number and details, with any extender added."""
+def pool_ejaculates(parts: Sequence[Record], pool: Sample, labelled: Sequence[int] = ()) -> Record:
+    """Make the record of a pool. `pool` has its number and details, with any extender added.
+
+    `labelled` are the parts for which a dose label was printed.
+    """
     _check(parts)
     first, added_ml = parts[0], pool.details.extender_added_ml
     details = pool.details.model_copy(
@@ -45,11 +48,16 @@ def pool_ejaculates(parts: Sequence[Record], pool: Sample) -> Record:
         for part in parts
     )
     pool = pool.changed(details=details, protocol=first.protocol, chamber=None, pooled_from=named)
+    pool = pool.changed(collected_at=min(part.collected_at for part in parts))
+    warnings = list(check_clock(pool.clock))
+    for sample in labelled:
+        message = f"A label was printed for sample {sample}, and is void now. Destroy it."
+        warnings.append(Notice(Code.VOID_LABELS, message))
     record = Record(
         **pool.facts(),
         species=first.species or pool.species,
         values=_values(parts, added_ml),
-        warnings=tuple(check_clock(pool.clock)),
+        warnings=tuple(warnings),
     )
     ejaculates = {f"Sample {part.sample}": known_numbers(part) for part in parts}
     rule = first.protocol.dose
@@ -60,6 +68,8 @@ def _check(parts: Sequence[Record]) -> None:
     if not 2 <= len(parts) <= MAX_PARTS:
         raise InputError("pool", f"has {len(parts)} samples", f"choose from 2 to {MAX_PARTS}")
     for at, part in enumerate(parts):
+        if (standing := part.standing) and standing.state == "pooled":
+            raise StateError(f"sample {part.sample}", f"is in pool {standing.by}", "leave it out")
         if fault := _fault(part) or _mismatch(part, parts[:at]):
             raise InputError(f"sample {part.sample}", fault, "leave it out of the pool")
 
@@ -67,27 +77,22 @@ def _check(parts: Sequence[Record]) -> None:
 def _fault(part: Record) -> str | None:
     if part.pooled_from or part.details.retest_of is not None:
         return "is a pool or a retest, not an ejaculate"
-    if not has_passed(part):
+    if part.verdict is None or part.verdict.outcome != "pass":
         return f"has not passed ({part.verdict.outcome if part.verdict else 'it has no limits'})"
+    if not part.is_for_release:
+        why = part.standing.reason if part.standing else "It is not stored."
+        return f"is not for release ({why.rstrip('.')})"
     reason = unusable(part, VOLUME) or unusable(part, CONCENTRATION)
     return reason and f"cannot be weighed against the others ({reason})"
 
 
 def _mismatch(part: Record, earlier: Sequence[Record]) -> str | None:
-    details = part.details
     for other in earlier:
         if other.sample == part.sample:
             return "is named twice"
-        if details.ejaculate and _ejaculate(other) == _ejaculate(part):
-            return f"is the same ejaculate as sample {other.sample}"
         if _kind(other) != _kind(part):
             return f"differs from sample {other.sample} in species, state, limits or dose"
     return None
-
-
-def _ejaculate(part: Record) -> tuple[object, ...]:
-    details = part.details
-    return details.animal.casefold(), details.ejaculate.casefold(), part.started_at.date()
 
 
 def _kind(part: Record) -> tuple[object, ...]:

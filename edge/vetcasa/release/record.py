@@ -17,6 +17,16 @@ RECORD_VERSION = 1
 Outcome = Literal["pass", "hold", "fail", "incomplete"]
 DoseStatus = Literal["made", "incomplete", "too_dilute", "too_few_cells"]
 Soundness = Literal["satisfactory", "deferred", "unsatisfactory", "incomplete"]
+StandingState = Literal[
+    "for_release",
+    "held",
+    "failed",
+    "pooled",
+    "under_correction",
+    "superseded",
+    "recalled",
+    "test_only",
+]
 
 
 class Check(Stored):
@@ -52,6 +62,20 @@ class Doses(Stored):
         return self
 
 
+class Standing(Stored):
+    """Whether a revision's doses may leave the laboratory now. `release.standing` derives it."""
+
+    state: StandingState
+    reason: str = ""
+    """In words, where the verdict does not say it all."""
+    by: int | None = None
+    """The sample that causes it."""
+    void_labels: tuple[int, ...] = ()
+    """The revisions whose printed dose labels no longer hold."""
+    update: int = 0
+    """How many standings this revision had before this one."""
+
+
 class Record(SampleFacts):
     """An assessed sample."""
 
@@ -69,6 +93,8 @@ class Record(SampleFacts):
     """None when the protocol sets no limit."""
     doses: Doses | None = None
     """None when the protocol makes none."""
+    standing: Standing | None = None
+    """The store adds it when the record is read. None if no store keeps the record."""
 
     @model_validator(mode="after")
     def _migrate(self) -> "Record":
@@ -77,6 +103,23 @@ class Record(SampleFacts):
             chamber = self.result.chamber and Chamber.model_validate(self.result.chamber)
             vars(self).update(species=Species.model_validate(self.result.species), chamber=chamber)
         return self
+
+    def with_standing(self, standing: Standing | None) -> "Record":
+        return self.model_copy(update={"standing": standing})
+
+    @property
+    def is_for_release(self) -> bool:
+        return self.standing is not None and self.standing.state == "for_release"
+
+    @property
+    def released_doses(self) -> int | None:
+        """The doses that may leave the laboratory."""
+        return self.doses.count if self.doses and self.is_for_release else None
+
+    @property
+    def edition(self) -> tuple[int, int, int]:
+        """Sample, revision and update of its standing. Of one sample's, the greater knows more."""
+        return self.sample, self.revision, self.standing.update if self.standing else 0
 
     @property
     def counted_fields(self) -> list[FieldEntry]:

@@ -31,11 +31,6 @@ _PHYSICAL: dict[str | None, tuple[Outcome, str]] = {
 }
 
 
-def has_passed(record: Record) -> bool:
-    """Tell whether it may be released. A draft may not, nor a sample with no limits."""
-    return record.revision > 0 and record.verdict is not None and record.verdict.outcome == "pass"
-
-
 def unusable(record: Record, name: str) -> str | None:
     """Return why no limit or dose can rest on this value, or None if they can."""
     label, value = QUANTITIES[name].label, record.values.get(name)

@@ -9,7 +9,7 @@ from vetcasa.core.settings import Checked
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 from vetcasa.release.record import Record
 from vetcasa.reporting.slip import unmet, warning_codes
-from vetcasa.reporting.wording import species
+from vetcasa.reporting.wording import species, standing_reason
 
 
 class CsvSettings(Checked):
@@ -25,21 +25,29 @@ def _exam(name: str) -> Callable[[Record], Cell]:
     return lambda record: getattr(record.entries.exam, name, None)
 
 
+def _extender_to_add(record: Record) -> Cell:
+    return record.doses.extender_ml if record.doses and record.is_for_release else None
+
+
 COLUMNS: dict[str, Callable[[Record], Cell]] = {
     "sample": lambda record: record.sample,
     "revision": lambda record: record.revision,
+    "collected_at": lambda record: f"{record.collected_at:%Y-%m-%d %H:%M:%S}",
     "finished_at": lambda record: f"{record.finished_at:%Y-%m-%d %H:%M:%S}",
     "animal": lambda record: record.details.animal,
     "ejaculate": lambda record: record.details.ejaculate,
     "batch": lambda record: record.details.batch,
     "verdict": lambda record: record.verdict.outcome if record.verdict else None,
-    "doses": lambda record: record.doses.count if record.doses else None,
-    "extender_to_add_ml": lambda record: record.doses.extender_ml if record.doses else None,
+    "standing": lambda record: record.standing.state if record.standing else None,
+    "doses": lambda record: record.released_doses,
+    "extender_to_add_ml": _extender_to_add,
     **{name: _value(name, "value") for name in QUANTITIES},
     "concentration_origin": _value(CONCENTRATION, "origin"),
     "normal_forms_origin": _value(NORMAL_FORMS, "origin"),
     "cells_graded": lambda record: round(record.result.cells_graded) if record.result else None,
     "reasons": lambda record: ". ".join(unmet(record)),
+    "standing_reason": lambda record: standing_reason(record.standing),
+    "standing_update": lambda record: record.edition[2],
     "warnings": lambda record: " ".join(warning_codes(record)),
     "species": species,
     "state": lambda record: record.details.state,
@@ -61,15 +69,15 @@ class DailyTable:
 
     def __init__(self, records: Iterable[Record], settings: CsvSettings) -> None:
         self._comma = settings.decimal_comma
-        self._rows: dict[int, tuple[int, bytes]] = {}
+        self._rows: dict[int, tuple[tuple[int, ...], bytes]] = {}
         for record in records:
             self.add(record)
 
     def add(self, record: Record) -> None:
-        if record.revision > self._rows.get(record.sample, (-1, b""))[0]:
+        if record.edition > self._rows.get(record.sample, ((), b""))[0]:
             row = [column(record) for column in COLUMNS.values()]
             line = spreadsheet_csv([row], decimal_comma=self._comma).removeprefix(codecs.BOM_UTF8)
-            self._rows[record.sample] = record.revision, line
+            self._rows[record.sample] = record.edition, line
 
     def csv(self) -> bytes:
         header = spreadsheet_csv([list(COLUMNS)], decimal_comma=self._comma)

@@ -1,4 +1,4 @@
-"""The label of a batch. Only one that has passed shows doses and a barcode."""
+"""The label of a batch. Only one that is for release shows doses and a barcode."""
 
 import io
 
@@ -10,7 +10,6 @@ from reportlab.platypus import Flowable
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
 from vetcasa.reporting.typesetting import fit, page, text
 
@@ -24,7 +23,7 @@ def label_pdf(record: Record) -> bytes:
     file, inner = io.BytesIO(), WIDTH - 2 * MARGIN
     with page(file, (WIDTH, HEIGHT), f"Label of {wording.identity(record).lower()}") as canvas:
         top, lines = HEIGHT - MARGIN, _names(record)
-        if has_passed(record):
+        if record.is_for_release:
             lines += _contents(record)
             # Bars of 0.25 mm are two dots at 203 dpi, and nearly three at 300.
             code = Code128(
@@ -36,14 +35,20 @@ def label_pdf(record: Record) -> bytes:
             canvas.rect(0, top + mm, WIDTH, HEIGHT, stroke=0, fill=1)
             banner = [
                 text(words, size_pt, bold=True, textColor=colors.white)
-                for words, size_pt in (("DO NOT RELEASE", 21), (wording.outcome(record), 11))
+                for words, size_pt in (("DO NOT RELEASE", 21), (_objection(record), 11))
             ]
             fit(canvas, banner, (MARGIN, top + mm, inner, 15 * mm))
         fit(canvas, lines, (MARGIN, MARGIN + _FOOT, inner, top - MARGIN - _FOOT))
         origin = [text(f"{wording.identity(record)}, {record.analyzer}", 8)]
-        origin.append(text(wording.finished(record), 8))
+        origin.append(text(wording.collected(record), 8))
         fit(canvas, origin, (MARGIN, MARGIN, inner - _BARCODE_WIDTH, _FOOT - mm))
     return file.getvalue()
+
+
+def _objection(record: Record) -> str:
+    if not (record.standing and record.standing.reason and record.verdict):
+        return wording.outcome(record)
+    return f"{wording.standing_name(record.standing).upper()}. {record.standing.reason}"
 
 
 def _names(record: Record) -> list[Flowable]:

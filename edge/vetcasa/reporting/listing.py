@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
+from vetcasa.reporting.wording import standing_name
 from vetcasa.store import Summary
 
 _VALUES = {"M/mL": CONCENTRATION, "Motile %": TOTAL_MOTILITY, "Progr. %": PROGRESSIVE_MOTILITY}
-_TITLES = ("Sample", "Rev", "Started", *_VALUES, "Doses", "Verdict", "Animal", "Ejaculate")
+_TITLES = (
+    *("Sample", "Rev", "Collected", *_VALUES),
+    *("Doses", "Verdict", "Standing", "Animal", "Ejaculate"),
+)
 _RIGHT = {"Sample", "Rev", *_VALUES, "Doses"}
 
 
@@ -24,8 +28,13 @@ def _row(summary: Summary) -> tuple[str, ...]:
     values = map(summary.values.get, _VALUES.values())
     return (
         *(str(summary.sample), str(summary.revision)),
-        f"{summary.started_at:%Y-%m-%d %H:%M}" + "?" * (summary.clock != "ok"),
+        f"{summary.collected_at:%Y-%m-%d %H:%M}" + "?" * (summary.clock != "ok"),
         *("-" if value is None else f"{value:.1f}" for value in values),
-        "-" if summary.doses is None else str(summary.doses),
-        *(summary.outcome or "-", summary.animal, summary.ejaculate),
+        str(summary.released_doses or "-"),
+        *(
+            summary.outcome or "-",
+            standing_name(summary.standing),
+            summary.animal,
+            summary.ejaculate,
+        ),
     )

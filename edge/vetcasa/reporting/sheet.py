@@ -13,7 +13,6 @@ from reportlab.platypus import Flowable, Image, Spacer
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
 from vetcasa.reporting.typesetting import (
     BOLD,
@@ -38,13 +37,14 @@ _TINTS = {"PASS": _GOOD, "SATISFACTORY": _GOOD, "FAIL": _BAD, "UNSATISFACTORY": 
 
 def sample_pdf(record: Record, *, lab_name: str, picture: bytes | None = None) -> bytes:
     """Return the one-page report. `picture` is a JPEG."""
-    file = io.BytesIO()
+    file, standing = io.BytesIO(), record.standing and wording.standing_name(record.standing)
     with page(file, A4, wording.identity(record)) as canvas:
         side = [*_picture(picture), *(_Histogram(*item) for item in record.histograms.items())]
         content = [
             _heading(record, lab_name),
-            *_facts(wording.sample_facts(record), 2, 9.5),
+            *_facts(wording.sample_facts(record) | {"Standing": standing}, 2, 9.5),
             Spacer(0, 5),
+            *_standing(record),
             _verdict(record),
             Spacer(0, 6),
             table([[_values(record) or "", side or ""]], [WIDTH - PICTURE_WIDTH, PICTURE_WIDTH]),
@@ -86,6 +86,15 @@ def _facts(facts: wording.Facts, columns: int, size_pt: float) -> list[Flowable]
     return [table(rows, [20 * mm, WIDTH / columns - 20 * mm] * columns)] if rows else []
 
 
+def _standing(record: Record) -> list[Flowable]:
+    """A box above the verdict, where the standing says more than the verdict does."""
+    if not (reason := wording.standing_reason(record.standing)):
+        return []
+    name, is_overruled = wording.standing_name(record.standing).upper(), wording.overruled(record)
+    lines = [text("DO NOT RELEASE", 10, bold=True)] * is_overruled + [text(reason, bold=True)]
+    return [_box(name, lines, _BAD if is_overruled else colors.white), Spacer(0, 3)]
+
+
 def _verdict(record: Record) -> Flowable:
     outcome = wording.outcome(record)
     lines = [
@@ -95,11 +104,19 @@ def _verdict(record: Record) -> Flowable:
     if record.verdict and record.protocol.starting_values:
         note = "These limits are the analyzer's starting values, not the laboratory's own."
         lines.append(text(note, 7.5, textColor=GREY))
+    if wording.overruled(record):
+        return _box(f"Measured as {outcome.lower()}", lines, colors.white, 10)
+    return _box(outcome, lines, _TINTS.get(outcome, _DOUBTFUL))
+
+
+def _box(
+    title: str, lines: Sequence[Flowable], tint: colors.Color, size_pt: float = 15
+) -> Flowable:
     everywhere = (0, 0), (-1, -1)
     return table(
-        [[text(outcome, 15, bold=True), lines or ""]],
+        [[text(title, size_pt, bold=True), lines or ""]],
         [56 * mm, WIDTH - 56 * mm],
-        ("BACKGROUND", *everywhere, _TINTS.get(outcome, _DOUBTFUL)),
+        ("BACKGROUND", *everywhere, tint),
         ("BOX", *everywhere, 0.6, GREY),
         ("VALIGN", *everywhere, "MIDDLE"),
         *((f"{edge}PADDING", *everywhere, 5) for edge in ("LEFT", "TOP", "BOTTOM")),
@@ -165,7 +182,7 @@ class _Histogram(Flowable):
 def _doses(record: Record) -> list[Flowable]:
     if (doses := record.doses) is None:
         return []
-    answer = wording.dose_answer(record, is_released=has_passed(record))
+    answer = wording.dose_answer(record, is_released=record.is_for_release)
     return _section("Doses", [text(answer, 9.5, bold=True), *map(text, doses.steps)])
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting import wording
 
 Row = tuple[str, str]
@@ -27,9 +26,17 @@ def slip_lines(
     return [line for row in rows for line in _laid_out(spell(row[0]), spell(row[1]), columns)]
 
 
+def change_lines(record: Record, columns: int, *, spell: Callable[[str], str] = str) -> list[str]:
+    """Lay out a change of standing as a short slip, which goes with the sample's first."""
+    name, about = wording.identity(record), wording.sample_facts(record)
+    rows = [("CHANGE OF STANDING", ""), (name, ""), *_rows(about), *_standing_rows(record)]
+    rows += [*_rows({"Doses": record.released_doses}), ("End", name)]
+    return [line for row in rows for line in _laid_out(spell(row[0]), spell(row[1]), columns)]
+
+
 def _laid_out(label: str, text: str, columns: int) -> list[str]:
-    if len(label) + len(text) < columns:
-        return [(label + text.rjust(columns - len(label))).rstrip()] if label or text else []
+    if len(label) + len(text) < columns and label:
+        return [(label + text.rjust(columns - len(label))).rstrip()]
     # Only our own words start at the margin, so a user's text cannot pass for a row.
     wrapped = textwrap.wrap(label, columns, subsequent_indent="  ")
     indented = textwrap.wrap(text, columns - 2, break_on_hyphens=False)
@@ -52,10 +59,16 @@ def _value_rows(record: Record) -> Iterator[Row]:
 def _conclusion_rows(record: Record) -> Iterator[Row]:
     yield "Verdict", wording.outcome(record)
     yield from ((f"- {reason}", "") for reason in unmet(record))
+    yield from _standing_rows(record)
     if record.doses:
-        yield "Doses", wording.dose_answer(record, is_released=has_passed(record))
+        yield "Doses", wording.dose_answer(record, is_released=record.is_for_release)
     yield from (("Warning", text) for text in wording.warnings(record))
     yield from _rows({"Warning codes": " ".join(warning_codes(record))})
+
+
+def _standing_rows(record: Record) -> Iterator[Row]:
+    yield "Standing", wording.standing_name(record.standing).upper()
+    yield "", wording.standing_reason(record.standing)
 
 
 def unmet(record: Record) -> list[str]:

@@ -4,7 +4,7 @@ from vetcasa.core.forms import FORMS, NORMAL
 from vetcasa.core.notices import Code
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.profiles import Gate
-from vetcasa.release.record import Record
+from vetcasa.release.record import Record, Standing
 from vetcasa.reporting.summary import warning_texts
 
 Facts = dict[str, object]
@@ -17,14 +17,33 @@ def outcome(record: Record) -> str:
     return record.verdict.outcome.upper() if record.verdict else "NO LIMITS SET"
 
 
+def standing_name(standing: Standing | None) -> str:
+    return standing.state.replace("_", " ") if standing else "not stored"
+
+
+def standing_reason(standing: Standing | None) -> str:
+    """Say what stands against a release, and which printed labels must go."""
+    if standing is None:
+        return ""
+    void = " and ".join(map(str, standing.void_labels))
+    labels = void and f"Destroy any label of revision {void}."
+    return " ".join(filter(None, (standing.reason, labels)))
+
+
+def overruled(record: Record) -> bool:
+    """Tell whether later events, and not the verdict, decide the standing."""
+    standing = record.standing
+    return bool(standing and standing.reason and record.verdict and standing.state != "test_only")
+
+
 def identity(record: Record) -> str:
     kind = "Pool" if record.pooled_from else "Sample"
     return f"{kind} {record.sample}, revision {record.revision}"
 
 
-def finished(record: Record) -> str:
+def collected(record: Record) -> str:
     doubt = {"ok": "", "unset": " (the clock was not set)", "backward": " (the clock went back)"}
-    return f"{record.finished_at:%Y-%m-%d %H:%M}{doubt[record.clock]}"
+    return f"{record.collected_at:%Y-%m-%d %H:%M}{doubt[record.clock]}"
 
 
 def species(record: Record) -> str:
@@ -66,7 +85,8 @@ def sample_facts(record: Record) -> Facts:
         "Ejaculate": details.ejaculate,
         "Batch": details.batch,
         "Species": f"{species(record)}, {details.state}",
-        "Finished": finished(record),
+        "Collected" if details.state == "fresh" else "Examined": collected(record),
+        "Finished": f"{record.finished_at:%Y-%m-%d %H:%M}",
         "Operator": details.operator,
         "Retest of": details.retest_of and f"sample {details.retest_of}",
     }

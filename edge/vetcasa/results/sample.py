@@ -1,9 +1,9 @@
 """The sample that every route builds: what was entered, its settings, and its fields."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, InstanceOf
+from pydantic import BeforeValidator, Field, InstanceOf, model_validator
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.measures import MeasuredField
@@ -71,7 +71,29 @@ class Part(Stored):
     ejaculate: str
 
 
-class SampleFacts(Stored):
+class Dated(Stored):
+    """A sample's times, each with the analyzer's offset from UTC."""
+
+    collected_at: datetime = Field(default_factory=_now)
+    """When the semen reached the analyzer; for a pool, its oldest part. Revisions keep it."""
+    started_at: datetime = Field(default_factory=_now)
+    finished_at: datetime = Field(default_factory=_now)
+    clock: ClockState = "ok"
+
+    @model_validator(mode="after")
+    def _is_collected_when_started(self) -> "Dated":
+        if "collected_at" not in self.model_fields_set:
+            vars(self)["collected_at"] = self.started_at
+            self.model_fields_set.add("collected_at")
+        return self
+
+    @property
+    def day(self) -> date:
+        """The day to which the sample belongs, in every list and file."""
+        return self.collected_at.date()
+
+
+class SampleFacts(Dated):
     """What a sample and its record share. A sample that no store keeps leaves the defaults."""
 
     analyzer: str = ""
@@ -80,10 +102,6 @@ class SampleFacts(Stored):
     """From 1. It is 0 in the record of a sample that is still open."""
     reason: str = ""
     """Why a later revision was made."""
-    started_at: datetime = Field(default_factory=_now)
-    finished_at: datetime = Field(default_factory=_now)
-    """With the analyzer's offset from UTC."""
-    clock: ClockState = "ok"
     details: Details
     entries: Entries = Entries()
     protocol: Protocol

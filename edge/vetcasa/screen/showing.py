@@ -23,6 +23,8 @@ def shown_record(record: Record) -> dict[str, Any]:
     return content | {
         "shown": {name: _shown_value(record, name) for name in names},
         "warning_texts": wording.warnings(record),
+        "standing_reason": wording.standing_reason(record.standing),
+        "is_overruled": wording.overruled(record),
         "bin_um_s": BIN_UM_S,
     }
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from vetcasa.core.quantities import QUANTITIES, VOLUME
 from vetcasa.core.version import VERSION
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting.slip import unmet
-from vetcasa.reporting.wording import species
+from vetcasa.reporting.wording import species, standing_reason
 from vetcasa.serial_link.text_mode import spelled
 
 Fields = dict[int, str | tuple[str, ...]]
@@ -28,16 +27,17 @@ class _Test:
 
 
 def records(record: Record, charset: str) -> list[bytes]:
-    """Encode a result. One revision always gives the same bytes, so a repeat is plain to see."""
+    """Encode a result. One edition always gives the same bytes, so a repeat is plain to see."""
     return [_encode(kind, fields, charset) for kind, fields in _message(record)]
 
 
 def _message(record: Record) -> Iterator[tuple[str, Fields]]:
     details, finished = record.details, record.finished_at.strftime(_TIME)
     sample, revision = str(record.sample), str(record.revision)
-    status = "F" if record.revision == 1 else "C"
+    update = record.edition[2]
+    status = "F" if record.revision == 1 and not update else "C"
     header: Fields = {
-        3: f"{record.analyzer}-{sample}-{revision}",
+        3: f"{record.analyzer}-{sample}-{revision}" + f".{update}" * bool(update),
         5: ("vetcasa", VERSION, record.analyzer),
         12: "P",
         13: "LIS2-A2",
@@ -51,6 +51,7 @@ def _message(record: Record) -> Iterator[tuple[str, Fields]]:
         4: (sample, revision),
         5: ("", "", "", record.protocol.name),
         6: "R",
+        8: record.collected_at.strftime(_TIME),
         16: ("SEMEN", species(record)),
         23: finished,
         26: status,
@@ -103,13 +104,16 @@ def _tests(record: Record) -> Iterator[_Test]:
         yield _Test("VERDICT", "Verdict", record.verdict.outcome, remarks=reasons)
     if doses := record.doses:
         count = None if doses.count is None else str(doses.count)
-        problem = doses.problem or ("" if has_passed(record) else "Not for release.")
+        problem = doses.problem or ("" if record.is_for_release else "Not for release.")
         yield _Test("DOSES", "Doses", count, remarks=(("problem", problem),) if problem else ())
         volume = QUANTITIES[VOLUME]
         to_add = None if doses.extender_ml is None else volume.number(doses.extender_ml)
         yield _Test("EXTADD", "Extender to add", to_add, volume.ascii_unit)
     if record.details.batch:
         yield _Test("BATCH", "Batch", record.details.batch)
+    if standing := record.standing:
+        why = (("reason", reason),) if (reason := standing_reason(standing)) else ()
+        yield _Test("STANDING", "Standing", standing.state, remarks=why)
 
 
 def _comments(remarks: tuple[tuple[str, ...], ...]) -> Iterator[tuple[str, Fields]]:

@@ -7,6 +7,8 @@ from vetcasa.serial_link.report import report
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 2.0, 60.0
 MAX_UNSENT = 64
+QUIET_S = 2.0
+"""Without an ACK for this long, the host has answered every copy of a result."""
 _OUR_VERBS = {"OK", "ERROR", "WAIT", "NAK", "RESULT"}
 """Heard when the other end echoes. Answering them would never end."""
 _DAMAGED = Line(NO_TAG, "NAK")
@@ -19,6 +21,11 @@ class LineMode:
         self._replies: dict[str, Line] = {}
         """By tag: a host that repeats itself on a slow line gets one answer, not a backlog."""
         self._offered: str | None = None
+        self._copies = 1
+        """Of the result in hand. The first may have been sent before a restart."""
+        self._echoing: str | None = None
+        """A tag that was sent more than once, so that spare ACKs for it may be on their way."""
+        self._quiet_at_s: float | None = None
         self._due_s: float | None = 0
         self._pause_s = FIRST_PAUSE_S
 
@@ -27,8 +34,10 @@ class LineMode:
             if line is None:
                 self._reply(_DAMAGED)
             elif line.verb == "ACK":
+                self._quiet_at_s = None
                 if line.tag == self._offered:
-                    self._offered = None
+                    self._echoing = line.tag if self._copies > 1 else None
+                    self._offered, self._copies = None, 0
                     self._delivery.arrived()
                     self._offer_anew()
             elif line.verb not in _OUR_VERBS:
@@ -45,9 +54,15 @@ class LineMode:
             self._reply(reply)
         if self._replies:
             return bytes(self._replies.pop(next(iter(self._replies))))
+        if self._quiet_at_s is None:
+            self._quiet_at_s = now_s + QUIET_S
         if (record := self._delivery.current) is None or now_s < self._due_s:
             return b""
-        self._offered, self._due_s = f"{record.sample}.{record.revision}", None
+        tag = f"{record.sample}.{record.revision}"
+        if tag == self._echoing and now_s < self._quiet_at_s:
+            return b""  # a change of standing has its result's tag, and must get its own ACK
+        self._offered, self._due_s, self._echoing = tag, None, None
+        self._copies += 1
         return bytes(Line.of(self._offered, "RESULT", report(record)))
 
     def _offer_anew(self) -> None:

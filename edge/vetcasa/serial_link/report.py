@@ -4,15 +4,14 @@ from typing import Any
 
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.release.record import Record
-from vetcasa.release.verdicts import has_passed
 from vetcasa.reporting.slip import unmet, warning_codes
-from vetcasa.reporting.wording import species
+from vetcasa.reporting.wording import species, standing_reason
 from vetcasa.results.values import Value
 
 
 def report(record: Record) -> dict[str, Any]:
-    head = {"analyzer", "sample", "revision", "reason", "finished_at", "clock"}
-    verdict, doses = record.verdict, record.doses
+    head = {"analyzer", "sample", "revision", "reason", "collected_at", "finished_at", "clock"}
+    verdict, doses, standing = record.verdict, record.doses, record.standing
     return {
         **record.model_dump(mode="json", include=head),
         **record.details.model_dump(mode="json"),
@@ -25,9 +24,13 @@ def report(record: Record) -> dict[str, Any]:
         "warnings": warning_codes(record),
         "verdict": verdict and verdict.outcome,
         "unmet": unmet(record),
+        "standing": standing and standing.state,
+        "standing_reason": standing_reason(standing),
+        "standing_by": standing and standing.by,
+        "standing_update": record.edition[2],
         "doses": doses
         and doses.model_dump(include={"count", "extender_ml", "problem"})
-        | {"for_release": has_passed(record)},
+        | {"for_release": record.is_for_release},
     }
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from vetcasa.release.record import Record
-from vetcasa.reporting.slip import slip_lines
+from vetcasa.reporting.slip import change_lines, slip_lines
 from vetcasa.serial_link.delivery import Delivery
 from vetcasa.serial_link.settings import SerialSettings
 
@@ -32,7 +32,10 @@ class TextMode:
 
 def slip(record: Record, settings: SerialSettings, lab_name: str) -> bytes:
     spell = partial(spelled, charset=settings.charset)
-    lines = slip_lines(record, settings.columns, lab_name=lab_name, spell=spell)
+    if record.standing and record.standing.update:
+        lines = change_lines(record, settings.columns, spell=spell)
+    else:
+        lines = slip_lines(record, settings.columns, lab_name=lab_name, spell=spell)
     # The first line is empty, to end what an unplug may have left of one.
     return "\r\n".join(["", *lines, *[""] * _FEED_LINES]).encode(settings.charset)
 

@@ -154,6 +154,14 @@ class Pool(Details, Command):
         return _named(station.pool(self.samples, _details(self), key=key))
 
 
+class Unpool(_OnSample):
+    reason: Remark
+    operator: Text = ""
+
+    def act(self, station: "Station", key: str) -> None:
+        station.unpool(self.sample, self.reason, self.operator, key=key)
+
+
 class SetClock(Command):
     now: AwareDatetime
     operator: Text = ""
@@ -166,7 +174,7 @@ class SetClock(Command):
 _OF_A_SAMPLE = Start, Loaded, Capture, Drop, Keep, Amend, Enter, Finish, Cancel, Reopen, Reanalyse
 QUERIES: dict[str, type[Command]] = {"STATUS": Status, "GET": Get}
 CHANGES: dict[str, type[Command]] = {
-    **{kind.__name__.upper(): kind for kind in (*_OF_A_SAMPLE, Pool)},
+    **{kind.__name__.upper(): kind for kind in (*_OF_A_SAMPLE, Pool, Unpool)},
     "CLOCK": SetClock,
 }
 

@@ -24,6 +24,7 @@ from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.bench import Bench
 from vetcasa.station.sample.building import SampleBuilder
 from vetcasa.station.sample.capturing import Capturer
+from vetcasa.station.sample.consequences import consequences
 from vetcasa.station.sample.file_analysis import FileAnalysis
 from vetcasa.station.sample.live_overlay import LiveOverlay
 from vetcasa.station.sample.review import Review
@@ -170,7 +171,7 @@ class Station:
                 record = assess(self._builder.finished(self._bench.holding(sample).draft))
                 if not (record.fields or record.assays or record.entries != Entries()):
                     raise StateError(f"sample {sample}", "is empty", "capture a field, or cancel")
-                self.store.add(record)
+                record = self.store.add(record)
                 self._bench.clear()
                 self.store.answered(key, record.revision)
         log.info("sample %d, revision %d stored", sample, record.revision)
@@ -223,7 +224,7 @@ class Station:
         return self.file_analysis.reanalyse(draft.changed(**today), um_per_px, key)
 
     def pool(self, samples: Sequence[int], details: Details, key: str | None = None) -> Record:
-        """Store the pool of these passed ejaculates, as a sample of its own."""
+        """Store the pool of these ejaculates, which are for release, as a sample of its own."""
         store = self.store
         with self._bench.change():
             if (sample := store.answer(key)) is not None:
@@ -231,13 +232,38 @@ class Station:
             parts = [store.get(sample) for sample in samples]
             for part in parts:
                 self._bench.check_not_open(part.sample)
-                if taken := store.pool_of(part.sample):
-                    raise StateError(f"sample {part.sample}", f"is in pool {taken}", "leave it out")
+            for other in store.search(batch=details.batch, limit=-1) if details.batch else ():
+                if other.pooled_from and store.standings.undone(other.sample) is None:
+                    cause = f"is the name of pool {other.sample}"
+                    raise InputError(f"batch {details.batch}", cause, "give another")
             if parts and not (details.protocol or details.species):
                 details = details.model_copy(update={"species": parts[0].details.species})
             pool = self._builder.new(details).changed(sample=store.new_sample())
-            store.add(record := pool_ejaculates(parts, pool))
+            labelled = [part.sample for part in parts if store.standings.labelled(part.sample)]
+            record = store.add(pool_ejaculates(parts, pool, labelled))
             store.answered(key, record.sample)
+            return record
+
+    def unpool(self, pool: int, reason: str, operator: str = "", key: str | None = None) -> None:
+        """Undo a pool that was not mixed after all. Its parts stand for themselves again."""
+        store, source = self.store, f"sample {pool}"
+        with self._bench.change():
+            if store.answer(key) is not None:
+                return
+            if not store.get(pool).pooled_from:
+                raise InputError(source, "is not a pool", "check the number")
+            if store.standings.undone(pool) is not None:
+                raise StateError(source, "has been undone already", "pool its parts again")
+            if not (reason := as_reason(reason)):
+                raise InputError(source, "a pool is undone only with a reason", "say why")
+            store.standings.undo_pool(pool, reason, operator)
+            store.answered(key, pool)
+
+    def label(self, sample: int, operator: str = "") -> Record:
+        """Journal that a label is printed, and return the record that it must show."""
+        with self._bench.change():
+            record = self.store.get(sample)
+            self.store.standings.note_label(record, operator)
             return record
 
     def set_clock(self, moment: datetime, operator: str = "", key: str | None = None) -> None:
@@ -259,6 +285,10 @@ class Station:
     def open_record(self, sample: int) -> Record:
         """Return that sample as it stands on the bench. Raises `StateError` if it is not open."""
         return self._bench.holding(sample).record
+
+    def consequences(self, sample: int) -> list[str]:
+        """Return, in words, which releases finishing the open sample would withdraw."""
+        return list(consequences(self.store, self.open_record(sample)))
 
     def status(self) -> Status:
         with self._bench.changed:

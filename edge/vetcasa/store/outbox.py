@@ -1,37 +1,51 @@
-"""The results that one channel has yet to deliver, in the order in which they were stored."""
+"""The results and changes of standing that one channel has yet to deliver, in their order."""
 
 from vetcasa.release.record import Record
 from vetcasa.store.database import Database
-
-_WAITING = "FROM revisions WHERE id > (SELECT delivered FROM outbox WHERE channel = ?)"
+from vetcasa.store.standings import Change, Standings
 
 
 class Outbox:
-    """One channel's undelivered results. A new channel starts with the next, not the whole past."""
+    """One channel's undelivered results. A new channel starts with the next, not the whole past.
 
-    def __init__(self, database: Database, channel: str) -> None:
-        self._database, self._channel = database, channel
-        if database.value("SELECT 1 FROM outbox WHERE channel = ?", channel) is None:
-            query = "INSERT OR IGNORE INTO outbox SELECT ?, coalesce(max(id), 0) FROM revisions"
+    A revision comes again whenever its standing changes, with a higher `standing.update`.
+    """
+
+    def __init__(self, database: Database, standings: Standings, channel: str) -> None:
+        self._database, self._standings, self._channel = database, standings, channel
+        if self._delivered() is None:
+            query = "INSERT OR IGNORE INTO outbox SELECT ?, coalesce(max(id), 0) FROM changes"
             database.rows(query, channel)
 
     def next(self, timeout_s: float = 0) -> Record | None:
         """Return the oldest waiting result. It is given again until `done` is told of it."""
-        query = f"SELECT record {_WAITING} ORDER BY id LIMIT 1"
         with self._database.changed:
-            text = self._database.changed.wait_for(
-                lambda: self._database.value(query, self._channel), timeout_s
-            )
-        return Record.model_validate_json(text) if text else None
+            change = self._database.changed.wait_for(self._oldest, timeout_s)
+        if change is None:
+            return None
+        query = "SELECT record FROM revisions WHERE sample = ? AND revision = ?"
+        text = self._database.value(query, change.sample, change.revision)
+        return Record.model_validate_json(text).with_standing(change.standing)
 
     def done(self, record: Record) -> None:
         """Note a delivery. Only the oldest can be done, so no acknowledgement skips a result."""
-        query = f"SELECT id, sample, revision {_WAITING} ORDER BY id LIMIT 1"
         with self._database.transaction():
-            for number, *oldest in self._database.rows(query, self._channel):
-                if oldest == [record.sample, record.revision]:
-                    update = "UPDATE outbox SET delivered = ? WHERE channel = ?"
-                    self._database.rows(update, number, self._channel)
+            oldest = self._oldest()
+            if oldest and record.edition == (
+                oldest.sample,
+                oldest.revision,
+                oldest.standing.update,
+            ):
+                update = "UPDATE outbox SET delivered = ? WHERE channel = ?"
+                self._database.rows(update, oldest.cursor, self._channel)
 
     def waiting(self) -> int:
-        return int(self._database.value(f"SELECT count(*) {_WAITING}", self._channel))
+        query = "SELECT count(*) FROM changes WHERE id > ?"
+        return int(self._database.value(query, self._delivered()))
+
+    def _delivered(self) -> int | None:
+        return self._database.value("SELECT delivered FROM outbox WHERE channel = ?", self._channel)
+
+    def _oldest(self) -> Change | None:
+        cursor = self._delivered()
+        return None if cursor is None else next(iter(self._standings.since(cursor, 1)), None)

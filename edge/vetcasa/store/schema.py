@@ -49,4 +49,32 @@ MIGRATIONS = [
     );
     CREATE INDEX journal_by_name ON journal (kind, name);
     """,
+    """
+    -- Each stored revision, and each later change of its standing. The outboxes count in it.
+    -- A row from version 1 has no standing, and keeps its revision's id, so their places hold.
+    CREATE TABLE changes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        sample INTEGER NOT NULL REFERENCES samples,
+        revision INTEGER NOT NULL,
+        standing TEXT
+    );
+    INSERT INTO changes SELECT id, sample, revision, NULL FROM revisions;
+    CREATE INDEX changes_by_revision ON changes (sample, revision);
+
+    -- In place of samples.pool: after a pool is undone, its parts may go into another.
+    CREATE TABLE parts (
+        sample INTEGER NOT NULL REFERENCES samples,
+        pool INTEGER NOT NULL REFERENCES samples,
+        PRIMARY KEY (sample, pool)
+    ) WITHOUT ROWID;
+    INSERT INTO parts SELECT sample, pool FROM samples WHERE pool IS NOT NULL;
+
+    DROP INDEX revisions_by_day;
+    CREATE INDEX samples_by_animal_and_day ON samples (animal, day);
+
+    INSERT INTO state SELECT 'standings_untold', '' FROM revisions LIMIT 1;
+    INSERT INTO state
+        SELECT 'correcting', json_extract(content, '$.record.sample', '$.record.revision')
+        FROM state WHERE name = 'bench' AND json_extract(content, '$.record.revision') > 1
+    """,
 ]

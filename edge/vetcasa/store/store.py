@@ -15,10 +15,15 @@ from vetcasa.store.database import FILE_NAME, Database
 from vetcasa.store.footage import Footage
 from vetcasa.store.journal import Journal
 from vetcasa.store.outbox import Outbox
+from vetcasa.store.standings import Standings
 from vetcasa.store.summary import Summary, folded
 
 COMMANDS_KEPT = 10_000
 INBOX = "inbox"
+_RETESTS = (
+    "sample IN (WITH RECURSIVE under(n) AS (SELECT sample FROM samples WHERE retest_of = ?"
+    " UNION SELECT sample FROM samples JOIN under ON retest_of = n) SELECT n FROM under)"
+)
 
 
 class Store:
@@ -32,6 +37,7 @@ class Store:
         self.database = Database(folder / FILE_NAME)
         self.clock = LabClock(self.database)
         self.journal = Journal(self.database, self.clock)
+        self.standings = Standings(self.database, self.journal)
         self.analyses = Analyses(self.database)
         self.footage = Footage(self.database)
 
@@ -48,7 +54,7 @@ class Store:
         return name
 
     def outbox(self, channel: str) -> Outbox:
-        return Outbox(self.database, channel)
+        return Outbox(self.database, self.standings, channel)
 
     def new_sample(self) -> int:
         """Return a sample number that was never given before."""
@@ -61,35 +67,42 @@ class Store:
             last = self.database.value("SELECT max(sample) FROM samples") or 0
             self.database.rows("INSERT INTO samples (sample) VALUES (?)", last + count)
 
-    def add(self, record: Record) -> None:
-        """Store a finished revision. That puts it in every outbox."""
+    def add(self, record: Record) -> Record:
+        """Store a finished revision, and return it with its standing.
+
+        That puts it in every outbox, with each other sample whose standing it changes.
+        """
+        record = record.with_standing(None)
         details, exam = record.details, record.entries.exam
         names = [details.animal, details.ejaculate, details.batch, details.operator]
         names += [str(record.sample), exam.owner if exam else ""]
         with self.database.transaction():
+            related = self.standings.related(record.sample)
             self.database.rows(
                 "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?)",
-                *(record.sample, record.revision, record.finished_at.date().isoformat()),
+                *(record.sample, record.revision, record.day.isoformat()),
                 *(Summary.of(record).model_dump_json(), record.model_dump_json()),
             )
             self.database.rows(
                 "UPDATE samples SET latest = last_insert_rowid(), day = ?, animal = ?, batch = ?,"
                 " retest_of = ?, words = ? WHERE sample = ?",
-                *(record.started_at.date().isoformat(), folded(details.animal)),
+                *(record.day.isoformat(), folded(details.animal)),
                 *(folded(details.batch), details.retest_of, "\n".join(map(folded, names))),
                 record.sample,
             )
             for part in record.pooled_from:
-                query = "UPDATE samples SET pool = ? WHERE sample = ?"
-                self.database.rows(query, record.sample, part.sample)
+                self.database.rows("INSERT INTO parts VALUES (?, ?)", part.sample, record.sample)
+            self.standings.stored(record, related)
             self.clock.remember()
+            return self._with_standing(record)
 
     def pool_of(self, sample: int) -> int | None:
-        """Return the pool that the ejaculate went into."""
-        return self.database.value("SELECT pool FROM samples WHERE sample = ?", sample)
+        """Return the pool that has this sample as a part, unless it was undone."""
+        rows = self.database.rows("SELECT pool FROM parts WHERE sample = ?", sample)
+        return next((pool for (pool,) in rows if self.standings.undone(pool) is None), None)
 
     def get(self, sample: int, revision: int | None = None) -> Record:
-        """Return a sample's latest revision, unless another is named."""
+        """Return a sample's latest revision, unless another is named, with its standing now."""
         text = self.database.value(
             "SELECT record FROM revisions WHERE sample = ? AND revision = coalesce(?, revision)"
             " ORDER BY revision DESC LIMIT 1",
@@ -98,7 +111,14 @@ class Store:
         if text is None:
             name = f"sample {sample}" + f", revision {revision}" * (revision is not None)
             raise InputError(name, "has no stored result", "check the number")
-        return Record.model_validate_json(text)
+        return self._with_standing(Record.model_validate_json(text))
+
+    def revisions(self, sample: int) -> list[int]:
+        query = "SELECT revision FROM revisions WHERE sample = ? ORDER BY revision"
+        return [revision for (revision,) in self.database.rows(query, sample)]
+
+    def _with_standing(self, record: Record) -> Record:
+        return record.with_standing(self.standings.of(record.sample, record.revision))
 
     def field(self, record: Record, number: int) -> MeasuredField:
         """Return a field with its tracks and first frame, and without the operator's marks."""
@@ -112,6 +132,8 @@ class Store:
         *,
         animal: str | None = None,
         day: date | None = None,
+        first_day: date | None = None,
+        last_day: date | None = None,
         retest_of: int | None = None,
         batch: str | None = None,
         before: int | None = None,
@@ -119,29 +141,37 @@ class Store:
     ) -> list[Summary]:
         """List finished samples, newest first. `text` is part of a name or number, in any case.
 
-        `day` is when the sample was started, and `before` is a sample's number, for paging.
+        Days are those of collection. `retest_of` finds retests of retests too, and `before` is a
+        sample's number, for paging.
         """
         pairs = {
             "instr(words, ?)": folded(text) or None,
             "animal = ?": animal and folded(animal),
-            "samples.day = ?": day and day.isoformat(),
-            "retest_of = ?": retest_of,
+            "day = ?": day and day.isoformat(),
+            "day >= ?": first_day and first_day.isoformat(),
+            "day <= ?": last_day and last_day.isoformat(),
+            _RETESTS: retest_of,
             "batch = ?": batch and folded(batch),
-            "samples.sample < ?": before,
+            "sample < ?": before,
         }
         tests = {test: value for test, value in pairs.items() if value is not None}
         rows = self.database.rows(
-            "SELECT summary FROM samples CROSS JOIN revisions ON id = latest"
-            f" WHERE {' AND '.join(tests) or 'TRUE'} ORDER BY samples.sample DESC LIMIT ?",
+            "SELECT summary FROM revisions WHERE id IN (SELECT latest FROM samples"
+            f" WHERE {' AND '.join(['latest', *tests])} ORDER BY sample DESC LIMIT ?)"
+            " ORDER BY sample DESC",
             *(*tests.values(), limit),
         )
-        return [Summary.model_validate_json(summary) for (summary,) in rows]
+        found = (Summary.model_validate_json(summary) for (summary,) in rows)
+        return [
+            each.model_copy(update={"standing": self.standings.of(each.sample, each.revision)})
+            for each in found
+        ]
 
     def day(self, day: date) -> list[Record]:
-        """Return every revision that was finished on that day, in order."""
-        query = "SELECT record FROM revisions WHERE day = ? ORDER BY id"
-        rows = self.database.rows(query, day.isoformat())
-        return [Record.model_validate_json(text) for (text,) in rows]
+        """Return the latest revision of each sample that was collected on that day, in order."""
+        query = "SELECT sample FROM samples WHERE day = ? ORDER BY sample"
+        with self.database.changed:  # one moment's standings, so that the doses add up
+            return [self.get(sample) for (sample,) in self.database.rows(query, day.isoformat())]
 
     def answer(self, key: str | None) -> int | None:
         """Return what the command with this key answered, if it has been carried out."""

@@ -1,19 +1,14 @@
 """A sample as one row of a list."""
 
 import unicodedata
-from datetime import datetime
 
-from vetcasa.core.settings import Stored
-from vetcasa.release.record import Record
-from vetcasa.results.sample import ClockState
+from vetcasa.release.record import Record, Standing
+from vetcasa.results.sample import Dated
 
 
-class Summary(Stored):
+class Summary(Dated):
     sample: int
     revision: int
-    started_at: datetime
-    finished_at: datetime
-    clock: ClockState
     animal: str
     ejaculate: str
     operator: str
@@ -26,6 +21,19 @@ class Summary(Stored):
     outcome: str | None
     doses: int | None
     values: dict[str, float | None]
+    kind: str = "semen"
+    standing: Standing | None = None
+    """The store adds it when the row is read."""
+
+    @property
+    def is_soundness(self) -> bool:
+        """Version 0.1.0 stored no kind, so the outcome tells too."""
+        outcomes = "satisfactory", "deferred", "unsatisfactory"
+        return self.kind == "soundness" or self.outcome in outcomes
+
+    @property
+    def released_doses(self) -> int | None:
+        return self.doses if self.standing and self.standing.state == "for_release" else None
 
     @classmethod
     def of(cls, record: Record) -> "Summary":
@@ -34,6 +42,7 @@ class Summary(Stored):
             {name: shared.get(name) for name in cls.model_fields}
             | {
                 "protocol": record.protocol.name,
+                "kind": record.protocol.kind,
                 "pooled_from": [part.sample for part in record.pooled_from],
                 "outcome": record.verdict and record.verdict.outcome,
                 "doses": record.doses and record.doses.count,

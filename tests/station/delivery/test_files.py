@@ -67,18 +67,18 @@ def test_names_that_another_language_reads_as_values_stay_text(name, written):
 
 def test_each_revision_has_a_file_and_the_table_only_the_latest(store):
     with FileDelivery(store, FileSettings()):
-        first = add(store)
+        add(store)
         add(store)
         delivered(store)
         store.add(record(1, 2, result=result(motile=20)))
-        add(store, finished_at=NOON + timedelta(days=1))
+        add(store, started_at=NOON + timedelta(days=1))
         delivered(store)
     folder = store.folder / "results"
     assert listing(folder) == [
         *(f"2026-03-04/VC-1_00000{name}.json" for name in ("1_r1_B1", "1_r2_B1", "2_r1_B2")),
         *("2026-03-05/VC-1_000003_r1_B3.json", DAY, "VC-1_2026-03-05.csv"),
     ]
-    assert Record.model_validate_json((folder / listing(folder)[0]).read_bytes()) == first
+    assert Record.model_validate_json((folder / listing(folder)[0]).read_bytes()) == store.get(1, 1)
     table = [(row["sample"], row["verdict"]) for row in rows((folder / DAY).read_bytes())]
     assert table == [("1", "fail"), ("2", "pass")]
 

@@ -71,6 +71,7 @@ def doubts(station: StationDep, sample: Number) -> list[str]:
     cells, enough = round(status.cells_graded), record.protocol.enough_cells
     if record.fields and cells < enough:
         found.insert(0, f"{cells} cells are graded, and the protocol asks for {enough}.")
+    found += station.consequences(sample)
     return found + [notice.message for notice in record.warnings if notice.code in SECOND_THOUGHTS]
 
 

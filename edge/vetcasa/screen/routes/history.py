@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import FiniteFloat
 
-from vetcasa.core.errors import StateError
 from vetcasa.reporting.daily import CsvSettings, daily_csv
 from vetcasa.reporting.file_names import day_stem, record_stem
 from vetcasa.results.entered import Details, Needed, Remark, Text
@@ -23,21 +22,28 @@ def search(
     text: Remark = "",
     animal: Text | None = None,
     day: date | None = None,
+    first_day: date | None = None,
+    last_day: date | None = None,
     retest_of: Number | None = None,
     before: Number | None = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
     return station.store.search(
-        text, animal=animal, day=day, retest_of=retest_of, before=before, limit=limit
+        text,
+        animal=animal,
+        day=day,
+        first_day=first_day,
+        last_day=last_day,
+        retest_of=retest_of,
+        before=before,
+        limit=limit,
     )
 
 
 @router.get("/samples/{sample}")
 def stored(station: StationDep, sample: Number, revision: Number | None = None) -> dict[str, Any]:
-    newest = station.store.get(sample)
-    record = station.store.get(sample, revision) if revision else newest
-    known = {"newest_revision": newest.revision, "pool": station.store.pool_of(sample)}
-    return shown_record(record) | known
+    record = station.store.get(sample, revision)
+    return shown_record(record) | {"revisions": station.store.revisions(sample)}
 
 
 @router.get("/samples/{sample}/json")
@@ -59,12 +65,10 @@ def report(station: StationDep, sample: Number, revision: Number | None = None) 
 
 @router.get("/samples/{sample}/label")
 def label(station: StationDep, sample: Number) -> Response:
-    """The dose label as a PDF, always of the latest revision."""
+    """The dose label as a PDF, always of the latest revision and its standing now."""
     from vetcasa.reporting.label import label_pdf
 
-    if pool := station.store.pool_of(sample):
-        raise StateError(f"sample {sample}", f"went into pool {pool}", "print the pool's label")
-    record = station.store.get(sample)
+    record = station.label(sample)
     return attachment(label_pdf(record), f"{record_stem(record)}_label.pdf", "application/pdf")
 
 
@@ -87,6 +91,21 @@ def reanalyse(
     um_per_px: Posted[FiniteFloat | None] = None,
 ) -> int:
     return station.reanalyse(sample, reason, um_per_px).revision
+
+
+@router.post("/samples/{sample}/unpool")
+def unpool(
+    station: StationDep, sample: Number, reason: Posted[Remark], operator: Posted[Text] = ""
+) -> None:
+    station.unpool(sample, reason, operator)
+
+
+@router.get("/labelled")
+def labelled(
+    station: StationDep, samples: Annotated[list[Number], Query(max_length=100)]
+) -> list[int]:
+    """Those of the samples for which a dose label was printed."""
+    return [sample for sample in samples if station.store.standings.labelled(sample)]
 
 
 @router.post("/pools")

@@ -81,7 +81,7 @@ class _Place:
                 stop.wait(RETRY_S)
 
     def _write(self, record: Record) -> None:
-        day, device = record.finished_at.date(), self._device()
+        day, device = record.day, self._device()
         if self._table is None or self._table[0] != day:
             self._table = day, DailyTable(self._store.day(day), self._settings)
         self._table[1].add(record)

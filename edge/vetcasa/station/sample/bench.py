@@ -3,10 +3,10 @@
 import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from vetcasa.core.errors import StateError
+from vetcasa.core.errors import StateError, UnavailableError
 from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.results.sample import Sample
@@ -33,6 +33,9 @@ class Bench:
         if text := store.database.state(STATE):
             draft = store.analyses.attach(_read_draft(text))
             self.open = OpenSample(draft, assess(draft))
+        with suppress(UnavailableError):  # a full disk must not keep the service from starting
+            self._note_correction()
+            store.standings.tell_of_upgrade()
 
     def holding(self, sample: int) -> OpenSample:
         """Return the open sample. Raises `StateError` if it is not that one."""
@@ -82,10 +85,16 @@ class Bench:
     def put(self, draft: Sample) -> None:
         self.open = OpenSample(draft, assess(draft))
         self._store.database.set_state(STATE, draft.model_dump_json())
+        self._note_correction()
 
     def clear(self) -> None:
         self.open = None
         self._store.database.set_state(STATE, None)
+        self._note_correction()
+
+    def _note_correction(self) -> None:
+        draft = self.open.draft if self.open else None
+        self._store.standings.note_bench(*((draft.sample, draft.revision) if draft else (None, 0)))
 
     def announce(self) -> None:
         with self.changed:

@@ -24,7 +24,7 @@ class SampleBuilder:
             cause = f"is for {species.name}, not {setup.species(details.species).name}"
             raise InputError(f"protocol {protocol.name}", cause, "choose another")
         if details.retest_of is not None:
-            self._store.get(details.retest_of)
+            self._check_retest(details.retest_of, before)
         named = details.chamber or protocol.chamber or self._settings.chamber
         chamber = before.chamber if before else None
         if not (chamber and _same(named, chamber.name)):
@@ -68,8 +68,10 @@ class SampleBuilder:
     def revised(self, sample: int, reason: str) -> Sample:
         """Return the next revision of a finished sample, with the settings of the last."""
         record, source = self._store.get(sample), f"sample {sample}"
-        if record.pooled_from or self._store.pool_of(sample):
-            raise StateError(source, "is a pool, or in one, so it stays as it is", "retest it")
+        if record.pooled_from:
+            raise StateError(source, "is a pool, so it stays as it is", "undo it, and pool again")
+        if pool := self._store.pool_of(sample):
+            raise StateError(source, f"is in pool {pool}", "undo the pool first, or retest it")
         if not (reason := as_reason(reason)):
             raise InputError(source, "a revision needs a reason", "say why")
         draft = Sample(
@@ -82,7 +84,16 @@ class SampleBuilder:
     def finished(self, draft: Sample) -> Sample:
         """Stamp the finishing time. A clock that was wrong at either end marks the result."""
         now, clock = self._store.clock.read()
+        if not draft.reason and draft.clock != "ok" and clock == "ok":
+            draft = draft.changed(collected_at=now)  # it was set meanwhile, and now tells the day
         return draft.changed(finished_at=now, clock=draft.clock if clock == "ok" else clock)
+
+    def _check_retest(self, tested: int, draft: Sample | None) -> None:
+        self._store.get(tested)
+        if draft:
+            own = self._store.search(retest_of=draft.sample, limit=-1)
+            if tested in (draft.sample, *(retest.sample for retest in own)):
+                raise InputError(f"sample {draft.sample}", "would test itself", "name another")
 
     def _protocol(self, details: Details, before: Sample | None) -> Protocol:
         setup, name = self._setup, details.protocol

@@ -21,6 +21,23 @@ export const sampleLink = (sample, text) => h("a.link", { href: `#/record/${samp
 export const notice = ({ message, field, withheld }) =>
   h(`p.notice.${withheld.length ? "bad" : "warn"}`, field ? `Field ${field}: ${message}` : message);
 
+const TONES = { for_release: "good", failed: "bad", recalled: "bad", held: "warn", under_correction: "warn" };
+
+export const standingChip = ({ standing: { state } }) =>
+  chip(state.replace("_", " "), TONES[state] ?? "incomplete");
+
+/** Where the standing says more than the verdict does. */
+function standingCard({ standing, standing_reason, is_overruled, sample }) {
+  return (
+    standing_reason &&
+    h(
+      `section.card.verdict.standing.${is_overruled ? "bad" : (TONES[standing.state] ?? "")}`,
+      h("", h("p.big.toned", words(standing.state)), is_overruled && h("p.small", "Do not release")),
+      h("p", standing_reason, " ", standing.by && sampleLink(standing.by, standing.by === sample ? "now" : "")),
+    )
+  );
+}
+
 const origin = (value) =>
   value.number != null && value.origin !== "measured" && chip(value.origin, "incomplete");
 
@@ -40,17 +57,17 @@ function tile(value) {
   );
 }
 
-function verdictCard({ verdict, protocol, revision }) {
+function verdictCard({ verdict, protocol, revision, is_overruled }) {
   if (!verdict)
     return h(
       "section.card.verdict",
       h("p.dim", `The protocol ${protocol.name} sets no limits, so there is no verdict.`),
     );
   return h(
-    `section.card.verdict.${verdict.outcome}`,
+    `section.card.verdict.${is_overruled ? "" : verdict.outcome}`,
     h(
       "",
-      h("p.big.toned", words(verdict.outcome)),
+      is_overruled ? h("p", `Measured as ${verdict.outcome}`) : h("p.big.toned", words(verdict.outcome)),
       h("p.small.dim", revision ? protocol.name : "so far"),
       protocol.starting_values && h("p.small.dim", "Limits are starting values"),
     ),
@@ -61,18 +78,18 @@ function verdictCard({ verdict, protocol, revision }) {
   );
 }
 
-function dosesCard({ doses, protocol, verdict, pool }) {
+function dosesCard({ doses, protocol, verdict, standing }) {
+  const isReleased = standing ? standing.state === "for_release" : verdict?.outcome === "pass";
   const figure = (value, unit) => h("p.big", value, " ", h("small", unit));
   return h(
     "section.card.wide.doses",
-    pool && h("p.notice", "It went into pool ", sampleLink(pool, ""), ", whose doses replace these."),
     doses.problem
       ? [h("h2", "Doses"), h("p.notice", doses.problem)]
       : h(
           ".figures",
           figure(doses.count, `${doses.count === 1 ? "dose" : "doses"} of ${protocol.dose.volume_ml} mL`),
           figure(Number(doses.extender_ml.toFixed(4)), "mL of extender to add"),
-          verdict?.outcome !== "pass" && chip("not for release", "warn"),
+          !isReleased && chip("not for release", "warn"),
         ),
     h(
       ".steps",
@@ -110,8 +127,10 @@ function aboutCard({
   pooled_from,
   revision,
   reason,
+  collected_at,
   finished_at,
   clock,
+  standing,
 }) {
   const { exam } = entries;
   return card(
@@ -120,7 +139,9 @@ function aboutCard({
       ["Animal", details.animal],
       ["Ejaculate", details.ejaculate],
       ["Operator", details.operator],
-      revision > 0 && ["Finished", when(finished_at) + (clock === "ok" ? "" : ` (clock ${clock})`)],
+      ["Collected", when(collected_at) + (clock === "ok" ? "" : ` (clock ${clock})`)],
+      revision > 0 && ["Finished", when(finished_at)],
+      standing && ["Standing", standingChip({ standing })],
       revision > 1 && [`Revision ${revision}`, reason],
       ["Protocol", protocol.name],
       ["State", details.state],
@@ -185,6 +206,7 @@ export function report(record, confirm, ...more) {
     ".report",
     doubt &&
       h("section.card.wide.asking", h("p.notice", doubt.message), button({ ...confirm, primary: true })),
+    standingCard(record),
     verdictCard(record),
     h(
       ".tiles.wide",

@@ -6,9 +6,17 @@ import { ask } from "../lib/dialog.js";
 import { chip, fill, h, rowKeys, table } from "../lib/dom.js";
 import { Form } from "../lib/form.js";
 import { number, when } from "../lib/format.js";
+import { standingChip } from "../parts/report.js";
 import { bench, go, operatorField, state, uniqueKey } from "../lib/state.js";
 
 const PAGE = 50;
+
+/** The search, the ticks and the place in the list, kept while the operator looks at its results. */
+let kept = null;
+for (const event of ["moved", "hashchange"])
+  addEventListener(event, () => /^#\/(history|record|trend)/.test(location.hash) || (kept = null));
+
+const isForRelease = ({ standing }) => standing.state === "for_release";
 
 const kind = ({ retest_of, pooled_from, state: how, batch }) =>
   [
@@ -22,7 +30,7 @@ const kind = ({ retest_of, pooled_from, state: how, batch }) =>
 
 export const COLUMNS = [
   ["#", (row) => row.sample, "number"],
-  ["Finished", (row) => h("span.small.time", when(row.finished_at), row.clock !== "ok" && "?")],
+  ["Collected", (row) => h("span.small.time", when(row.collected_at), row.clock !== "ok" && "?")],
   [
     "Animal",
     (row) => [row.animal, h("p.small.dim", [row.ejaculate, kind(row)].filter(Boolean).join(" · "))],
@@ -31,15 +39,17 @@ export const COLUMNS = [
   ["M/mL", (row) => number(row.values.concentration_m_per_ml, 1), "number"],
   ["Motile", (row) => number(row.values.total_motility_pct, 1), "number"],
   ["Prog.", (row) => number(row.values.progressive_motility_pct, 1), "number"],
-  ["Doses", (row) => number([null, "pass"].includes(row.outcome) ? row.doses : null), "number"],
-  ["Verdict", (row) => row.outcome && chip(row.outcome)],
+  ["Doses", (row) => number(isForRelease(row) ? row.doses : null), "number"],
+  // A test releases nothing, so its verdict is what there is to know.
+  ["Standing", (row) => (row.standing.state === "test_only" ? row.outcome && chip(row.outcome) : standingChip(row))],
 ];
 
 export async function historyView({ signal, redraw }) {
   const form = new Form(
     [
-      { name: "text", label: "Animal, ejaculate, batch or number", width: "double" },
-      { name: "day", label: "Day", kind: "date" },
+      { name: "text", label: "Animal, batch or number" },
+      { name: "first_day", label: "From", kind: "date" },
+      { name: "last_day", label: "To", kind: "date" },
     ],
     {
       order: [],
@@ -47,7 +57,8 @@ export async function historyView({ signal, redraw }) {
     },
   );
   const list = h(".card.rows"),
-    picked = new Set();
+    { typed = {}, picked = new Set(), length = 0, opened } = kept ?? {};
+  form.set(typed);
   let rows = [],
     hasMore = false,
     asked = 0;
@@ -65,8 +76,15 @@ export async function historyView({ signal, redraw }) {
       "aria-label": `Pool sample ${row.sample}`,
       onchange: () => pick(row, input),
     });
-    return row.outcome === "pass" && h("label.pick", { onclick: (event) => event.stopPropagation() }, input);
+    const canBePooled = isForRelease(row) && !row.pooled_from.length;
+    if (!canBePooled) picked.delete(row.sample);
+    return canBePooled && h("label.pick", { onclick: (event) => event.stopPropagation() }, input);
   };
+
+  function open({ sample }) {
+    kept = { typed: form.typed(), picked, length: rows.length, opened: sample };
+    go(`/record/${sample}`);
+  }
 
   async function search(before) {
     const turn = ++asked,
@@ -80,14 +98,14 @@ export async function historyView({ signal, redraw }) {
     fill(
       list,
       rows.length
-        ? table([["Pool", box], ...COLUMNS], rows, ({ sample }) => go(`/record/${sample}`))
+        ? table([["Pool", box], ...COLUMNS], rows, open)
         : h("p.empty", nothing),
     );
     if (before) list.querySelectorAll("tr[tabindex]")[rows.length - found.length]?.focus();
     redraw();
   }
 
-  function pool() {
+  async function pool() {
     const key = uniqueKey(),
       samples = [...picked].sort((one, other) => one - other);
     const fields = [
@@ -95,8 +113,12 @@ export async function historyView({ signal, redraw }) {
       operatorField,
       { name: "extender_added_ml", label: "Extender added to the pool, mL", kind: "number" },
     ];
+    const labelled = await get(`labelled?${new URLSearchParams(samples.map((n) => ["samples", n]))}`);
+    const note =
+      labelled.length > 0 &&
+      `A label was printed for sample ${labelled.join(" and ")}. Pooling makes it void: destroy it.`;
     const make = async (values) => go(`/record/${await post("pools", { samples, key, ...values })}`);
-    ask(`Pool samples ${samples.join(", ")}`, fields, "Pool", make, { values: bench.read() });
+    ask(`Pool samples ${samples.join(", ")}`, fields, "Pool", make, { values: bench.read(), note });
   }
 
   const exportDay = () =>
@@ -110,7 +132,7 @@ export async function historyView({ signal, redraw }) {
       ({ day, decimal_comma }) => download(`days/${day}${query({ decimal_comma })}`),
       {
         values: {
-          day: form.typed().day || state.status.now.slice(0, 10),
+          day: form.typed().last_day || form.typed().first_day || state.status.now.slice(0, 10),
           decimal_comma: (1.5).toLocaleString().includes(","),
         },
         order: [],
@@ -123,12 +145,17 @@ export async function historyView({ signal, redraw }) {
     form.grid(undefined, "three"),
     list,
   );
+  kept = null;
   await search();
+  while (hasMore && rows.length < length && !signal.aborted) await search(rows.at(-1).sample);
   return {
     name: "history",
     title: "History",
     element,
-    shown: () => form.controls.text.focus(),
+    shown() {
+      const at = rows.findIndex(({ sample }) => sample === opened);
+      (list.querySelectorAll("tr[tabindex]")[at] ?? form.controls.text).focus();
+    },
     async scanned(text) {
       form.set({ text });
       await search();

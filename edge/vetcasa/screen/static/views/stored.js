@@ -3,7 +3,7 @@
 import { download, get, post, query } from "../lib/api.js";
 import { ask, askReason, dialog, showPdf } from "../lib/dialog.js";
 import { card, h, table } from "../lib/dom.js";
-import { go, refresh, state } from "../lib/state.js";
+import { bench, go, refresh, state } from "../lib/state.js";
 import { report, sampleTitle } from "../parts/report.js";
 import { COLUMNS } from "./history.js";
 import { reviewStep } from "./review.js";
@@ -22,7 +22,7 @@ export async function storedView(context) {
     get(`samples${query({ retest_of: number })}`),
   ]);
   const { details, fields } = record;
-  const isSuperseded = record.revision < record.newest_revision;
+  const isSuperseded = record.revision < record.revisions.at(-1);
   const frame = {
     title: sampleTitle(record) + (isSuperseded ? ` (revision ${record.revision}, superseded)` : ""),
     tabs: () =>
@@ -61,6 +61,11 @@ export async function storedView(context) {
     go(`/record/${number}`);
   }
 
+  async function unpool(reason) {
+    await post(`${path}/unpool`, { reason, operator: bench.read().operator });
+    go(`/record/${number}`);
+  }
+
   const kept = "This result stays on record, and a new revision follows it.";
   const more = () =>
     dialog(
@@ -82,10 +87,20 @@ export async function storedView(context) {
           disabled: !fields.length,
           run: () => ask("Analyse the clips again", AGAIN, "Analyse", reanalyse, { note: kept, order: [] }),
         },
+        ...(record.pooled_from.length > 0 && record.standing.state !== "superseded"
+          ? [
+              {
+                key: "U",
+                label: "Undo pool",
+                stays: true,
+                run: () => askReason("Undo the pool", "Undo", unpool, "Only if the ejaculates were not mixed."),
+              },
+            ]
+          : []),
       ],
     );
 
-  const revisions = Array.from({ length: record.newest_revision }, (_, at) => at + 1);
+  const { revisions } = record;
   return {
     name: "stored",
     ...frame,

@@ -20,7 +20,9 @@ export async function trendView({ parts: [animal], signal }) {
   // A thawed straw among fresh ejaculates would read as a sick sire.
   const fresh = rows
     .filter((row) => row.state === "fresh" && !row.retest_of && !row.pooled_from.length)
-    .reverse();
+    .filter(({ standing }) => standing.state !== "superseded")
+    .reverse()
+    .sort((one, other) => Date.parse(one.collected_at) - Date.parse(other.collected_at));
   const charts = CHARTED.filter((name) => fresh.some(({ values }) => values[name] != null)).map((name) => {
     const { label, unit } = state.lab.quantities[name],
       title = `${label}, ${unit}`;
@@ -28,7 +30,7 @@ export async function trendView({ parts: [animal], signal }) {
       title,
       trend(
         title,
-        fresh.map((row) => ({ at: row.finished_at, value: row.values[name], tone: row.outcome ?? "" })),
+        fresh.map((row) => ({ at: row.collected_at, value: row.values[name], tone: row.outcome ?? "" })),
       ),
     );
   });

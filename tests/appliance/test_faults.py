@@ -167,7 +167,7 @@ def check(host, data):
     for path in data.glob("footage/*/*/*"):
         if path.stem == "clip":
             assert sum(1 for _ in read_lossless(path)) == FRAMES
-        else:
+        elif path.suffix == ".npz":
             with zipfile.ZipFile(path) as tracks:
                 assert tracks.testzip() is None
 

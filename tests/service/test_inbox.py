@@ -2,14 +2,17 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from tests.station.benches import analyzer, clips, started
 from tests.waiting import until
-from vetcasa.service.arrivals import list_arrivals
-from vetcasa.service.inbox import MAX_DEATHS
+from vetcasa.service.inbox import job
+from vetcasa.service.inbox.arrivals import list_arrivals
+from vetcasa.service.inbox.job import MAX_DEATHS
+from vetcasa.station.sample import analysing
 
 SHEET = 'animal = "{}"\nspecies = "bull"\num_per_px = 1\n'
 
@@ -115,3 +118,106 @@ def test_arrivals_pair_by_name_and_pass_over_litter(tmp_path):
         (tmp_path / name).touch()
     found = {each.name: (len(each.sheets), len(each.footage)) for each in list_arrivals(tmp_path)}
     assert found == {"a.1": (1, 1), "b": (1, 2)}
+
+
+@pytest.fixture
+def paused(monkeypatch):
+    """Stops the analysis of a dropped clip at its first frame, until `go` is set."""
+    began, go, observe = threading.Event(), threading.Event(), analysing.observe_clip
+
+    def observe_clip(observer, clip, progress):
+        def pausing(*report):
+            progress(*report)
+            if "inbox" in clip.path.parts:
+                began.set()
+                go.wait()
+
+        return observe(observer, clip, pausing)
+
+    monkeypatch.setattr(analysing, "observe_clip", observe_clip)
+    yield began, go
+    go.set()
+
+
+def drop(inbox, name, clip, animal):
+    shutil.copy(clip, inbox / f"{name}{clip.suffix}")
+    (inbox / f"{name}.toml").write_text(SHEET.format(animal))
+
+
+def kept(station, animal):
+    (found,) = until(lambda: station.store.search(animal=animal))
+    return station.store.footage.clip(found.sample, 1).read_bytes()
+
+
+def test_a_clip_that_comes_during_its_namesake_s_analysis_waits_for_its_own_details(
+    station, inbox, paused
+):
+    drop(inbox, "cap", clips()[0], "A")
+    assert paused[0].wait(60)
+    shutil.copy(clips()[1], inbox / "cap.mp4")
+    held(inbox, "cap", "has no cap.toml")
+    paused[1].set()
+    assert kept(station, "A") == clips()[0].read_bytes()
+    (inbox / "cap.toml").write_text(SHEET.format("B"))
+    assert kept(station, "B") == clips()[1].read_bytes()
+
+
+def test_a_clip_that_is_written_to_after_it_was_taken_is_set_aside(station, inbox, paused):
+    shutil.copy(clips()[0], other_name := inbox.with_name("link.mp4"))
+    (inbox / "cap.mp4").hardlink_to(other_name)
+    (inbox / "cap.toml").write_text(SHEET.format("A"))
+    assert paused[0].wait(60)
+    before = other_name.stat()
+    with other_name.open("r+b") as file:
+        file.write(b"\0\0\0\1")
+    os.utime(other_name, ns=(before.st_atime_ns, before.st_mtime_ns))
+    paused[1].set()
+    held(inbox / "cap.held", "cap", "changed after it was taken")
+    assert {"cap.mp4", "cap.toml"} < {path.name for path in inbox.glob("cap.held/*")}
+    until(lambda: any("cap.held" in problem for problem in station.status().problems))
+    assert not station.store.search() and not (inbox / "cap.toml").exists()
+
+
+def test_held_details_do_not_label_another_clip(station, inbox):
+    (inbox / "a.mp4").write_bytes(clips()[0].read_bytes()[:5000])
+    (inbox / "a.toml").write_text(SHEET.format("A"))
+    held(inbox, "a", "cut off")
+    shutil.copy(clips()[1], inbox / "a.mp4")
+    held(inbox, "a", "is not the clip that a.toml came with")
+    (inbox / "a.toml").write_text(SHEET.format("B"))
+    assert kept(station, "B") == clips()[1].read_bytes() and len(station.store.search()) == 1
+
+
+def test_two_clips_of_one_name_size_and_date_are_two_samples(inbox):
+    contents = [path.read_bytes() for path in clips()]
+    contents = [each.ljust(max(map(len, contents)), b"\0") for each in contents]
+    for sample, content in enumerate(contents, 1):
+        for name, written in (("a.mp4", content), ("a.toml", SHEET.format("A").encode())):
+            (part := inbox / f"{name}.part").write_bytes(written)
+            os.utime(part, (0, 0))
+            part.rename(inbox / name)
+        assert until((inbox / f"done/sample-{sample}/a.mp4").exists)
+    assert [path.read_bytes() for path in sorted(inbox.glob("done/*/a.mp4"))] == contents
+
+
+def test_a_pipe_and_a_hung_analysis_are_held_and_the_inbox_goes_on(
+    station, inbox, paused, monkeypatch
+):
+    os.mkfifo(inbox / "a.toml")
+    shutil.copy(clips()[0], inbox / "a.mp4")
+    held(inbox, "a", "a.toml: is not an ordinary file")
+    monkeypatch.setattr(job, "HANG_S", 1)
+    drop(inbox, "b", clips()[0], "B")
+    held(inbox, "b", "no progress")
+    until(lambda: any("2 held; a.toml" in problem for problem in station.status().problems))
+    monkeypatch.setattr(job, "HANG_S", 60)
+    paused[1].set()
+    drop(inbox, "c", clips()[1], "C")
+    assert kept(station, "C") and len(station.store.search()) == 1
+
+
+@pytest.mark.parametrize("name", [os.fsdecode("Jörg".encode("latin-1")), "~name"])
+def test_a_name_that_is_odd_is_taken(station, inbox, name):
+    drop(inbox, name, clips()[0], "A")
+    assert kept(station, "A") == clips()[0].read_bytes()
+    assert station.reanalyse(1, "check").fields[0].source.endswith(("J?rg.mp4", "~name.mp4"))

@@ -167,10 +167,10 @@ def test_a_calibration_outlasts_the_configured_scale_until_that_changes(tmp_path
 
 
 def test_the_oldest_footage_goes_first_and_results_stay(tmp_path):
-    with analyzer(tmp_path, footage_gb=0.0025) as running:
+    with analyzer(tmp_path, footage_gb=0.0015) as running:
         station = running.station
         records = [station.finish(with_fields(station)) for _ in range(4)]
-        assert sum(path.stat().st_size for path in tmp_path.glob("footage/*/*/*")) <= 2.5e6
+        assert sum(path.stat().st_size for path in tmp_path.glob("footage/*/*/*")) <= 1.5e6
         assert station.review.picture(4)[:2] == b"\xff\xd8" and station.review.picture(1) is None
         with pytest.raises(InputError, match="not kept"):
             station.reanalyse(1, "check")

@@ -66,7 +66,7 @@ def running(configuration: Configuration, data_dir: Path) -> Iterator[Analyzer]:
         if link:
             parts["serial"] = stack.enter_context(link)
             station.watched.append(lambda: link.problem)
-        stack.enter_context(inbox)
+        parts["inbox"] = stack.enter_context(inbox)
         yield Analyzer(station, screen, parts)
 
 

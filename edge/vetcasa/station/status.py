@@ -10,6 +10,16 @@ from vetcasa.results.sample import ClockState
 State = Literal["idle", "open", "filming", "analysing"]
 
 
+class InboxProgress(Stored):
+    name: str
+    """The clip or folder in analysis."""
+    frames_done: int
+    frames: int | None
+    """Both are of the field in hand. Not every file states its length."""
+    waiting: int
+    """The samples that have been taken, and come after it."""
+
+
 class Status(Stored):
     version: int
     """It changes when the open sample or the work on it does."""
@@ -29,3 +39,4 @@ class Status(Stored):
     now: datetime
     free_gb: float
     problems: tuple[str, ...]
+    inbox: InboxProgress | None = None

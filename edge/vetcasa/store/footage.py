@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
@@ -21,6 +22,8 @@ FOLDER = "footage"
 SCRATCH = "scratch"
 RESERVE_BYTES = 256_000_000
 """Footage leaves this much of the disk free, for results."""
+CHECKSUM = "checksum"
+_BLOCK_BYTES = 2**20
 
 
 class Footage:
@@ -29,25 +32,42 @@ class Footage:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._root, self._scratch = (database.path.with_name(name) for name in (FOLDER, SCRATCH))
+        self._in_use: list[int] = []
 
     def clear_up(self) -> None:
         """Remove what a kill left half written."""
         shutil.rmtree(self._scratch, ignore_errors=True)
 
+    @contextmanager
+    def using(self, sample: int) -> Iterator[None]:
+        """Keep this sample's footage from giving way while the block runs."""
+        with self._database.changed:
+            self._in_use.append(sample)
+        try:
+            yield
+        finally:
+            self._in_use.remove(sample)
+
     def make_room(self, needed_bytes: int, budget_bytes: float, spare: set[int]) -> bool:
-        """Remove old footage, but not of the samples in `spare`, until that much more fits."""
-        if needed_bytes > budget_bytes:
-            return False
-        while True:
-            used = self._database.value("SELECT total(bytes) FROM footage")
-            free = shutil.disk_usage(self._root.parent).free - RESERVE_BYTES
-            if needed_bytes <= min(budget_bytes - used, free):
-                return True
-            query = "SELECT sample FROM footage ORDER BY sample LIMIT ?"
-            oldest = {sample for (sample,) in self._database.rows(query, len(spare) + 1)} - spare
-            if not oldest or needed_bytes > free + used:  # removing it all would not help
+        """Tell whether that much more can be kept, and if so clear the disk for it.
+
+        Nothing gives way to the budget yet, since the new footage may never be stored: see `trim`.
+        """
+        with self._database.changed:
+            query = "SELECT total(bytes) FROM footage WHERE sample = ?"
+            staying = sum(self._database.value(query, each) for each in {*spare, *self._in_use})
+            removable = self._used_bytes() - staying
+            if needed_bytes > min(budget_bytes - staying, self._free_bytes() + removable):
                 return False
-            self.remove(min(oldest))
+        while needed_bytes > self._free_bytes():
+            if not self._remove_oldest(spare):
+                return False
+        return True
+
+    def trim(self, budget_bytes: float, spare: set[int]) -> None:
+        """Remove the oldest footage, but not of the samples in `spare`, down to the budget."""
+        while self._used_bytes() > budget_bytes and self._remove_oldest(spare):
+            pass
 
     def remove(self, sample: int) -> None:
         shutil.rmtree(self._root / str(sample), ignore_errors=True)
@@ -78,20 +98,65 @@ class Footage:
             sync(folder)
         except OSError as error:
             raise UnavailableError(folder, str(error.strerror), "free the disk") from error
-        query = "INSERT OR REPLACE INTO footage VALUES (?, ?)"
-        self._database.rows(query, sample, size_bytes(folder.parent))
+        self._count(sample)
+
+    def recount(self) -> None:
+        """Note the footage that is on the disk, for a database that was made without it."""
+        with self._database.transaction():
+            self._database.rows("DELETE FROM footage")
+            for sample in self.samples():
+                self._count(sample)
+
+    def samples(self) -> list[int]:
+        """List the samples that have footage on the disk."""
+        return sorted(int(path.name) for path in self._root.glob("*") if path.name.isdecimal())
 
     def clip(self, sample: int, field: int) -> Path:
-        return self._find(sample, field, "clip*")
+        """Return a field's clip. Raises `InputError` if it is gone, or is not as it was kept."""
+        path = self._find(sample, field, "clip*")
+        noted = path.with_name(CHECKSUM)  # version 0.1.0 wrote none
+        if noted.exists() and noted.read_bytes() != _checksum(path):
+            raise damaged(sample, field, "clip")
+        return path
 
     def with_tracks(self, seen: Observation, sample: int, field: int, revision: int) -> Observation:
-        with np.load(self._find(sample, field, _tracks_name(revision))) as file:
-            first = Frame(int(file["index"]), float(file["time_s"]), file["pixels"])
-            tracks = Tracks()
-            for name in file.files:
-                if name.startswith("points"):
-                    tracks.append(file[name])
-            return replace(seen, tracks=tracks, first_frame=first)
+        path = self._find(sample, field, _tracks_name(revision))
+        first, tracks = _read_tracks(path, sample, field)
+        return replace(seen, tracks=tracks, first_frame=first)
+
+    def damage(self) -> Iterator[InputError]:
+        """Read all the footage, and give an error for each clip or track file that is damaged."""
+        for sample in self.samples():
+            for path in sorted((self._root / str(sample)).glob("field-*/*")):
+                field = int(path.parent.name.removeprefix("field-"))
+                try:
+                    if path.name == CHECKSUM:
+                        self.clip(sample, field)
+                    elif path.suffix == ".npz":
+                        _read_tracks(path, sample, field)
+                except (InputError, OSError):
+                    if path.exists():  # or else it gave way meanwhile
+                        part = "clip" if path.name == CHECKSUM else "track file"
+                        yield damaged(sample, field, part)
+
+    def _count(self, sample: int) -> None:
+        query = "INSERT OR REPLACE INTO footage VALUES (?, ?)"
+        self._database.rows(query, sample, size_bytes(self._root / str(sample)))
+
+    def _used_bytes(self) -> float:
+        return float(self._database.value("SELECT total(bytes) FROM footage"))
+
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._root.parent).free - RESERVE_BYTES
+
+    def _remove_oldest(self, spare: set[int]) -> bool:
+        with self._database.changed:
+            spare = {*spare, *self._in_use}
+            query = "SELECT sample FROM footage ORDER BY sample LIMIT ?"
+            oldest = {sample for (sample,) in self._database.rows(query, len(spare) + 1)} - spare
+            if oldest:
+                self.remove(min(oldest))
+            return bool(oldest)
 
     def _folder(self, sample: int, field: int) -> Path:
         return self._root / str(sample) / f"field-{field}"
@@ -105,6 +170,19 @@ class Footage:
         )
 
 
+def damaged(sample: int, field: int, part: str) -> InputError:
+    cause = f"the kept {part} of field {field} is cut off or damaged"
+    return InputError(f"sample {sample}", cause, "its result stands; a backup may have the footage")
+
+
+def write_checksum(staged: Path) -> None:
+    """Note what the clip in this folder holds, so that later damage shows, and sync both."""
+    clip = next(staged.glob("clip*"))
+    (staged / CHECKSUM).write_bytes(_checksum(clip))
+    for path in (clip, *clip.rglob("*"), staged / CHECKSUM):
+        sync(path)
+
+
 def write_tracks(staged: Path, revision: int, seen: Observation) -> None:
     """Write a field's tracks and first frame as `np.savez` would, a part at a time."""
     first = seen.first_frame
@@ -114,10 +192,32 @@ def write_tracks(staged: Path, revision: int, seen: Observation) -> None:
         for name, array in chain(asdict(first).items(), named):
             with archive.open(f"{name}.npy", "w") as file:
                 np.save(file, array)
+    sync(staged / _tracks_name(revision))
 
 
 def size_bytes(path: Path) -> int:
     return sum(each.stat().st_size for each in (path, *path.rglob("*")) if each.is_file())
+
+
+def _checksum(clip: Path) -> bytes:
+    crc = 0
+    for path in sorted(filter(Path.is_file, (clip, *clip.rglob("*")))):
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES):
+                crc = zlib.crc32(block, crc)
+    return f"crc32 {crc:08x}\n".encode()
+
+
+def _read_tracks(path: Path, sample: int, field: int) -> tuple[Frame, Tracks]:
+    try:
+        with path.open("rb") as content, np.load(content) as file:
+            tracks = Tracks()
+            for name in file.files:
+                if name.startswith("points"):
+                    tracks.append(file[name])
+            return Frame(int(file["index"]), float(file["time_s"]), file["pixels"]), tracks
+    except Exception as error:  # NumPy and zipfile have many kinds for a damaged archive
+        raise damaged(sample, field, "track file") from error
 
 
 def _tracks_name(revision: int) -> str:

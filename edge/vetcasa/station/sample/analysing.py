@@ -2,10 +2,11 @@
 
 import logging
 import shutil
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,18 +16,18 @@ from vetcasa.capture import Clip, lossless, open_clip
 from vetcasa.capture.cameras import Recording
 from vetcasa.capture.inputs import list_parts
 from vetcasa.core.errors import UnavailableError
-from vetcasa.core.files import sync
 from vetcasa.core.measures import MeasuredField
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks, method_of
 from vetcasa.pipeline.observing import Observer
-from vetcasa.pipeline.sources import observe_clip
+from vetcasa.pipeline.sources import Progress, observe_clip
 from vetcasa.profiles import Species
 from vetcasa.results.sample import FieldEntry, Sample
 from vetcasa.store import Store
-from vetcasa.store.footage import size_bytes, write_tracks
+from vetcasa.store.footage import size_bytes, write_checksum, write_tracks
 from vetcasa.tracking import create_tracker
 
+PAUSE_S = 0.2
 ENGINE_BUILD_S = 1200
 """As long as systemd allows for the start, which builds the other engines."""
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class FieldClip:
 
         def save(folder: Path) -> None:
             if path.is_dir():
-                shutil.copytree(path, folder / "clip")
+                shutil.copytree(path, folder / "clip", copy_function=shutil.copyfile)
             elif len(parts) > 1:  # they find one another by name
                 (folder / "clip").mkdir()
                 for part in parts:
@@ -66,6 +67,12 @@ class FieldClip:
                 shutil.copyfile(path, folder / f"clip{path.suffix.lower()}")
 
         return cls(clip, sum(map(size_bytes, parts)), save)
+
+    def write(self, folder: Path) -> None:
+        """Put the clip and its checksum on the disk, in that folder."""
+        assert self.save is not None
+        self.save(folder)
+        write_checksum(folder)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,7 @@ class Analyser:
         self._budget_bytes = footage_gb * 1e9
         self._tried: set[tuple[object, ...]] = set()
         self._untried_until_s: dict[FieldClip, float] = {}
+        self._urgent, self._turn = 0, threading.Condition()
 
     @property
     def may_be_building(self) -> bool:
@@ -113,21 +121,85 @@ class Analyser:
         return Clip(path, entry.fps, None, lambda: lossless.read_lossless(path))
 
     @contextmanager
-    def analysing(
-        self, field_clip: FieldClip, draft: Sample, entry: FieldEntry, spare: set[int]
-    ) -> Iterator[Analysed]:
-        """Analyse a field, and write its clip meanwhile. A full disk costs only the clip."""
-        species, revision = draft.species, draft.revision
-        observer = self.observer(species, entry.um_per_px)
-        with self._store.footage.staging() as staged, ThreadPoolExecutor(1, "footage") as writer:
-            has_clip = writer.submit(self._save_clip, field_clip, staged, spare)
-            with self._allowing_a_build(field_clip, species, entry):
-                seen = observe_clip(observer, field_clip.clip, self._count_frame)
-            measured = measure_field(seen, species)
-            if has_clip.result():
-                self._save(staged, lambda folder: write_tracks(folder, revision, seen))
-            light = replace(measured.observation, source=entry.source, first_frame=None)
-            yield Analysed(replace(measured, observation=light), staged)
+    def going_first(self) -> Iterator[None]:
+        """Mark work that a technician or a host waits for. The inbox's pauses until it is done."""
+        with self._turn:
+            self._urgent += 1
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._urgent -= 1
+                self._turn.notify_all()
+
+    def giving_way(self, progress: Progress) -> Progress:
+        """Return a `Progress` that waits for work that goes first, and reports meanwhile."""
+
+        def report(name: str, done: int, total: int | None) -> None:
+            while True:
+                progress(name, done, total)
+                with self._turn:
+                    if self._turn.wait_for(lambda: not self._urgent, PAUSE_S):
+                        return
+
+        return report
+
+    @contextmanager
+    def filming(self, recording: Recording, draft: Sample, entry: FieldEntry) -> Iterator[Analysed]:
+        """Analyse a field as it is filmed, and write its clip. A full disk costs only the clip."""
+        field_clip, spare = FieldClip.filmed(recording), {draft.sample}
+        with self._store.footage.staging() as staged:
+            with self.going_first(), ThreadPoolExecutor(1, "footage") as writer:
+                saving = writer.submit(self.save_clips, {field_clip: staged}, spare)
+                analysed = self.analyse(field_clip, staged, draft, entry)
+                saving.result()
+            yield analysed
+        self.trim(spare)
+
+    def analyse(
+        self,
+        field_clip: FieldClip,
+        staged: Path,
+        draft: Sample,
+        entry: FieldEntry,
+        progress: Progress | None = None,
+    ) -> Analysed:
+        """Measure a field, and write its tracks into `staged`."""
+
+        def count(name: str, done: int, total: int | None) -> None:
+            if self.is_stopped:
+                raise UnavailableError("analyzer", "is stopping", "try again when it has started")
+            self.frames_done += 1
+            if progress:
+                progress(name, done, total)
+
+        observer = self.observer(draft.species, entry.um_per_px)
+        with self._allowing_a_build(field_clip, draft.species, entry):
+            seen = observe_clip(observer, field_clip.clip, count)
+        measured = measure_field(seen, draft.species)
+        self._write(staged, lambda folder: write_tracks(folder, draft.revision, seen))
+        light = replace(measured.observation, source=entry.source, first_frame=None)
+        return Analysed(replace(measured, observation=light), staged)
+
+    def save_clips(self, staged: Mapping[FieldClip, Path], spare: set[int]) -> None:
+        """Write each clip into its folder. If there is no room for all, the folders are removed."""
+        needed = sum(each.size_bytes + size_bytes(folder) for each, folder in staged.items())
+        has_room = self._store.footage.make_room(needed, self._budget_bytes, spare)
+        if not (has_room and all(map(Path.exists, staged.values()))):
+            if self._budget_bytes:
+                self._complain("the disk or footage_gb has no room")
+            for folder in staged.values():
+                _discard(folder)
+            return
+        self.problem = None
+        for field_clip, folder in staged.items():
+            self._write(folder, field_clip.write)
+
+    def trim(self, spare: set[int]) -> None:
+        """Bring the footage back within its budget, once the new has been stored."""
+        if self._budget_bytes:
+            with suppress(UnavailableError):  # the result is stored, and must not seem to fail
+                self._store.footage.trim(self._budget_bytes, spare)
 
     def keep(
         self, analysed: Analysed, sample: int, field: int, revision: int, is_new: bool
@@ -150,32 +222,21 @@ class Analyser:
         if size:
             self._tried.add(size)
 
-    def _save_clip(self, field_clip: FieldClip, staged: Path, spare: set[int]) -> bool:
-        if field_clip.save is None:
-            return True
-        if self._store.footage.make_room(field_clip.size_bytes, self._budget_bytes, spare):
-            return self._save(staged, field_clip.save)
-        if self._budget_bytes:
-            self._complain("the disk or footage_gb has no room")
-        return False
-
-    def _save(self, staged: Path, write: Callable[[Path], object]) -> bool:
+    def _write(self, staged: Path, write: Callable[[Path], object]) -> None:
         try:
             write(staged)
-            for path in staged.rglob("*"):
-                sync(path)
         except (OSError, av.FFmpegError) as error:
-            shutil.rmtree(staged, ignore_errors=True)
-            self._complain(str(error.strerror))
-            return False
-        self.problem = None
-        return True
+            if staged.exists():  # or else it was given up already
+                self._complain(str(error.strerror))
+            _discard(staged)
 
     def _complain(self, cause: str) -> None:
         self.problem = f"the last field's footage was not kept: {cause}"
         log.warning("%s", self.problem)
 
-    def _count_frame(self, *_: object) -> None:
-        if self.is_stopped:
-            raise UnavailableError("analyzer", "is stopping", "try again when it has started")
-        self.frames_done += 1
+
+def _discard(staged: Path) -> None:
+    """Remove a field's folder in one step, as another thread may be writing its other file."""
+    with suppress(OSError):
+        staged = staged.rename(staged.with_suffix(".discarded"))
+    shutil.rmtree(staged, ignore_errors=True)

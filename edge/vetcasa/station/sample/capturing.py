@@ -9,7 +9,7 @@ from vetcasa.capture.cameras import LiveCamera, Recording
 from vetcasa.core.errors import InputError, StateError
 from vetcasa.results.entered import STAGE_RANGE_C
 from vetcasa.results.sample import MAX_FIELDS, FieldEntry, Sample
-from vetcasa.station.sample.analysing import Analyser, FieldClip
+from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.bench import Bench
 from vetcasa.store import Store
 
@@ -100,11 +100,8 @@ class Capturer:
         self, recording: Recording, draft: Sample, entry: FieldEntry, key: str | None
     ) -> int:
         sample, revision = draft.sample, draft.revision
-        field_clip, analyser = FieldClip.filmed(recording), self._analyser
-        with (
-            analyser.analysing(field_clip, draft, entry, spare={sample}) as analysed,
-            self._bench.change(),
-        ):
+        analyser = self._analyser
+        with analyser.filming(recording, draft, entry) as analysed, self._bench.change():
             entry = entry.model_copy(update={"dropped_frames": recording.dropped_frames})
             draft = self._bench.holding(sample).draft.with_field(entry, analysed.measured)
             analyser.keep(analysed, sample, number := len(draft.fields), revision, is_new=True)

@@ -1,13 +1,13 @@
 """Results that are made from files, away from the bench: from new clips, or from kept ones."""
 
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError, StateError
 from vetcasa.core.limits import check_scale
+from vetcasa.pipeline.sources import Progress
 from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.results.entered import Details, Entries
@@ -16,6 +16,7 @@ from vetcasa.station.sample.analysing import Analysed, Analyser, FieldClip
 from vetcasa.station.sample.bench import Bench
 from vetcasa.station.sample.building import SampleBuilder
 from vetcasa.store import Store
+from vetcasa.store.footage import damaged
 
 
 class FileAnalysis:
@@ -25,7 +26,11 @@ class FileAnalysis:
         self, bench: Bench, store: Store, builder: SampleBuilder, analyser: Analyser
     ) -> None:
         self._bench, self._store, self._builder, self._analyser = bench, store, builder, analyser
-        self._working = threading.Lock()
+
+    @property
+    def may_be_building(self) -> bool:
+        """Whether an analysis that shows no progress may be waiting for a TensorRT engine."""
+        return self._analyser.may_be_building
 
     def from_files(
         self,
@@ -38,10 +43,14 @@ class FileAnalysis:
         fps: float | None,
         key: str,
         check: Callable[[], None],
+        progress: Progress,
     ) -> Record:
-        """Store a sample with a field for each clip. `check` may refuse it at the last moment."""
+        """Store a sample with a field for each clip. It pauses while the bench has work.
+
+        `check` may refuse it once the clips have been read, before anything is stored.
+        """
         if (sample := self._store.answer(key)) is not None:
-            return self._store.get(sample, 1)
+            return self._store.get(sample)
         if len(paths) > MAX_FIELDS:
             raise InputError(paths[0], f"is one of over {MAX_FIELDS} fields", "give fewer")
         draft = self._builder.new(details)
@@ -60,12 +69,22 @@ class FileAnalysis:
             for field_clip, scale in zip(field_clips, scales, strict=True)
         ]
 
+        analyser, giving_way = self._analyser, self._analyser.giving_way(progress)
+
         def numbered() -> int:
-            check()
+            if self._store.answer(key) is not None:
+                raise StateError(paths[0].name, "was stored meanwhile", "nothing more is needed")
             self._store.answered(key, sample := self._store.new_sample())
             return sample
 
-        return self._analyse(draft, dict(zip(field_clips, fields, strict=True)), numbered)
+        with ExitStack() as stack:
+            entered = dict(zip(field_clips, fields, strict=True))
+            draft, done = self._analyse(draft, entered, stack, giving_way)
+            check()
+            staged = {clip: each.staged for clip, each in zip(field_clips, done, strict=True)}
+            analyser.save_clips(staged, self._open_sample())
+            check()
+            return self._add(draft, done, numbered, is_new=True)
 
     def reanalyse(
         self, draft: Sample, um_per_px: float | None = None, key: str | None = None
@@ -76,12 +95,6 @@ class FileAnalysis:
             check_scale(um_per_px)
         if not draft.fields:
             raise StateError(f"sample {sample}", "has no fields", "choose another")
-        fields = {
-            FieldClip(self._analyser.kept_clip(sample, entry)): entry.model_copy(
-                update={"marks": (), "um_per_px": um_per_px or entry.um_per_px}
-            )
-            for entry in draft.fields
-        }
 
         def still_next() -> int:
             self._bench.check_not_open(sample)
@@ -90,25 +103,55 @@ class FileAnalysis:
             self._store.answered(key, revision)
             return sample
 
-        return self._analyse(draft, fields, still_next)
+        with self._analyser.going_first(), self._store.footage.using(sample), ExitStack() as stack:
+            fields = {
+                FieldClip(self._analyser.kept_clip(sample, entry)): entry.model_copy(
+                    update={"marks": (), "um_per_px": um_per_px or entry.um_per_px}
+                )
+                for entry in draft.fields
+            }
+            draft, done = self._analyse(draft, fields, stack)
+            for field, analysed in enumerate(done, 1):
+                seen = analysed.measured.observation
+                if seen.in_input_frames(seen.frames_read) < self._frames_before(draft, field):
+                    raise damaged(sample, field, "clip")
+            return self._add(draft, done, still_next, is_new=False)
 
     def _analyse(
-        self, draft: Sample, fields: dict[FieldClip, FieldEntry], number: Callable[[], int]
-    ) -> Record:
-        analyser, revision = self._analyser, draft.revision
-        spare = {draft.sample, *([now.record.sample] if (now := self._bench.open) else [])}
+        self,
+        draft: Sample,
+        fields: dict[FieldClip, FieldEntry],
+        stack: ExitStack,
+        progress: Progress | None = None,
+    ) -> tuple[Sample, list[Analysed]]:
+        analyser = self._analyser
         done: list[Analysed] = []
         draft = draft.changed(fields=(), measured={})
-        with self._working, ExitStack() as staged:
-            for field_clip, entry in fields.items():
-                analysing = analyser.analysing(field_clip, draft, entry, spare)
-                done.append(staged.enter_context(analysing))
-                entry = entry.model_copy(update={"method": analyser.method})
-                draft = draft.with_field(entry, done[-1].measured)
-            with self._bench.change():
-                sample = number()
-                record = assess(self._builder.finished(draft.changed(sample=sample)))
-                for field, analysed in enumerate(done, 1):
-                    analyser.keep(analysed, sample, field, revision, is_new=revision == 1)
-                self._store.add(record)
+        for field_clip, entry in fields.items():
+            staged = stack.enter_context(self._store.footage.staging())
+            done.append(analyser.analyse(field_clip, staged, draft, entry, progress))
+            entry = entry.model_copy(update={"method": analyser.method})
+            draft = draft.with_field(entry, done[-1].measured)
+        return draft, done
+
+    def _add(
+        self, draft: Sample, done: list[Analysed], number: Callable[[], int], *, is_new: bool
+    ) -> Record:
+        with self._bench.change():
+            sample = number()
+            record = assess(self._builder.finished(draft.changed(sample=sample)))
+            for field, analysed in enumerate(done, 1):
+                self._analyser.keep(analysed, sample, field, draft.revision, is_new=is_new)
+            record = self._store.add(record)
+        self._analyser.trim({sample, *self._open_sample()})
         return record
+
+    def _frames_before(self, draft: Sample, field: int) -> int:
+        """Footage from version 0.1.0 has no checksum, so only its length can show a cut."""
+        with suppress(InputError):  # a recovery may have found the clip and not its measures
+            seen = self._store.analyses.get(draft.sample, field, draft.revision)[0].observation
+            return seen.in_input_frames(seen.frames_read)
+        return 0
+
+    def _open_sample(self) -> set[int]:
+        return {now.record.sample} if (now := self._bench.open) else set()

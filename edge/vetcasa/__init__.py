@@ -15,11 +15,22 @@ if TYPE_CHECKING:
     from vetcasa.api.detection import detect
     from vetcasa.api.measurement import measure
     from vetcasa.api.morphology import assay
+    from vetcasa.api.regrading import regrade
     from vetcasa.core.errors import InputError
     from vetcasa.tracking import create_tracker
 
 __version__ = VERSION
-__all__ = ["InputError", "analyze", "assay", "batch", "create_tracker", "demo", "detect", "measure"]
+__all__ = [
+    "InputError",
+    "analyze",
+    "assay",
+    "batch",
+    "create_tracker",
+    "demo",
+    "detect",
+    "measure",
+    "regrade",
+]
 
 _MODULES = {
     "InputError": "core.errors",
@@ -30,6 +41,7 @@ _MODULES = {
     "demo": "api.demonstration",
     "detect": "api.detection",
     "measure": "api.measurement",
+    "regrade": "api.regrading",
 }
 
 

@@ -109,7 +109,7 @@ def test_measuring_tracks_deletes_none(tmp_path, field):
 def test_a_failed_write_leaves_no_result_and_no_scraps(tmp_path, field, monkeypatch, step):
     write(tmp_path, field)
 
-    def fail(path, _):
+    def fail(path, *_):
         path.write_text("half")
         raise OSError("disk full")
 

@@ -4,12 +4,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
-from vetcasa.api.sample import finish_sample, new_sample
+from vetcasa.api.result import Result
+from vetcasa.api.sample import finish_sample, measure_whole, new_sample
 from vetcasa.capture import open_clip
 from vetcasa.capture.inputs import join_parts
 from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
-from vetcasa.core.results import SampleResult
 from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
@@ -35,7 +35,7 @@ def analyze(
     backend: str = "auto",
     cores: int | None = None,
     progress: Progress | None = None,
-) -> SampleResult:
+) -> Result:
     """Count one sample and measure its motility. Raises `InputError` for bad input.
 
     Each input is one field: a video, a TIFF stack or a folder of frames. With `out`, the result's
@@ -70,4 +70,5 @@ def analyze(
         ]
         method = method_of(networks, tracker)
     overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None
-    return finish_sample(sample, observations, method, out, overlay_frames)
+    fields = (measure_whole(seen, sample.species) for seen in observations)
+    return finish_sample(sample, fields, method, out, overlay_frames)

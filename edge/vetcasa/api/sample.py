@@ -1,31 +1,45 @@
 """A sample that is given as files, on its way to the same assessment as the bench's."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vetcasa.api.paths import AnyPath
+from vetcasa.api.result import Result
 from vetcasa.core.errors import InputError
+from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame, Observation
-from vetcasa.core.results import Method, SampleResult
+from vetcasa.core.results import Method
 from vetcasa.pipeline.measuring import measure_field
-from vetcasa.profiles import GENERIC, Protocol, load_chamber, load_species, parse_dilution
+from vetcasa.profiles import (
+    GENERIC,
+    Chamber,
+    Protocol,
+    Species,
+    load_chamber,
+    load_species,
+    parse_dilution,
+)
 from vetcasa.profiles.models import Range
 from vetcasa.release.assessment import assess
 from vetcasa.reporting import write_results
+from vetcasa.reporting.cells import cell_table
+from vetcasa.reporting.kept import kept_contents
 from vetcasa.results.concentration import ejaculate_range
 from vetcasa.results.entered import STATES, UNNAMED
 from vetcasa.results.sample import FieldEntry, Sample
 
 
 def new_sample(
-    species: AnyPath,
-    chamber: AnyPath | None,
+    species: AnyPath | Species,
+    chamber: AnyPath | Chamber | None,
     dilution: str | None,
     state: str | None,
     confirm_dilution: bool,
 ) -> Sample:
     """Make a sample with no fields yet, and no limits. Raises `InputError` for a bad setting."""
-    profile, state = load_species(species), state and state.strip().lower()
+    profile = species if isinstance(species, Species) else load_species(species)
+    state = state and state.strip().lower()
     if state is not None and state not in STATES:
         raise InputError(f"state {state!r}", "is not known", f"use one of {', '.join(STATES)}")
     # Semen of unknown history may have been thinned to any degree, but never thickened.
@@ -39,24 +53,43 @@ def new_sample(
         details=UNNAMED.model_copy(update=details),
         protocol=Protocol(name=GENERIC, species=profile.name, plausible_m_per_ml=believed),
         species=profile,
-        chamber=None if chamber is None else load_chamber(chamber),
+        chamber=chamber
+        if chamber is None or isinstance(chamber, Chamber)
+        else load_chamber(chamber),
     )
+
+
+def measure_whole(seen: Observation, species: Species) -> MeasuredField:
+    """Measure a field, and keep its registration, so that it can be measured again."""
+    field = measure_field(seen, species)
+    return replace(field, observation=replace(field.observation, registration=seen.registration))
 
 
 def finish_sample(
     sample: Sample,
-    observations: Iterable[Observation],
+    fields: Iterable[MeasuredField],
     method: Method,
     out: AnyPath | None,
     overlay_frames: Sequence[Iterable[Frame]] | None = None,
-) -> SampleResult:
-    """Measure each observation as a field, assess the sample, and write its result to `out`."""
-    for seen in observations:
+    *,
+    drawn: bool = True,
+) -> Result:
+    """Add the fields, assess the sample, and write its result to `out`."""
+    for field in fields:
+        seen = field.observation
         name = Path(seen.source).name
         entry = FieldEntry(source=name, um_per_px=seen.um_per_px, fps=seen.fps, method=method)
-        sample = sample.with_field(entry, measure_field(seen, sample.species))
+        sample = sample.with_field(entry, field)
     result = assess(sample).result
     assert result is not None
     if out is not None:
-        write_results(Path(out), result, [*sample.measured.values()], overlay_frames=overlay_frames)
-    return result
+        write_results(
+            Path(out),
+            result,
+            [*sample.measured.values()],
+            overlay_frames=overlay_frames,
+            kept=kept_contents(sample, method, result),
+            drawn=drawn,
+        )
+    counted = {each.field: sample.measured[each.field] for each in result.fields}
+    return Result.of(result, cell_table(counted, sample.species.gates), counted)

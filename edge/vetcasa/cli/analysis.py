@@ -99,12 +99,16 @@ def detect(
 
 def measure(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="TRACKS.txt...", help="One MOTChallenge file a field.")
+        list[Path],
+        typer.Argument(
+            metavar="TRACKS...",
+            help="One file a field: MOTChallenge, TrackMate or a plain table.",
+        ),
     ],
     species: options.Species,
-    fps: options.Fps,
-    um_per_px: options.UmPerPx,
     out: options.OutFolder,
+    fps: options.OptionalFps = None,
+    um_per_px: options.OptionalUmPerPx = None,
     size_px: Annotated[
         tuple[int, int] | None,
         typer.Option(metavar="W H", help="The field's size in pixels, for concentration."),
@@ -128,6 +132,30 @@ def measure(
         confirm_dilution=confirm_dilution,
     )
     _report(result, out)
+
+
+def regrade(
+    result: Annotated[
+        Path, typer.Argument(metavar="RESULT_DIR", help="The folder that an analysis wrote.")
+    ],
+    species: options.Species,
+    out: options.OutFolder,
+    chamber: options.Chamber = None,
+    dilution: options.Dilution = None,
+    state: options.State = None,
+    confirm_dilution: options.ConfirmDilution = False,
+) -> None:
+    """Apply another profile to a kept result, without the video."""
+    regraded = vetcasa.regrade(
+        result,
+        species=species,
+        out=out,
+        chamber=chamber,
+        dilution=dilution,
+        state=state,
+        confirm_dilution=confirm_dilution,
+    )
+    _report(regraded, out)
 
 
 def demo(out: options.OutFolder = Path("demo")) -> None:

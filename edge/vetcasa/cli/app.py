@@ -17,6 +17,7 @@ COMMANDS: dict[str, Command | typer.Typer] = {
     "detect": analysis.detect,
     "track": track.track,
     "measure": analysis.measure,
+    "regrade": analysis.regrade,
     "batch": batch.batch,
     "morphology": morphology.morphology,
     "doses": doses.doses,

@@ -51,6 +51,9 @@ WINDOW = np.dtype(
         ("y", np.float32),
         ("extent_um", np.float32),  # the diagonal of the box round its path, leaps left out
         ("confidence", np.float32),  # the mean score, with 0 for a frame in which it was missed
+        ("moves", np.bool_),  # by more than noise and Brownian motion explain
+        ("is_long", np.bool_),  # enough for its own noise to decide that
+        ("speed_error_um_s", np.float32),
         ("grade", np.uint8),
         ("progressive", np.bool_),
         ("borderline", np.float32, (4,)),  # added to its yes or no for each of `GATES`
@@ -63,6 +66,11 @@ Windows = NDArray[Any]
 
 def is_motile(windows: Windows) -> NDArray[np.bool_]:
     return (windows["grade"] != Grade.STATIC) & (windows["grade"] != Grade.UNGRADED)
+
+
+def is_timed(windows: Windows) -> NDArray[np.bool_]:
+    """Tell which windows are motile, and long enough to count towards the kinematics."""
+    return is_motile(windows) & (windows["duration_s"] >= MIN_KINEMATIC_S)
 
 
 def passing_shares(windows: Windows) -> NDArray[np.float64]:
@@ -92,6 +100,11 @@ class Motility:
     """Above 0 when the moving cells glide one way with no beat, as a flow might carry them."""
     shake_um: float = 0
     """What is left of the picture's shaking, as a root mean square."""
+    watched_s: float = 0
+    """For how long a cell that stays in place should have been seen; 0 with no picture."""
+    flow_um: NDArray[np.complex128] | None = None
+    """How far the liquid has carried things, by frame. None in a field from version 0.1.0, whose
+    windows do not say whether they move either, so it cannot be graded again."""
 
     def __post_init__(self) -> None:
         if self.windows.dtype != WINDOW:  # stored with fewer columns; the others default to 0
@@ -116,15 +129,21 @@ class Motility:
             self.frames, 1
         )
 
+    def cell_weights(self, name: str, *, progressive: bool = False) -> NDArray[np.float64]:
+        """Return the cells per frame that each window gives to the mean of a kinematic value."""
+        windows = self.windows
+        weights = windows["frames"] * is_timed(windows) / max(self.frames, 1)
+        if progressive:
+            weights *= windows["progressive"]
+        known = weights * np.isfinite(windows[name])
+        return known * (known.sum() > MIN_KNOWN_SHARE * weights.sum())
+
     def mean(self, name: str) -> tuple[float, float]:
         """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""
-        values = self.windows[name].astype(np.float64)
-        long_enough = self.windows["duration_s"] >= MIN_KINEMATIC_S
-        weights = self.windows["frames"] * (is_motile(self.windows) & long_enough)
-        total = int(weights[np.isfinite(values)].sum())
-        if total <= MIN_KNOWN_SHARE * weights.sum():
+        weights = self.cell_weights(name)
+        if not (cells := float(weights.sum())):
             return 0, 0
-        return float(np.nansum(values * weights)) / total, total / self.frames
+        return float(np.nansum(self.windows[name] * weights)) / cells, cells
 
 
 @dataclass(frozen=True, slots=True)

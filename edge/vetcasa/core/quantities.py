@@ -1,5 +1,6 @@
 """Every value that a sample reports, in the order of the reports: its name, label and unit."""
 
+import re
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
@@ -97,7 +98,30 @@ _TABLE: dict[Group, tuple[Quantity, ...]] = {
         Quantity("head_ellipticity", "HELL", "Head ellipticity", "", 2),
     ),
 }
-QUANTITIES = {quantity.name: quantity for group in _TABLE.values() for quantity in group}
+GATE_NAME = r"[a-z][a-z0-9_]{0,29}"
+
+
+def gate_value(gate: str) -> str:
+    """Return the name under which a named gate's share is reported."""
+    return f"gate_{gate}_pct"
+
+
+def gate_of(name: str) -> str | None:
+    """Return the gate whose share has this name, if any could."""
+    match = re.fullmatch(gate_value(f"({GATE_NAME})"), name)
+    return match and match[1]
+
+
+class _Quantities(dict[str, Quantity]):
+    """Lists the fixed quantities, and also looks up the share of any named gate."""
+
+    def __missing__(self, name: str) -> Quantity:
+        if not (gate := gate_of(name)):
+            raise KeyError(name)
+        return Quantity(name, f"G_{gate.upper()}", gate.replace("_", " ").capitalize(), "%")
+
+
+QUANTITIES = _Quantities({each.name: each for group in _TABLE.values() for each in group})
 
 
 def names_in(*groups: Group) -> tuple[str, ...]:

@@ -139,9 +139,14 @@ class Observation:
     checksum: int | None = None
     """Of the first frame's pixels, by which a copy of the clip is known."""
     registration: Registration | None = None
-    """From the pixels. It serves the measuring alone, and is not kept."""
+    """From the pixels. It serves the measuring alone, and the store does not keep it."""
     typical_frame: Frame | None = None
-    """Of middling sharpness among those used, cut to the counted area. Nor is it kept."""
+    """Of middling sharpness among those used, cut to the counted area. It is never kept."""
+
+    @property
+    def is_filmed(self) -> bool:
+        """Whether it came from pictures, even if none of them is at hand now."""
+        return self.first_frame is not None or self.census is not None
 
     @property
     def moments_per_frame(self) -> int:

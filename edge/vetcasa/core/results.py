@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Notice
-from vetcasa.core.quantities import QUANTITIES
+from vetcasa.core.quantities import QUANTITIES, gate_value
 
 SCHEMA_VERSION = 1
 ESTIMATES = (CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY)
@@ -47,6 +47,11 @@ class Values:
     clustered_cells_per_frame: float | None
     pinheads_per_frame: float | None
     debris_per_frame: float | None
+    kinematics_sd: dict[str, float | None] = field(default_factory=dict, kw_only=True)
+    progressive_kinematics: dict[str, float | None] = field(default_factory=dict, kw_only=True)
+    """Both are empty in a result from version 0.1.0."""
+    gates_pct: dict[str, float | None] = field(default_factory=dict, kw_only=True)
+    """The share of all free sperm in each of the species' named gates."""
 
 
 @dataclass(frozen=True)
@@ -110,3 +115,8 @@ def quantities_of(content: Mapping[str, Any]) -> dict[str, float | None]:
     classes = {f"{name}_pct": share for name, share in content["speed_classes_pct"].items()}
     found = {**content, **classes, **content["kinematics"]}
     return {name: found[name] for name in QUANTITIES if name in found}
+
+
+def gate_shares(content: Mapping[str, Any]) -> dict[str, float | None]:
+    """Pick the named gates' shares, by the names of their values, out of the same."""
+    return {gate_value(name): share for name, share in content.get("gates_pct", {}).items()}

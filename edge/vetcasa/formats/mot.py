@@ -59,10 +59,9 @@ def read_tracks(path: str | PathLike[str], fps: float) -> Tracks:
     frames, ids, confidence = table.rows[:, [0, 1, 6]].T
     table.require(ids >= 0, "the box has no track id", "link detections with `vetcasa track`")
     table.require(_is_whole(ids), "the id is not a whole number below 2^31", _LAYOUT)
-    order = np.lexsort((ids, frames))
-    first = np.ones(len(ids), bool)
-    first[order[1:]] = (np.diff(frames[order]) != 0) | (np.diff(ids[order]) != 0)
-    table.require(first, "the track is in this frame twice", "give each cell its own id")
+    table.require(
+        is_first(frames, ids), "the track is in this frame twice", "give each cell its own id"
+    )
     points = table.points()
     points["time_s"] = points["frame"] / fps
     points["track"] = ids + (ids == 0).any()
@@ -70,6 +69,14 @@ def read_tracks(path: str | PathLike[str], fps: float) -> Tracks:
     if confidence.any():
         points["measured"] = confidence != 0
     return Tracks(points)
+
+
+def is_first(frames: NDArray[np.float64], ids: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Tell which rows are the first of their track in their frame."""
+    order = np.lexsort((ids, frames))
+    first = np.ones(len(ids), bool)
+    first[order[1:]] = (np.diff(frames[order]) != 0) | (np.diff(ids[order]) != 0)
+    return first
 
 
 def write_tracks(path: str | PathLike[str], tracks: Tracks) -> None:
@@ -117,12 +124,12 @@ class _Table:
                 path, cause, "run `vetcasa analyze` on the recording to get its tracks"
             )
         if start is None:
-            if not _is_header(lines[-1]):
+            if not is_header(lines[-1]):
                 raise InputError(path, "no line holds a box", _LAYOUT)
             return len(lines)
         # A short line above the boxes is a title. A long one names their columns.
         above = lines[start - 1] if start else ""
-        if len(_names(above)) >= len(_HEADINGS) and not _is_header(above):
+        if len(_names(above)) >= len(_HEADINGS) and not is_header(above):
             raise self._error(indices[start - 1], "these are not MOTChallenge's columns", _LAYOUT)
         first = lines[start].strip()
         self._separator = next((mark for mark in ";\t" if mark in first), None)
@@ -195,7 +202,7 @@ def _names(line: str) -> list[str]:
     )
 
 
-def _is_header(line: str) -> bool:
+def is_header(line: str) -> bool:
     """Whether the names are in MOTChallenge's order: other tables hold numbers too."""
     names = _names(line)
     return len(names) >= len(_HEADINGS) and all(

@@ -1,5 +1,6 @@
 """One field's tracks, measured and graded."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from vetcasa.core.measures import WINDOW, Motility, Windows
 from vetcasa.core.records import Observation
 from vetcasa.core.registration import Places, Registration
-from vetcasa.motility.grading import grade, grade_hoppers_static, weigh
+from vetcasa.motility.grading import grade, weigh
 from vetcasa.motility.kinematics import measure_kinematics
 from vetcasa.motility.windows import WINDOW_S, Cuts, cut_windows
 from vetcasa.profiles import Species
@@ -32,45 +33,75 @@ SPEED_ERRORS = 3
 def measure_motility(observation: Observation, species: Species) -> Motility:
     """Cut a field's tracks into windows, and measure and grade each."""
     registration = observation.registration or register_tracks(observation)
-    in_video = observation.first_frame is not None
-    drift = measure_drift(observation.tracks, registration, observation.um_per_px, in_video)
-    wary_noise_um = NOISE_MARGIN * max(drift.noise_um, MIN_NOISE_PX * observation.um_per_px)
-    noise_speed_um_s = float(np.sqrt(np.pi) * drift.noise_um / registration.frame_s)
-    least_um = MIN_SCATTER_PX * observation.um_per_px if in_video else 0
-    parts, long_parts = [np.empty(0, WINDOW)], [np.empty(0, bool)]
+    in_video, um_per_px = observation.is_filmed, observation.um_per_px
+    drift = measure_drift(observation.tracks, registration, um_per_px, in_video)
+    wary_noise_um = _wary_noise_um(drift.noise_um, um_per_px)
+    least_um = MIN_SCATTER_PX * um_per_px if in_video else 0
+    parts = [np.empty(0, WINDOW)]
     for cuts in cut_windows(observation, registration):
-        windows, moves, movement = _measure(cuts, registration, drift, wary_noise_um, least_um)
-        noise_um = np.fmax(movement.surge_um, drift.noise_um)
-        errors_um_s = (
-            SPEED_ERRORS * noise_um / np.maximum(movement.duration_s, registration.frame_s)
-        )
-        grade(windows, moves, species, noise_speed_um_s, errors_um_s)
-        parts.append(windows)
-        long_parts.append(movement.is_long)
-    windows = np.concatenate(parts)
+        parts.append(_measure(cuts, registration, drift, wary_noise_um, least_um))
+        _set_kinematics(parts[-1], cuts, registration, drift.flow_um, drift.noise_um, species)
     frames = len(registration.times_s)
-    spans_s = float(np.ptp(registration.times_s)) if frames else 0
+    span_s = float(np.ptp(registration.times_s)) if frames else 0
     if observation.left_out:
-        spans_s = min(spans_s, (frames - 1) * registration.frame_s)
-    grade_hoppers_static(windows, species, min(spans_s, WINDOW_S) if in_video else 0)
-    weigh(windows, np.concatenate(long_parts), wary_noise_um)
-    return Motility(
-        windows=windows[np.argsort(windows["track"], kind="stable")],
+        span_s = min(span_s, (frames - 1) * float(registration.frame_s))
+    ungraded = Motility(
+        windows=_by_track(parts),
         frames=frames,
-        duration_s=spans_s + registration.frame_s if frames else 0,
+        duration_s=span_s + float(registration.frame_s) if frames else 0,
         frame_rate_hz=float(1 / registration.frame_s),
         noise_um=drift.noise_um,
-        noise_speed_um_s=noise_speed_um_s,
+        noise_speed_um_s=float(np.sqrt(np.pi) * drift.noise_um / registration.frame_s),
         drift_um_s=drift.speed_um_s,
         shake_um=drift.shake_um,
         one_way_um_s=drift.one_way_um_s,
+        watched_s=min(span_s, WINDOW_S) if in_video else 0,
+        flow_um=drift.flow_um,
     )
+    return grade_motility(ungraded, species, um_per_px)
+
+
+def grade_motility(motility: Motility, species: Species, um_per_px: float) -> Motility:
+    """Grade a measured field by a species' cut-offs. Any earlier grades play no part."""
+    windows = motility.windows.copy()
+    grade(windows, species, motility.noise_speed_um_s, motility.watched_s)
+    weigh(windows, _wary_noise_um(motility.noise_um, um_per_px))
+    return replace(motility, windows=windows)
+
+
+def redefine_kinematics(observation: Observation, motility: Motility, species: Species) -> Motility:
+    """Measure a field's windows again, along the species' kind of average path."""
+    assert motility.flow_um is not None
+    registration = observation.registration or register_tracks(observation)
+    windows = motility.windows.copy()
+    keys = _keys(windows)
+    for cuts in cut_windows(observation, registration):
+        opening = cuts.points[cuts.paths.rows[cuts.own_first]]
+        rows = np.searchsorted(keys, _keys(opening, "frame"))
+        part = windows[rows]
+        _set_kinematics(part, cuts, registration, motility.flow_um, motility.noise_um, species)
+        windows[rows] = part
+    return replace(motility, windows=windows)
+
+
+def _keys(records: NDArray[Any], frame: str = "first_frame") -> NDArray[np.int64]:
+    """Numbers that rise with the track, and within it with the time."""
+    return records["track"].astype(np.int64) << 32 | records[frame]
+
+
+def _by_track(parts: list[Windows]) -> Windows:
+    windows = np.concatenate(parts)
+    return windows[np.argsort(_keys(windows), kind="stable")]
+
+
+def _wary_noise_um(noise_um: float, um_per_px: float) -> float:
+    return NOISE_MARGIN * max(noise_um, MIN_NOISE_PX * um_per_px)
 
 
 def _measure(
     cuts: Cuts, registration: Registration, drift: Drift, wary_noise_um: float, least_um: float
-) -> tuple[Windows, NDArray[np.bool_], Movement]:
-    """The ungraded windows, whether each moves, and how."""
+) -> Windows:
+    """The windows, with all that no profile has a say in."""
     paths = cuts.paths
     positions_um = paths.positions_um - drift.flow_um[paths.ranks]
     moves, movement = _moves(cuts, positions_um, wary_noise_um)
@@ -96,18 +127,33 @@ def _measure(
     windows["extent_um"], windows["confidence"] = _extent_and_confidence(
         cuts, positions_um, registration
     )
+    windows["moves"], windows["is_long"] = moves, movement.is_long
+    noise_um = np.fmax(movement.surge_um, drift.noise_um)
+    lasted_s = np.maximum(movement.duration_s, registration.frame_s)
+    windows["speed_error_um_s"] = SPEED_ERRORS * noise_um / lasted_s
+    return windows
+
+
+def _set_kinematics(
+    windows: Windows,
+    cuts: Cuts,
+    registration: Registration,
+    flow_um: Places,
+    noise_um: float,
+    species: Species,
+) -> None:
     values = measure_kinematics(
-        paths.times_s,
-        positions_um,
+        cuts.paths.times_s,
+        cuts.paths.positions_um - flow_um[cuts.paths.ranks],
         cuts.first,
         cuts.last,
-        beating=moves,
+        beating=np.ascontiguousarray(windows["moves"]),
         frame_s=registration.frame_s,
-        noise_um=drift.noise_um,
+        noise_um=noise_um,
+        fixed=species.running_mean,
     )
     for name, column in values.items():
         windows[name] = column
-    return windows, moves, movement
 
 
 def _extent_and_confidence(

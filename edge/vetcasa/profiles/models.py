@@ -1,9 +1,11 @@
 """What a species file and a chamber file hold."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from vetcasa.core.quantities import GATE_NAME, QUANTITIES
 from vetcasa.core.settings import Checked
 
 Name = Annotated[str, Field(min_length=1, max_length=80)]
@@ -44,6 +46,55 @@ class Range(Profile):
         return self
 
 
+class Bounds(Profile):
+    minimum: Speed | None = None
+    maximum: Speed | None = None
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> "Bounds":
+        if not self.minimum and self.maximum is None:
+            raise ValueError("needs a minimum above 0 or a maximum")
+        if self.maximum is not None and (self.minimum or 0) >= self.maximum:
+            raise ValueError("minimum must be below maximum")
+        return self
+
+
+class NamedGate(Profile):
+    """A laboratory's own class of motile cells: those within all of these bounds."""
+
+    vcl_um_s: Bounds | None = None
+    vsl_um_s: Bounds | None = None
+    vap_um_s: Bounds | None = None
+    lin_pct: Bounds | None = None
+    str_pct: Bounds | None = None
+    wob_pct: Bounds | None = None
+    alh_um: Bounds | None = None
+    bcf_hz: Bounds | None = None
+    mad_deg: Bounds | None = None
+
+    @property
+    def bounds(self) -> dict[str, Bounds]:
+        return {name: bounds for name, bounds in self if bounds}
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> "NamedGate":
+        if not self.bounds:
+            raise ValueError("needs bounds on a value, such as vcl_um_s = { minimum = 150 }")
+        for name, bounds in self.bounds.items():
+            ends = [end for _, end in bounds if end]
+            if QUANTITIES[name].unit == "%" and not all(1 < end <= 100 for end in ends):
+                raise ValueError(f"{name} is in percent, so write 70 for 0.7, and at most 100")
+        return self
+
+
+class RunningMean(Profile):
+    """The average path and ALH as other analyzers define them."""
+
+    points: int = Field(ge=2, le=99)
+    alh: Literal["mean", "max"] = "mean"
+    """Twice the mean, or twice the greatest, of the path's peak distances from it."""
+
+
 class Species(Profile):
     name: Name
     head_length_um: float = Field(ge=1, le=200)
@@ -59,6 +110,17 @@ class Species(Profile):
     medium: Gate
     rapid: Gate
     progressive: Gate
+    gates: dict[str, NamedGate] = Field(default_factory=dict, max_length=20)
+    running_mean: RunningMean | None = None
+    """None takes the mean over whole beats."""
+
+    @field_validator("gates")
+    @classmethod
+    def _are_named_plainly(cls, gates: dict[str, NamedGate]) -> dict[str, NamedGate]:
+        for name in gates:
+            if not re.fullmatch(GATE_NAME, name):
+                raise ValueError(f"name {name!r} with up to 30 of a to z, digits and _")
+        return gates
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "Species":

@@ -64,7 +64,7 @@ def check_recording(observation: Observation, motility: Motility) -> Iterator[No
     if motility.cells_per_frame:
         yield from _frame_rate(motility)
         yield from _track_quality(motility)
-        yield from _flow(motility, in_video=observation.first_frame is not None)
+        yield from _flow(motility, in_video=observation.is_filmed)
         if motility.shake_um > max(MAX_SHAKE_UM, MAX_SHAKE_PX * observation.um_per_px):
             yield Notice(
                 Code.SHAKING,

@@ -11,12 +11,18 @@ from vetcasa.core.files import check_not_input, replacing
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame
 from vetcasa.core.results import SampleResult
+from vetcasa.formats.kept import write_kept
 from vetcasa.formats.mot import write_tracks
+from vetcasa.profiles import Species
 from vetcasa.reporting.cells import write_cells
 
 RESULT = "result.json"
 CELLS = "cells.csv"
-_FIELD_FILE = re.compile(r"field-\d+\.(tracks\.txt|tracks\.jpg|overlay\.mp4)")
+_FIELD_FILE = re.compile(r"field-\d+\.(tracks\.txt|tracks\.jpg|overlay\.mp4|kept\.npz)")
+
+
+def kept_path(folder: Path, number: int) -> Path:
+    return folder / f"field-{number}.kept.npz"
 
 
 def check_writable(out: Path) -> None:
@@ -41,10 +47,13 @@ def write_results(
     fields: Sequence[MeasuredField],
     *,
     overlay_frames: Sequence[Iterable[Frame]] | None = None,
+    kept: Sequence[object] = (),
+    drawn: bool = True,
 ) -> None:
     """Write every file whole, and result.json last.
 
-    `fields` and `overlay_frames` have an item for each input. One that is left out gets no files.
+    `fields`, `overlay_frames` and `kept` have an item for each input. One that is left out gets
+    only its kept file. Unless `drawn`, so does every field.
     """
     sources = [Path(field.observation.source) for field in fields]
     check_not_input(out / CELLS, sources)
@@ -53,7 +62,12 @@ def write_results(
     filmed = [(n, field) for n, field in counted.items() if field.observation.first_frame]
     if filmed:  # tracks that are measured again keep the files of the run that made them
         _remove_field_files(out, sources)
-    for number, field in filmed:
+    for stale in out.glob("field-*.kept.npz"):
+        stale.unlink()
+    for number, content in enumerate(kept, 1):
+        with replacing(kept_path(out, number)) as scratch:
+            write_kept(scratch, content)
+    for number, field in filmed if drawn else ():
         from vetcasa.reporting import drawing  # tracks alone need neither OpenCV nor PyAV
 
         with replacing(out / f"field-{number}.tracks.txt") as scratch:
@@ -68,7 +82,7 @@ def write_results(
             with replacing(path) as scratch:
                 write_overlay(scratch, field, overlay_frames[number - 1])
     with replacing(out / CELLS) as scratch:
-        write_cells(scratch, counted)
+        write_cells(scratch, counted, Species.model_validate(result.species).gates)
     with replacing(out / RESULT) as scratch:
         scratch.write_text(result.to_json(), encoding="utf-8")
 

@@ -12,7 +12,7 @@ from vetcasa.core.notices import (
     Notice,
 )
 from vetcasa.core.quantities import QUANTITIES, Group, names_in
-from vetcasa.core.results import ESTIMATES, SampleResult, quantities_of
+from vetcasa.core.results import ESTIMATES, SampleResult, gate_shares, quantities_of
 
 WIDTH = 96
 _KINEMATICS: dict[str, Group] = {"Speeds": "speed", "Ratios": "ratio", "Beat": "beat"}
@@ -31,6 +31,11 @@ def summarise(result: SampleResult) -> str:
     else:
         rows["Classes"] = _series(values, "class")
     rows |= {title: _series(values, group) for title, group in _KINEMATICS.items()}
+    shares = gate_shares(vars(result)).items()
+    gates = (
+        f"{QUANTITIES[n].label} {'not given' if s is None else _text(n, s)}" for n, s in shares
+    )
+    rows["Gates"] = "   ".join(gates)
     if (heads := result.proposed_morphology) and heads.model_sha256:
         share = f"{heads.normal_heads_pct or 0:.0f}%  (a proposal: the model is not validated)"
         rows["Normal heads"] = f"not given. {heads.reason}" if heads.reason else share

@@ -102,7 +102,8 @@ cdef void measure_one(
             if beat_hz > 0:
                 beat = fit_sine(sway, beat_hz, &rest)
             rest = max(rest - noise_um * noise_um, 0)
-            out[ALH] = sqrt(8 * (beat + rest))
+            if beat + rest > 0 or beat_hz == 0:  # else there is a sway, but noise hides its size
+                out[ALH] = sqrt(8 * (beat + rest))
             if rest > max(IRREGULAR_SHARE * beat, 3 * noise_um * noise_um, SMALLEST_SWAY_UM):
                 out[BCF] = crossing_rate(sway, path.long_step, max(noise_um, sqrt(rest) / 4))
     out[VAP] = min(max(average_speed(path, width, frame_s), out[VSL]), out[VCL])

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from vetcasa.core.measures import KINEMATICS, Grade, MeasuredField
 from vetcasa.core.notices import (
     CELLS,
@@ -13,6 +15,8 @@ from vetcasa.core.notices import (
 )
 from vetcasa.core.results import Values
 from vetcasa.profiles import Chamber, Dilution, Species
+from vetcasa.profiles.models import NamedGate
+from vetcasa.results.fields.gates import within_gate
 from vetcasa.results.intervals import density_interval, share_interval
 
 MILLIONS_PER_ML_PER_UM3 = 1e6
@@ -38,6 +42,8 @@ def estimate_values(
     censuses = [field.observation.census for field in fields if field.observation.census]
     clustered = sum(census.clustered_cells for census in censuses)
     free = sum(field.motility.cells_per_frame for field in fields)
+    moments = {name: _moments(_giving(fields, name), name) for name in KINEMATICS}
+    sorted_out = _giving(fields, PROGRESSIVE_MOTILITY)
     return Values(
         frames=sum(f.observation.in_input_frames(f.observation.frames_read) for f in fields),
         cells_per_frame=_mean([field.motility.cells_per_frame for field in _giving(fields, CELLS)]),
@@ -54,7 +60,15 @@ def estimate_values(
         who_grades_pct=dict(zip("abcd", reversed(classes.values()), strict=True))
         if species.who_grades
         else None,
-        kinematics={name: _kinematic(fields, name) for name in KINEMATICS},
+        kinematics={name: mean for name, (mean, _) in moments.items()},
+        kinematics_sd={name: sd for name, (_, sd) in moments.items()},
+        progressive_kinematics={
+            name: _moments(_giving(sorted_out, name), name, progressive=True)[0]
+            for name in KINEMATICS
+        },
+        gates_pct={
+            name: _percentage(gate_tally(fields, gate))[0] for name, gate in species.gates.items()
+        },
         agglutination_pct=rounded(100 * clustered / (clustered + free))
         if censuses and clustered + free
         else None,
@@ -74,6 +88,12 @@ def motile_tally(fields: Sequence[MeasuredField]) -> Tally:
         [float(by_grade[Grade.SLOW : Grade.UNGRADED].sum()) for by_grade in cells],
         [float(by_grade[: Grade.UNGRADED].sum()) for by_grade in cells],
     )
+
+
+def gate_tally(fields: Sequence[MeasuredField], gate: NamedGate) -> Tally:
+    known = [(f, shares) for f in fields if (shares := within_gate(f, gate)) is not None]
+    counts = [f.motility.windows["weight"] @ each / max(f.motility.frames, 1) for f, each in known]
+    return [*map(float, counts)], motile_tally([field for field, _ in known])[1]
 
 
 def density_tally(fields: Sequence[MeasuredField]) -> Tally | None:
@@ -123,10 +143,20 @@ def _speed_classes(fields: Sequence[MeasuredField]) -> dict[str, float | None]:
     }
 
 
-def _kinematic(fields: Sequence[MeasuredField], name: str) -> float | None:
-    means = [field.motility.mean(name) for field in _giving(fields, name)]
-    cells = sum(cells for _, cells in means)
-    return rounded(sum(mean * cells for mean, cells in means) / cells) if cells else None
+def _moments(
+    fields: Sequence[MeasuredField], name: str, *, progressive: bool = False
+) -> tuple[float | None, float | None]:
+    """The mean and the standard deviation of a kinematic value among the cells."""
+    weights = np.concatenate(
+        [[], *(field.motility.cell_weights(name, progressive=progressive) for field in fields)]
+    )
+    if not (cells := weights.sum()):
+        return None, None
+    values = np.concatenate([field.motility.windows[name] for field in fields])[weights > 0]
+    weights = weights[weights > 0]
+    mean = (values * weights).sum() / cells
+    sd = np.sqrt(((values - mean) ** 2 * weights).sum() / cells)
+    return rounded(mean), rounded(sd) if len(values) > 1 else None
 
 
 def _concentration(

@@ -14,8 +14,10 @@ from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
 from vetcasa.reporting import begin_results
+from vetcasa.reporting.locking import holds_out
 
 
+@holds_out
 def analyze(
     inputs: Inputs,
     *,

@@ -19,7 +19,8 @@ from vetcasa.inference import load_bundle
 from vetcasa.inference.selection import choose_backend
 from vetcasa.pipeline.workers import usable_cores
 from vetcasa.reporting.batch_table import TABLE, BatchRow, withdraw_table, write_table
-from vetcasa.reporting.folder import check_writable, is_output
+from vetcasa.reporting.folder import is_output
+from vetcasa.reporting.locking import holds_out
 from vetcasa.tracking import create_tracker
 
 
@@ -32,6 +33,7 @@ class BatchResult:
     """The files that are neither a recording nor a sample's settings."""
 
 
+@holds_out
 def batch(
     folder: AnyPath,
     *,
@@ -57,7 +59,6 @@ def batch(
     done, the number done, and their total.
     """
     folder, out = Path(folder), Path(out)
-    check_writable(out)
     if (results := out.resolve()) == folder.resolve():
         raise InputError(out, "is the folder of samples itself", "choose another --out")
     withdraw_table(out)

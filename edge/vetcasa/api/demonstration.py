@@ -13,6 +13,7 @@ from vetcasa.core.results import SampleResult
 from vetcasa.pipeline.sources import Progress
 from vetcasa.pipeline.workers import map_in_order, usable_cores
 from vetcasa.reporting import begin_results
+from vetcasa.reporting.locking import holding_results
 from vetcasa.simulation import simulate_field
 
 SIZE_PX = (512, 384)
@@ -27,7 +28,11 @@ class Truth:
 
 def demo(out: AnyPath = "demo", *, progress: Progress | None = None) -> tuple[SampleResult, Truth]:
     """Film two simulated fields of a bull sample into `out`, and analyse them there."""
-    folder = Path(out)
+    with holding_results(Path(out)):
+        return _film_and_analyse(Path(out), progress)
+
+
+def _film_and_analyse(folder: Path, progress: Progress | None) -> tuple[SampleResult, Truth]:
     begin_results(folder)
     fields = {
         folder / f"simulated-bull-{seed}.mp4": simulate_field(

@@ -22,6 +22,7 @@ from vetcasa.pipeline.regrading import regrade_field
 from vetcasa.profiles import Species
 from vetcasa.reporting import begin_results
 from vetcasa.reporting.kept import read_kept_field
+from vetcasa.reporting.locking import holds_out
 
 _ROUNDING_PX = 0.02
 """Of a position in the tracks file."""
@@ -30,6 +31,7 @@ _SAME_SETTING = 1e-3
 Size = tuple[int, int] | None
 
 
+@holds_out
 def measure(
     inputs: Inputs,
     *,

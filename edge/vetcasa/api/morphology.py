@@ -20,12 +20,14 @@ from vetcasa.profiles import load_species
 from vetcasa.reporting.assay import AssayedField, AssayResult, write_assay_cells
 from vetcasa.reporting.assay_picture import field_jpeg
 from vetcasa.reporting.folder import CELLS, RESULT, begin_results
+from vetcasa.reporting.locking import holds_out
 from vetcasa.results.stills import assay_findings
 
 _PICTURE = re.compile(r"field-\d+\.heads\.jpg")
 _USUAL_PIXELS = 5_000_000
 
 
+@holds_out
 def assay(
     inputs: Inputs,
     *,

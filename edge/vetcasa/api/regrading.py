@@ -10,8 +10,10 @@ from vetcasa.pipeline.regrading import regrade_field
 from vetcasa.reporting import begin_results
 from vetcasa.reporting.folder import RESULT
 from vetcasa.reporting.kept import read_kept_fields
+from vetcasa.reporting.locking import holds_out
 
 
+@holds_out
 def regrade(
     result: AnyPath,
     *,

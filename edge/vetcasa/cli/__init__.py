@@ -48,10 +48,11 @@ def _withdraw_earlier(arguments: Sequence[str]) -> None:
     ]
     if arguments[0] not in ("analyze", "measure", "morphology", "batch") or not any(outs[-1:]):
         return
-    from vetcasa.reporting import batch_table, folder
+    from vetcasa.reporting import batch_table, folder, locking
 
     withdraw = batch_table.withdraw_table if arguments[0] == "batch" else folder.begin_results
-    with suppress(InputError, OSError):  # the mistyping is what the user must hear of first
+    # The mistyping is what the user must hear of first.
+    with suppress(InputError, OSError), locking.holding_results(Path(outs[-1])):
         withdraw(Path(outs[-1]))
 
 

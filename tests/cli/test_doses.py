@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.cli.running import refusal, run
-from tests.release.records import blank, record, result
+from tests.release.records import blank, protocol, record, result
+from vetcasa.core.notices import Code, Notice
 from vetcasa.release.pools import pool_ejaculates
+from vetcasa.release.record import Standing
 
 DOSE = ["--dose-millions", 2500, "--dose-ml", 80]
 NUMBERS = ["--volume-ml", 250, "--concentration", 300]
@@ -85,3 +89,38 @@ def test_a_pool_is_shown_but_not_changed(doses, capfd, tmp_path):
 )
 def test_refusals(capfd, arguments, said):
     assert said in refusal(capfd, "doses", *NUMBERS, *DOSE, *arguments)
+
+
+@pytest.mark.parametrize("rule", [[], ["--protocol", "generic", "--counts", "motile", *DOSE]])
+def test_a_field_that_is_to_be_diluted_and_reloaded_is_held(doses, tmp_path, rule):
+    crowded = Notice(Code.TOO_DENSE, "Dilute a further 1+2 and reload.", field=1)
+    (tmp_path / "result.json").write_text(replace(result(), warnings=(crowded,)).to_json())
+    code, text = doses(tmp_path, "--volume-ml", 250, *rule)
+    assert code == 1 and "Not for release" in text and "'too dense'" in text
+
+
+def test_an_unusual_volume_needs_confirming(doses):
+    numbers = ["--protocol", "bull", "--volume-ml", 650, "--concentration", 900, "--motility", 80]
+    assert (doses(*numbers)[0], doses(*numbers, "--confirm-volume")[0]) == (1, 0)
+
+
+def test_a_samples_file_keeps_its_standing_and_its_hold(doses, tmp_path):
+    path, recalled = tmp_path / "sample.json", Standing(state="recalled", reason="It failed.")
+    path.write_text(record().with_standing(recalled).model_dump_json())
+    code, text = doses(path)
+    assert code == 1 and "Standing: recalled" in text and "doses of" not in text
+    held = record(
+        protocol=protocol(hold_on=["counts_disagree"]),
+        result=result(concentration=59_000),
+        entries={"concentration_m_per_ml": 300},
+    )
+    path.write_text(held.model_dump_json())
+    assert held.verdict.outcome == "hold" and "Verdict: hold" in doses(path)[1]
+
+
+def test_a_typed_count_has_its_own_source(doses, tmp_path):
+    path, details = tmp_path / "sample.json", {"extender_added_ml": 250, "drawn_from": "extended"}
+    path.write_text(record(result=result(concentration=150), details=details).model_dump_json())
+    assert doses(path, "--concentration", 300)[0] == 1
+    code, text = doses(path, "--concentration", 300, "--drawn-from", "raw")
+    assert code == 0 and "24 doses" in text and "Warning" not in text

@@ -84,6 +84,20 @@ def test_a_soundness_certificate():
         assert expected in text
 
 
+@pytest.mark.parametrize("concentration", [300, None])
+def test_a_certificate_leads_with_what_its_verdict_needs(concentration):
+    unknown = Notice(Code.NO_DILUTION, "No dilution was given.", ("concentration_m_per_ml",))
+    made = record(
+        protocol=protocol("bull-soundness"),
+        result=result(concentration=concentration),
+        entries={"tally": {"normal": 100}},
+        warnings=[unknown],
+    )
+    values = words(sheet(made)).partition("95% interval Cells ")[2]
+    assert values.startswith("Progressive motility 60.0") and "No dilution" not in values
+    assert ("Concentration" in values) == bool(concentration)
+
+
 def test_a_pools_label_traces_its_parts():
     pool = pool_ejaculates([record(1), record(2)], blank(3, details={"batch": "P-7"}))
     text = words(label_pdf(pool.with_standing(Standing(state="for_release"))))

@@ -1,8 +1,10 @@
 import numpy as np
 
 from tests.motility.scenes import dead, field_of, result_of, sine, times
+from vetcasa.core.notices import Code, Notice
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
 from vetcasa.reporting import summarise
+from vetcasa.reporting.summary import warning_texts
 from vetcasa.results import combine_fields
 
 
@@ -37,7 +39,27 @@ def test_a_fault_that_fields_share_is_told_once():
     fields = [field_of(sine(times(1, 30), beat_hz=5), 30) for _ in range(3)]
     text = summarise(combine_fields(fields, load_species("bull")))
     assert text.count("distinct frames a second") == 1
-    assert "Field 1 (also 2, 3): At 30" in text
+    assert "Fields 1, 2, 3: At 30" in text
+
+
+def test_a_shared_warning_keeps_each_fields_figure():
+    said = {Code.CORRECTED: "Cells corrected by the operator: {}.", Code.DRIFTING: "{}.5% of 60."}
+    notices = [
+        Notice(code, message.format(count), field=field)
+        for code, message in said.items()
+        for field, count in enumerate((1, 4, 5), 1)
+    ]
+    assert list(warning_texts(notices, 3)) == [
+        "Fields 1, 2, 3: Cells corrected by the operator: 1 / 4 / 5. In all: 10.",
+        "Fields 1, 2, 3: 1.5% / 4.5% / 5.5% of 60.",
+    ]
+
+
+def test_a_missing_value_is_named_by_its_label():
+    field = field_of(sine(times(1, 60), 100) + 9j * np.c_[:20], 60)
+    field.motility.windows["bcf_hz"] = np.nan
+    text = summarise(combine_fields([field], load_species("bull")))
+    assert "clearly enough, for BCF." in " ".join(text.split())
 
 
 def test_a_warning_says_what_it_withheld():

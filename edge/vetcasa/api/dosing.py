@@ -18,6 +18,7 @@ from vetcasa.core.text import read_text
 from vetcasa.profiles import GENERIC, DoseRule, Protocol, Species, load_protocol
 from vetcasa.release.assessment import assess_result
 from vetcasa.release.record import Record
+from vetcasa.release.verdicts import holding_warnings
 from vetcasa.reporting import wording
 from vetcasa.results.entered import UNNAMED, Details, Entries
 from vetcasa.results.sample import Sample
@@ -45,6 +46,7 @@ class DoseRequest(BaseModel):
     counts: Literal["all", "motile", "progressive"] | None
     freeze_survival: float | None = Field(gt=1, le=100)
     confirm_dilution: bool
+    confirm_volume: bool
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "DoseRequest":
@@ -65,15 +67,19 @@ def dose_sheet(request: DoseRequest) -> tuple[list[str], bool]:
     changed = _assessed(request)
     doses, verdict = changed.doses, changed.verdict
     assert doses is not None
-    is_held = verdict is not None and verdict.outcome != "pass"
+    checks = verdict.checks if verdict else holding_warnings(changed)
+    missed = [check for check in checks if check.outcome != "pass"]
+    is_held = bool(missed) or wording.overruled(changed)
     lines = [*doses.steps, wording.dose_answer(changed, is_released=not is_held)]
     if verdict:
         starting = ", whose limits and dose are starting values" * changed.protocol.starting_values
         lines.append(
             f"Verdict: {verdict.outcome}, by the protocol {changed.protocol.name}{starting}."
         )
-        missed = [c for c in verdict.checks if c.outcome != "pass" and c.name != "doses"]
-        lines += [f"  {check.reason}." for check in missed]
+    lines += [f"  {check.reason}." for check in missed if check.name != "doses"]
+    if wording.overruled(changed):
+        name, reason = wording.standing_name, wording.standing_reason
+        lines.append(f"Standing: {name(changed.standing)}. {reason(changed.standing)}")
     lines += [f"Warning: {text}" for text in wording.warnings(changed)]
     return lines, doses.count is not None and not is_held
 
@@ -105,7 +111,8 @@ def _assessed(request: DoseRequest) -> Record:
     if is_withheld and request.confirm_dilution and not changed.entries.concentration_m_per_ml:
         remedy = "give it with --concentration, or confirm the dilution where it was measured"
         raise InputError(source, "withholds its concentration as implausible", remedy)
-    return assess_result(changed, result, shares)
+    standing = found.standing if isinstance(found, Record) else None
+    return assess_result(changed, result, shares).with_standing(standing)
 
 
 def _read(path: Path) -> Record | SampleResult:
@@ -146,15 +153,22 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _changed(sample: Sample, request: DoseRequest) -> Sample:
+    is_counted = request.concentration is not None
+    # Beside a count, --drawn-from is that count's, and the slide keeps its own.
+    slide = (is_counted and sample.details.drawn_from) or request.drawn_from
     details = _given(
         volume_ml=request.volume_ml,
         extender_added_ml=request.extender_added_ml,
-        drawn_from=request.drawn_from,
+        drawn_from=slide,
         dilution_confirmed=request.confirm_dilution or None,
     )
+    if request.volume_ml is not None or request.confirm_volume:
+        details["volume_confirmed"] = request.confirm_volume
     if _given(count=request.concentration, of=request.drawn_from, ml=request.extender_added_ml):
         details["dilution_confirmed"] = request.confirm_dilution  # the sample's was for its own
     entries = Entries(**_given(concentration_m_per_ml=request.concentration))
+    if request.drawn_from and (is_counted or sample.entries.concentration_m_per_ml):
+        entries = entries.model_copy(update={"concentration_drawn_from": request.drawn_from})
     try:
         checked = Details(**sample.details.model_dump() | details)
     except ValidationError as error:

@@ -38,6 +38,9 @@ def doses(
     ] = None,
     freeze_survival: Annotated[float | None, _number("PCT", "The share that survives.")] = None,
     confirm_dilution: ConfirmDilution = False,
+    confirm_volume: Annotated[
+        bool, Option("--confirm-volume", help="Stand by a volume that is unusual for the species.")
+    ] = False,
 ) -> None:
     """Work out doses and extender, from numbers or from a result.
 

@@ -104,6 +104,8 @@ class Species(Profile):
     """Also report the rapid, medium, slow and static shares as WHO grades a to d."""
     ejaculate_m_per_ml: Range | None = None
     """A raw ejaculate that reads outside it is more likely a slip in the dilution."""
+    ejaculate_ml: Range | None = None
+    """A volume outside it is more likely a slip in typing."""
     motile: Gate
     motile_in_place: Gate
     """A second way to be motile, for a cell that beats or spins hard and gets nowhere."""

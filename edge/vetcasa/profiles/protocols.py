@@ -19,6 +19,8 @@ class Limit(Profile):
     maximum: float | None = Field(default=None, ge=0, le=1e9)
     hold_margin: float = Field(default=0, ge=0, le=1e9)
     """A value that misses the limit by no more than this is held, not failed."""
+    if_measured: bool = False
+    """A sample that lacks the value is not incomplete: the limit applies only where it is given."""
 
     @model_validator(mode="after")
     def _can_be_met_and_missed(self) -> "Limit":

@@ -50,19 +50,19 @@ def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: floa
     for title, numbers in ejaculates.items():
         cells, working = _usable_cells(rule, numbers)
         usable += cells
-        steps.append(f"{title}: {working} = {_plain(cells)} million")
+        steps.append(f"{title}: {working} = {_short(cells)} million")
     if len(ejaculates) > 1:
-        steps.append(f"Together: {_plain(usable)} million")
+        steps.append(f"Together: {_short(usable)} million")
 
     target, dose_ml = exact(rule.cells_millions), exact(rule.volume_ml)
     count = math.floor(usable / target)
-    quotient = _plain(usable / target, 2)
+    quotient = _short(usable / target)
     down = f", rounded down to {count:,}" if "." in quotient else ""
     steps.append(
-        f"Doses: {_plain(usable)} million ÷ {_plain(target)} million a dose = {quotient}{down}"
+        f"Doses: {_short(usable)} million ÷ {_plain(target)} million a dose = {quotient}{down}"
     )
     if count == 0:
-        why = f"{_plain(usable)} million, and one dose needs {_plain(target)}."
+        why = f"{_short(usable)} million, and one dose needs {_plain(target)}."
         return no_doses("too_few_cells", why, steps)
 
     semen_ml = sum((exact(numbers[VOLUME]) for numbers in ejaculates.values()), Fraction(0))
@@ -105,6 +105,11 @@ def _usable_cells(rule: DoseRule, numbers: Numbers) -> tuple[Fraction, str]:
         cells *= exact(percent) / 100
         terms.append(f"{_plain(exact(percent))}% {word}")
     return cells, " × ".join(terms)
+
+
+def _short(number: Fraction) -> str:
+    """Four digits, or all of the whole part: the values that it comes from have no more."""
+    return _plain(number, max(4 - len(str(math.floor(number))), 0))
 
 
 def _plain(number: Fraction, decimals: int = 4) -> str:

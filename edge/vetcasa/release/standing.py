@@ -163,27 +163,30 @@ def _ejaculates(cases: Sequence[Case]) -> Iterator[list[int]]:
     A sample that names no ejaculate is taken for the one before it, since that is the mistake
     that releases nothing twice.
     """
-    for sitting in _sittings(cases):
-        by_name, name = defaultdict(list), FIRST_EJACULATE
-        for case in sorted(sitting, key=lambda case: case.sample):
-            name = case.ejaculate.lstrip("0") or case.ejaculate or name
-            by_name[name].append(case.sample)
-        yield from by_name.values()
+    earlier: dict[str, list[tuple[Case, str]]] = defaultdict(list)
+    by_name: dict[tuple[str, str, str], list[Case]] = defaultdict(list)
+    for case in cases:
+        before = (name for other, name in earlier[case.animal][::-1] if is_one_sitting(other, case))
+        name = case.ejaculate.lstrip("0") or case.ejaculate or next(before, FIRST_EJACULATE)
+        earlier[case.animal].append((case, name))
+        by_name[case.animal, case.stock, name].append(case)
+    for named in by_name.values():
+        named.sort(key=_wall_time)
+        measurements = [named[0].sample]
+        for one, following in pairwise(named):
+            if not is_one_sitting(one, following):
+                yield sorted(measurements)
+                measurements = []
+            measurements.append(following.sample)
+        yield sorted(measurements)
 
 
-def _sittings(cases: Sequence[Case]) -> list[list[Case]]:
-    sittings: list[list[Case]] = []
-    in_order = sorted(cases, key=lambda c: (c.animal, c.stock, c.collected_at.replace(tzinfo=None)))
-    for case in in_order:
-        if sittings and is_one_sitting(sittings[-1][-1], case):
-            sittings[-1].append(case)
-        else:
-            sittings.append([case])
-    return sittings
+def _wall_time(case: Case) -> datetime:
+    return case.collected_at.replace(tzinfo=None)
 
 
 def is_one_sitting(one: Case, other: Case) -> bool:
     """Tell whether two samples are of one animal's semen, in one day's work."""
-    then, now = (case.collected_at.replace(tzinfo=None) for case in (one, other))
+    then, now = _wall_time(one), _wall_time(other)
     is_near = then.date() == now.date() or abs(now - then) <= ONE_SITTING
     return is_near and (one.animal, one.stock) == (other.animal, other.stock)

@@ -44,15 +44,34 @@ def unusable(record: Record, name: str) -> str | None:
         return f"{label} is missing"
     if value.value is None:
         causes = {notice.code for notice in record.warnings if name in notice.withheld}
-        if Code.IMPLAUSIBLE_DILUTION in causes:
+        if causes & {Code.IMPLAUSIBLE_DILUTION, Code.IMPLAUSIBLE_VOLUME}:
             return f"{label} is implausible, and needs confirming"
-        words = ", ".join(sorted(code.value.replace("_", " ") for code in causes))
+        words = ", ".join(sorted(map(_in_words, causes)))
         return f"{label} is withheld" + (f" ({words})" if words else "")
     protocol = record.protocol
     needed = protocol.min_tally_cells if name in names_in("morphology") else protocol.min_cells
     if value.cells is not None and value.cells < needed:
-        return f"{label} rests on {value.cells:.0f} cells, and needs {needed}"
+        cells = round(value.cells)
+        return f"{label} rests on {cells} cell{'s' * (cells != 1)}, and needs {needed}"
     return None
+
+
+def holding_warnings(record: Record) -> list[Check]:
+    """Return a hold for each warning that the protocol does not let pass."""
+    raised = {notice.code for notice in record.warnings}
+    return [
+        Check(
+            name=code.value,
+            outcome="hold",
+            reason=f"The protocol holds a sample with the warning '{_in_words(code)}'",
+        )
+        for code in record.protocol.hold_on
+        if code in raised
+    ]
+
+
+def _in_words(code: Code) -> str:
+    return code.value.replace("_", " ")
 
 
 def reach_verdict(record: Record) -> Verdict | None:
@@ -61,7 +80,11 @@ def reach_verdict(record: Record) -> Verdict | None:
     if not protocol.limits:
         return None
     of_parts = (VOLUME, TOTAL_CELLS) if record.pooled_from else ()  # a pool is rightly larger
-    limits = {name: limit for name, limit in protocol.limits.items() if name not in of_parts}
+    limits = {
+        name: limit
+        for name, limit in protocol.limits.items()
+        if name not in of_parts and (name in record.values or not limit.if_measured)
+    }
     checks = [_limit_check(record, name, limit) for name, limit in limits.items()]
     if protocol.kind == "soundness":
         checks = _soundness_checks(record, checks)
@@ -99,11 +122,7 @@ def _other_checks(record: Record) -> Iterator[Check]:
         yield Check(name="doses", outcome="incomplete", reason=reason)
     elif doses and doses.status != "made":
         yield Check(name="doses", outcome="hold", reason=f"{status_words(doses.status)} for a dose")
-    raised = {notice.code for notice in record.warnings}
-    for code in record.protocol.hold_on:
-        if code in raised:
-            reason = f"The protocol holds a sample with the warning {code.value}"
-            yield Check(name=code.value, outcome="hold", reason=reason)
+    yield from holding_warnings(record)
 
 
 def _soundness_checks(record: Record, semen: Sequence[Check]) -> list[Check]:

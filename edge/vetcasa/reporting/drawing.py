@@ -27,6 +27,8 @@ PICTURE_S = 1.0
 """Any more, and the tracks of a crowded field cover it."""
 SIDE_PX = (1280, 2560)
 LEGEND_PX = 32
+PAPER_LEGEND = 2.8
+"""Enlarges the legend of the least picture to about 7 points, when it is printed 76 mm wide."""
 SHIFT = 4
 """OpenCV's bits of sub-pixel position."""
 
@@ -46,15 +48,18 @@ def point_kinds(field: MeasuredField) -> Callable[[Points], NDArray[np.integer]]
 class Painter:
     """Draws one field's points on its frames."""
 
-    def __init__(self, field: MeasuredField, side_px: tuple[int, int]) -> None:
+    def __init__(
+        self, field: MeasuredField, side_px: tuple[int, int], for_paper: bool = False
+    ) -> None:
         """The picture's longer side is kept within `side_px`."""
         assert field.observation.first_frame is not None
         shape = field.observation.first_frame.pixels.shape
         self._zoom = float(np.clip(max(shape), *side_px)) / max(shape)
         self._size = [max(2 * round(side * self._zoom / 2), 2) for side in shape[::-1]]
-        self.size_px = self._size[0], self._size[1] + LEGEND_PX
         self._kind = point_kinds(field)
-        self._legend = legend(self._size[0], self._zoom / field.observation.um_per_px)
+        scale = PAPER_LEGEND * max(self._size) / SIDE_PX[0] if for_paper else 1
+        self._legend = legend(self._size[0], self._zoom / field.observation.um_per_px, scale=scale)
+        self.size_px = self._size[0], self._size[1] + len(self._legend)
 
     def paint(self, pixels: Pixels, heads: Points, trails: Points) -> Image:
         """Draw the frame with a ring round each of `heads`, the `trails`, and a legend."""
@@ -91,17 +96,17 @@ class Painter:
 
 
 def write_picture(path: Path, field: MeasuredField) -> None:
-    path.write_bytes(field_picture(field))
+    path.write_bytes(field_picture(field, for_paper=False))
 
 
-def field_picture(field: MeasuredField) -> bytes:
+def field_picture(field: MeasuredField, *, for_paper: bool = True) -> bytes:
     """Return a JPEG of the first frame, and where its cells went in the next second."""
     seen = field.observation
     frame = seen.first_frame
     assert frame is not None
     end = seen.frame_indices[np.searchsorted(seen.times_s, seen.times_s[0] + PICTURE_S) - 1]
     trails = SpanReader(seen.tracks).read(frame.index, end)
-    image = Painter(field, SIDE_PX).paint(
+    image = Painter(field, SIDE_PX, for_paper).paint(
         frame.pixels, trails[trails["frame"] == frame.index], trails
     )
     return encode_jpeg(image)
@@ -118,21 +123,28 @@ def _keys(tracks: NDArray[np.int32], frames: NDArray[np.int32]) -> NDArray[np.in
 
 
 def legend(
-    width_px: int, px_per_um: float, colours: Mapping[str, tuple[int, int, int]] = COLOURS
+    width_px: int,
+    px_per_um: float,
+    colours: Mapping[str, tuple[int, int, int]] = COLOURS,
+    scale: float = 1,
 ) -> Image:
-    strip = np.full((LEGEND_PX, width_px, 3), 24, np.uint8)
-    font, white, middle, left = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255), LEGEND_PX // 2, 16
-
-    def label(text: str, at: int) -> int:
-        cv2.putText(strip, text, (at, middle + 5), font, 0.5, white, 1, cv2.LINE_AA)
-        return at + int(cv2.getTextSize(text, font, 0.5, 1)[0][0])
-
-    for name, colour in colours.items():
-        cv2.circle(strip, (left, middle), 6, colour, 2, cv2.LINE_AA)
-        left = label(name, left + 13) + 24
+    """Return a strip with the colours' meanings and a scale bar. An enlarged one wraps."""
+    font, white, thickness = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255), round(scale)
     lengths_um = (500, 200, 100, 50, 20, 10, 5, 2, 1)
     bar_um = next((um for um in lengths_um if um * px_per_um <= width_px / 6), 1)
-    right = left + round(bar_um * px_per_um)
-    cv2.line(strip, (left, middle), (right, middle), white, 2)
-    label(f"{bar_um} um", right + 8)
-    return strip
+    margin, ring, gap, height = (round(px * scale) for px in (10, 6, 7, LEGEND_PX))
+    rows, left = [np.full((height, width_px, 3), 24, np.uint8)], margin
+    for name, colour in (*colours.items(), (f"{bar_um} um", None)):
+        key_px = 2 * ring if colour else round(bar_um * px_per_um)
+        whole_px = key_px + gap + cv2.getTextSize(name, font, scale / 2, thickness)[0][0]
+        if scale > 1 and left > margin and left + whole_px > width_px:
+            rows, left = [*rows, np.full_like(rows[0], 24)], margin
+        row, middle = rows[-1], height // 2
+        if colour:
+            cv2.circle(row, (left + ring, middle), ring, colour, 2 * thickness, cv2.LINE_AA)
+        else:
+            cv2.line(row, (left, middle), (left + key_px, middle), white, 2 * thickness)
+        place = left + key_px + gap, middle + round(5 * scale)
+        cv2.putText(row, name, place, font, scale / 2, white, thickness, cv2.LINE_AA)
+        left += whole_px + 2 * margin
+    return np.concatenate(rows)

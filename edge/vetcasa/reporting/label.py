@@ -76,6 +76,7 @@ def _contents(record: Record) -> list[Flowable]:
     ]
     lines: list[Flowable] = [text(", ".join(["Passed", *motility]), 9, spaceBefore=2)]
     if record.doses and (count := record.doses.count):
-        lines.append(text(f"{count:,} dose{'s' * (count != 1)}", 14, bold=True, spaceBefore=2))
+        made = f"{count:,} dose{'s' * (count != 1)}, add {wording.extender_to_add(record)}"
+        lines.append(text(made, 12.5, bold=True, spaceBefore=2))
         lines.append(text(f"Each {wording.dose_content(record)}", 10))
     return lines

@@ -10,8 +10,7 @@ from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Image, Spacer
 
-from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
+from vetcasa.core.quantities import QUANTITIES
 from vetcasa.release.record import Record
 from vetcasa.reporting import wording
 from vetcasa.reporting.typesetting import (
@@ -30,7 +29,6 @@ from vetcasa.results.fields.histograms import BIN_UM_S
 MARGIN = 15 * mm
 WIDTH = A4[0] - 2 * MARGIN
 PICTURE_WIDTH, PICTURE_HEIGHT = 76 * mm, 62 * mm
-_HEADLINES = (CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS)
 _GOOD, _DOUBTFUL, _BAD = map(colors.HexColor, ("#dcf0dc", "#fdf0cd", "#f9d9d6"))
 _TINTS = {"PASS": _GOOD, "SATISFACTORY": _GOOD, "FAIL": _BAD, "UNSATISFACTORY": _BAD}
 
@@ -125,18 +123,18 @@ def _box(
 
 def _values(record: Record) -> list[Flowable]:
     rows: list[list[object]] = [["", "", "", "95% interval", "Cells"]]
-    bold = []
-    for name, value in record.values.items():
+    bold, headlines = [], wording.headlines(record)
+    for name, value in wording.paper_values(record).items():
         quantity = QUANTITIES[name]
         number = "withheld" if value.value is None else quantity.number(value.value)
         interval = " to ".join(map(quantity.number, value.interval_95 or ()))
         unit = "" if value.value is None else quantity.unit
         origin = f" ({value.origin})" * (value.origin != "measured")
-        if name in _HEADLINES:
+        if name in headlines:
             bold.append(("FONTNAME", (0, len(rows)), (1, len(rows)), BOLD))
         cells = f"{value.cells:.0f}" if value.cells and interval else ""
         rows.append(
-            [text(quantity.label + origin, bold=name in _HEADLINES), number, unit, interval, cells]
+            [text(quantity.label + origin, bold=name in headlines), number, unit, interval, cells]
         )
     style = [
         ("ALIGN", (1, 0), (1, -1), "RIGHT"),

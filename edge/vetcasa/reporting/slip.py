@@ -48,7 +48,7 @@ def _rows(facts: wording.Facts) -> Iterator[Row]:
 
 
 def _value_rows(record: Record) -> Iterator[Row]:
-    for name, value in record.values.items():
+    for name, value in wording.paper_values(record).items():
         quantity = QUANTITIES[name]
         label = quantity.label + ("" if value.origin == "measured" else f" ({value.origin})")
         yield label, "withheld" if value.value is None else quantity.text(value.value)

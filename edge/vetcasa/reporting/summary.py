@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from vetcasa.core.notices import (
     CELLS,
@@ -15,6 +15,7 @@ from vetcasa.core.quantities import QUANTITIES, Group, names_in
 from vetcasa.core.results import ESTIMATES, SampleResult, gate_shares, quantities_of
 
 WIDTH = 96
+_FIGURE = re.compile(r"\d+(?:[.,+]\d+)*%?")
 _KINEMATICS: dict[str, Group] = {"Speeds": "speed", "Ratios": "ratio", "Beat": "beat"}
 _WITHHELD = {CELLS: "the count", TOTAL_MOTILITY: "motility and speeds"}
 """What goes with these, where that is more than a quantity's label says."""
@@ -80,21 +81,30 @@ def _warnings(result: SampleResult) -> list[str]:
 
 
 def warning_texts(warnings: Iterable[Notice], fields: int) -> Iterator[str]:
-    """Word the warnings. A fault that fields share is told once, in the words of the first."""
+    """Word the warnings. A fault that fields share is told once, with the figures of each."""
     groups: dict[object, list[Notice]] = {}
     for notice in warnings:
-        names_a_field = notice.code == Code.SAME_FIELD
-        words = notice.message if names_a_field else re.sub(r"[\d.,]+", "", notice.message)
-        fault = notice.code, notice.withheld, words
-        groups.setdefault(fault, []).append(notice)
-    for first, *others in groups.values():
-        text = first.message
+        is_shared = notice.field is not None and notice.code != Code.SAME_FIELD
+        words = _FIGURE.sub("#", notice.message) if is_shared else notice.message
+        groups.setdefault((notice.code, notice.withheld, words), []).append(notice)
+    for notices in groups.values():
+        first, text = notices[0], _merged(notices)
         if first.field is not None and first.withheld:
             text += f" Withheld: {_plain_names(first.withheld)}."
         if first.field is not None and fields > 1:
-            also = f" (also {', '.join(str(other.field) for other in others)})" if others else ""
-            text = f"Field {first.field}{also}: {text}"
+            numbers = ", ".join(str(notice.field) for notice in notices)
+            text = f"Field{'s' * (len(notices) > 1)} {numbers}: {text}"
         yield text
+
+
+def _merged(notices: Sequence[Notice]) -> str:
+    """Return the first message, with every field's figure wherever they differ."""
+    figures = list(zip(*(_FIGURE.findall(notice.message) for notice in notices), strict=True))
+    told = iter(each[0] if len(set(each)) == 1 else " / ".join(each) for each in figures)
+    text = _FIGURE.sub(lambda _: next(told), notices[0].message)
+    if notices[0].code == Code.CORRECTED and len(notices) > 1 and figures:
+        text += f" In all: {sum(map(int, figures[0]))}."
+    return text
 
 
 def _plain_names(withheld: tuple[str, ...]) -> str:

@@ -1,11 +1,12 @@
 """A record in words, for the report and the label."""
 
 from vetcasa.core.forms import FORMS, NORMAL
-from vetcasa.core.notices import Code
-from vetcasa.core.quantities import QUANTITIES
+from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
+from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
 from vetcasa.profiles import Gate
 from vetcasa.release.record import Record, Standing
 from vetcasa.reporting.summary import warning_texts
+from vetcasa.results.values import Value
 
 Facts = dict[str, object]
 """By label. An empty one is not printed."""
@@ -59,21 +60,57 @@ def dose_content(record: Record) -> str:
     return f"{cells}{after} in {rule.volume_ml:g} mL"
 
 
+def extender_to_add(record: Record) -> str:
+    assert record.doses is not None
+    return f"{record.doses.extender_ml:,.10g} mL of extender"
+
+
 def dose_answer(record: Record, *, is_released: bool) -> str:
     doses = record.doses
     assert doses is not None
     if doses.problem:
         return doses.problem
     made = f"{doses.count:,} dose{'s' * (doses.count != 1)}"
-    extender = f"{doses.extender_ml:,.10g} mL of extender"
+    extender = extender_to_add(record)
     if is_released:
         return f"{made} of {dose_content(record)}. Add {extender}."
     return f"Not for release. It would make {made}, with {extender}."
 
 
+def headlines(record: Record) -> tuple[str, ...]:
+    """Return the names of the values that a reader looks for first."""
+    if record.protocol.kind == "soundness":
+        return PROGRESSIVE_MOTILITY, NORMAL_FORMS, TOTAL_MOTILITY
+    return CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS
+
+
+def paper_values(record: Record) -> dict[str, Value]:
+    """Return the values in a paper's order. A certificate leads with what its verdict needs."""
+    if record.protocol.kind != "soundness":
+        return record.values
+    values, spare = record.values, _not_needed(record)
+    names = [*headlines(record), *(name for name in values if name not in spare)]
+    names += [name for name in values if values[name].value is not None]
+    return {name: values[name] for name in names if name in values}
+
+
+def _not_needed(record: Record) -> set[str]:
+    """A soundness examination asks for no count, unless the laboratory has set a limit on it."""
+    if record.protocol.kind != "soundness":
+        return set()
+    counts = set(names_in("amount", "count"))
+    return set() if counts & record.protocol.limits.keys() else counts
+
+
 def warnings(record: Record) -> list[str]:
-    """Word a record's warnings, without the one that the doses tell."""
-    others = [notice for notice in record.warnings if notice.code != Code.TOO_DILUTE]
+    """Word a record's warnings, less the one that the doses tell and those on a needless count."""
+    spare = _not_needed(record)
+    others = [
+        notice
+        for notice in record.warnings
+        if notice.code != Code.TOO_DILUTE
+        and not (notice.withheld and notice.field is None and spare.issuperset(notice.withheld))
+    ]
     fields = max(len(record.fields), len(record.result.fields) if record.result else 0)
     return list(warning_texts(others, fields))
 
@@ -129,9 +166,11 @@ def settings(record: Record) -> Facts:
     since_s = [field.since_loading_s for field in kept if field.since_loading_s is not None]
     camera = (kept[0].camera if kept else None) or {}
     is_entered = record.entries.concentration_m_per_ml is not None
+    liquid = record.entries.concentration_drawn_from
+    count_from = record.entries.concentration_source, liquid and f"{liquid} semen"
     facts: Facts = {
         "Protocol": record.protocol.name,
-        "Count from": is_entered and record.entries.concentration_source,
+        "Count from": is_entered and ", ".join(filter(None, count_from)),
         "Drawn from": details.drawn_from and f"{details.drawn_from} semen",
         "Stage": _span(stage_c or [c for c in [details.stage_c] if c is not None], "°C"),
         "After loading": _span([round(seconds) for seconds in since_s], "s"),

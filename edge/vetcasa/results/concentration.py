@@ -8,6 +8,7 @@ from vetcasa.core.quantities import EXTENDED_CONCENTRATION, QUANTITIES, TOTAL_CE
 from vetcasa.core.results import SampleResult, Values
 from vetcasa.profiles import Species
 from vetcasa.profiles.models import Range
+from vetcasa.results.entered import Liquid
 from vetcasa.results.sample import Sample
 from vetcasa.results.values import Value, entered, measured_values, reported
 
@@ -20,6 +21,7 @@ _OF_THE_FILMED_COUNT = {
     *(Code.NO_CHAMBER, Code.NO_DILUTION, Code.NO_FIELD_SIZE, Code.IMPLAUSIBLE_DILUTION),
 }
 _text = QUANTITIES[CONCENTRATION].text
+_Counted = tuple[dict[str, Value], list[Notice]]
 V = TypeVar("V", bound=Values)
 
 
@@ -31,23 +33,25 @@ def check_concentration(
     An entered count wins. A count that cannot be believed is withheld everywhere, in the result
     and its fields too.
     """
-    typed = sample.entries.concentration_m_per_ml
+    typed, slide = sample.entries.concentration_m_per_ml, sample.details.drawn_from
     filmed = measured_values(result)[CONCENTRATION] if result else None
-    drawn = filmed if typed is None else entered(CONCENTRATION, typed)
-    values, notices = _of_the_semen(sample, drawn) if drawn else ({}, [])
+    of_slide, on_slide = _of_the_semen(sample, filmed, slide) if filmed else ({}, [])
+    values, notices = of_slide, on_slide
+    if typed is not None:
+        values, notices = _of_the_entered(sample, entered(CONCENTRATION, typed), bool(result))
     if result is None or filmed is None:
         return result, values, notices
     warnings = [w for w in result.warnings if not (typed and w.code in _OF_THE_FILMED_COUNT)]
     is_borne_out = False
-    if typed and filmed.value:
-        is_borne_out = _agree(typed, filmed.value) and values[CONCENTRATION].value is not None
-        if not _agree(typed, filmed.value):
-            message = (
-                f"The entered concentration is {_text(typed)}, and the analyzer counted "
-                f"{_text(filmed.value)}. Check both, and the dilution."
-            )
-            warnings.append(Notice(Code.COUNTS_DISAGREE, message))
-    for notice in _of_the_semen(sample, filmed)[1]:
+    is_comparable = all(notice.code != Code.NO_COUNT_SOURCE for notice in notices)
+    if typed and filmed.value and is_comparable:
+        counted = filmed.value * _fold(sample, slide) / _fold(sample, _entered_from(sample))
+        is_borne_out = _agree(typed, counted) and values[CONCENTRATION].value is not None
+        if not _agree(typed, counted):
+            warnings.append(_disagreement(typed, f"counted {_text(round(counted, 1))}"))
+    elif typed and any(w.code == Code.IMPLAUSIBLE_DILUTION for w in result.warnings):
+        warnings.append(_disagreement(typed, "counted an implausible one"))  # a stored result
+    for notice in on_slide:
         if notice.code == Code.IMPLAUSIBLE_DILUTION and not is_borne_out:
             result = replace(
                 _withheld(result),
@@ -62,22 +66,57 @@ def ejaculate_range(species: Species) -> Range:
     return species.ejaculate_m_per_ml or ANY_SPECIES_M_PER_ML
 
 
-def _of_the_semen(sample: Sample, drawn: Value) -> tuple[dict[str, Value], list[Notice]]:
+def _entered_from(sample: Sample) -> Liquid | None:
+    return sample.entries.concentration_drawn_from or sample.details.drawn_from
+
+
+def _of_the_entered(sample: Sample, typed: Value, has_slide: bool) -> _Counted:
+    is_unsaid = has_slide and sample.entries.concentration_drawn_from is None
+    if is_unsaid and sample.details.extender_added_ml:
+        message = "Say whether the entered count is of the raw or the extended semen."
+        return _unknown(sample, typed, Code.NO_COUNT_SOURCE, message)
+    return _of_the_semen(sample, typed, _entered_from(sample))
+
+
+def _of_the_semen(sample: Sample, drawn: Value, liquid: Liquid | None) -> _Counted:
     """Work a count of the liquid that was drawn back to the semen alone, and its total cells."""
     details, values, notices = sample.details, {CONCENTRATION: drawn}, []
-    if details.drawn_from == "extended" and details.extender_added_ml:
-        fold = details.volume_ml and 1 + details.extender_added_ml / details.volume_ml
+    added_ml = details.extender_added_ml * (liquid == "extended")
+    if liquid == "extended" and not added_ml and sample.is_ejaculate and sample.protocol.dose:
+        message = "The count is of extended semen. Enter how much extender was added."
+        return _unknown(sample, drawn, Code.NO_EXTENDER, message)
+    if added_ml:
+        fold = details.volume_ml and _fold(sample, liquid)
         values = {CONCENTRATION: _times(CONCENTRATION, drawn, fold), EXTENDED_CONCENTRATION: drawn}
         if not fold:
             message = "The concentration before extending needs the semen's volume. Enter it."
             notices.append(Notice(Code.NO_VOLUME, message, (CONCENTRATION,)))
     if details.volume_ml:
-        added_ml = details.extender_added_ml * (EXTENDED_CONCENTRATION in values)
         values[TOTAL_CELLS] = _times(TOTAL_CELLS, drawn, details.volume_ml + added_ml)
-    if doubt := _doubt(sample, values[CONCENTRATION]):
+    # Extending only thins, so a count that cannot be worked back may still be too high.
+    is_thinned = liquid == "extended" and not (added_ml and details.volume_ml)
+    if doubt := _doubt(sample, drawn if is_thinned else values[CONCENTRATION], is_thinned):
         notices.append(Notice(Code.IMPLAUSIBLE_DILUTION, doubt, tuple(values)))
         values = {name: reported(name, None, drawn.origin) for name in values}
     return values, notices
+
+
+def _fold(sample: Sample, liquid: Liquid | None) -> float:
+    """Return how many times thinner than the semen that liquid is, as far as is known."""
+    details = sample.details
+    is_known = liquid == "extended" and details.volume_ml
+    return 1 + details.extender_added_ml / (details.volume_ml or 1) if is_known else 1
+
+
+def _unknown(sample: Sample, drawn: Value, code: Code, message: str) -> _Counted:
+    names = (CONCENTRATION, TOTAL_CELLS) if sample.details.volume_ml else (CONCENTRATION,)
+    values = {name: reported(name, None, drawn.origin) for name in names}
+    return values, [Notice(code, message, names)]
+
+
+def _disagreement(typed: float, counted: str) -> Notice:
+    message = f"The entered concentration is {_text(typed)}, and the analyzer {counted}."
+    return Notice(Code.COUNTS_DISAGREE, f"{message} Check both, and the dilution.")
 
 
 def _withheld(values: V) -> V:
@@ -97,8 +136,8 @@ def _times(name: str, source: Value, factor: float | None) -> Value:
     return reported(name, source.value * factor, source.origin, interval, source.cells)
 
 
-def _doubt(sample: Sample, concentration: Value) -> str | None:
-    details, usual, value = sample.details, _usual_range(sample), concentration.value
+def _doubt(sample: Sample, concentration: Value, is_thinned: bool) -> str | None:
+    details, usual, value = sample.details, _usual_range(sample, is_thinned), concentration.value
     if value is None or details.dilution_confirmed or usual.minimum <= value <= usual.maximum:
         return None
     is_filmed = concentration.origin == "measured"
@@ -109,11 +148,11 @@ def _doubt(sample: Sample, concentration: Value) -> str | None:
     )
 
 
-def _usual_range(sample: Sample) -> Range:
+def _usual_range(sample: Sample, is_thinned: bool) -> Range:
     details, raw = sample.details, ejaculate_range(sample.species)
     if sample.protocol.plausible_m_per_ml:
         return sample.protocol.plausible_m_per_ml
     is_dose = details.state != "fresh" or details.retest_of is not None
-    if is_dose or (details.drawn_from == "extended" and not details.extender_added_ml):
+    if is_dose or is_thinned:
         return Range(minimum=min(raw.minimum, THINNEST_DOSE_M_PER_ML), maximum=raw.maximum)
     return raw

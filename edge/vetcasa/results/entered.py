@@ -10,6 +10,8 @@ from vetcasa.core.settings import Checked
 
 REMARK_CHARS = 400
 SemenState = Literal["fresh", "cooled", "thawed"]
+Liquid = Literal["raw", "extended"]
+"""What a count was drawn from: the semen before the extender went in, or after."""
 STATES = get_args(SemenState)
 
 
@@ -52,9 +54,11 @@ class Details(UserInput):
     objective: Needed | None = None
     volume_ml: float | None = Field(default=None, ge=0.001, le=2000)
     """Of the semen alone."""
+    volume_confirmed: bool = False
+    """The operator stands by a volume that is implausible for the species."""
     extender_added_ml: float = Field(default=0, ge=0, le=20_000)
-    drawn_from: Literal["raw", "extended"] | None = None
-    """Whether what was counted was drawn before or after the extender went in."""
+    drawn_from: Liquid | None = None
+    """For the slide that is filmed."""
     stage_c: Celsius | None = None
     state: SemenState = "fresh"
     batch: Text = ""
@@ -89,6 +93,8 @@ class Entries(UserInput):
     concentration_m_per_ml: float | None = Field(default=None, gt=0, le=20_000)
     """Of the semen that was drawn, before any counting dilution."""
     concentration_source: Text = ""
+    concentration_drawn_from: Liquid | None = None
+    """Needed beside a slide, once extender is in. With no slide, the details say it."""
     tally: dict[Needed, Annotated[int, Field(ge=0, le=100_000)]] = Field(default={}, max_length=40)
     """Cells by form: `normal`, or the name of a defect."""
     exam: Exam | None = None
@@ -107,6 +113,7 @@ class Entries(UserInput):
         changes = {name: getattr(given, name) for name in named}
         if "concentration_m_per_ml" in changes:  # the old source was the old count's
             changes["concentration_source"] = given.concentration_source
+            changes["concentration_drawn_from"] = given.concentration_drawn_from
         if given.exam and self.exam:
             changes["exam"] = self.exam.model_copy(update=given.exam.model_dump(exclude_unset=True))
         return self.model_copy(update=changes)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from vetcasa.core.notices import Code, Notice, withheld_by
-from vetcasa.core.quantities import EXTENDER_ADDED, NORMAL_FORMS, VOLUME
+from vetcasa.core.quantities import NORMAL_FORMS
 from vetcasa.core.results import SampleResult
 from vetcasa.profiles import parse_dilution
 from vetcasa.results.capture_warnings import check_clock, check_entries, check_fields
@@ -14,6 +14,7 @@ from vetcasa.results.fields.histograms import Histograms, speed_histograms
 from vetcasa.results.fields.marks import with_marks
 from vetcasa.results.sample import FieldEntry, Sample
 from vetcasa.results.values import Value, entered, form_values, in_order, measured_values
+from vetcasa.results.volume import check_amounts
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,29 @@ def find_values(
             message = f"The {assay.name} assay is a proposal. Confirm its cells to report it."
             warnings.append(Notice(Code.UNCONFIRMED, message))
     tallied = form_values(sample.entries.tally, sample.protocol, "entered")
+    if notice := _short_tally(sample, values.get(NORMAL_FORMS)):
+        tallied = {}
+        warnings.append(notice)
     if tallied or NORMAL_FORMS in typed_shares:
         # The groups of one count must not stand beside the normal forms of another.
         for name in form_values({"normal": 1}, sample.protocol, "entered"):
             values.pop(name, None)
     values |= {} if NORMAL_FORMS in typed_shares else tallied
-    amounts = {VOLUME: sample.details.volume_ml, EXTENDER_ADDED: sample.details.extender_added_ml}
-    typed = {name: amount for name, amount in amounts.items() if amount} | dict(typed_shares)
-    values |= {name: entered(name, number) for name, number in typed.items()}
-    return Findings(result, in_order(values), tuple(warnings))
+    values |= {name: entered(name, share) for name, share in typed_shares.items()}
+    values, on_amounts = check_amounts(sample, values)
+    return Findings(result, in_order(values), (*warnings, *on_amounts))
+
+
+def _short_tally(sample: Sample, confirmed: Value | None) -> Notice | None:
+    """A tally replaces confirmed forms only once it is long enough, or the longer of the two."""
+    cells, needed = sum(sample.entries.tally.values()), sample.protocol.min_tally_cells
+    if not (confirmed and confirmed.cells and 0 < cells < min(needed, confirmed.cells)):
+        return None
+    message = (
+        f"The tally has {cells} of {needed} cells, so the {confirmed.cells:.0f} that were "
+        "confirmed in stills are reported. Complete the tally, or clear it."
+    )
+    return Notice(Code.SHORT_TALLY, message)
 
 
 def _counted_fields(sample: Sample) -> tuple[list[FieldEntry], list[Notice]]:

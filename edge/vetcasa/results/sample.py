@@ -132,6 +132,12 @@ class Sample(SampleFacts):
     measured: dict[int, InstanceOf[MeasuredField]] = Field(default_factory=dict, exclude=True)
     """Each field by its number, without the operator's marks."""
 
+    @property
+    def is_ejaculate(self) -> bool:
+        """False for doses that are made already: a retest, or stored semen that makes none."""
+        is_stored = self.details.state != "fresh" and self.protocol.dose is None
+        return self.details.retest_of is None and not is_stored
+
     def changed(self, **changes: Any) -> "Sample":
         """Return a copy with these attributes replaced."""
         return self.model_copy(update=changes)
@@ -143,7 +149,10 @@ class Sample(SampleFacts):
     def with_entries(self, given: Entries) -> "Sample":
         """Change the entries that were given, and keep the others."""
         sample, before = self.changed(entries=self.entries.merged(given)), self.entries
-        is_recounted = sample.entries.concentration_m_per_ml != before.concentration_m_per_ml
+        is_recounted = any(
+            getattr(sample.entries, name) != getattr(before, name)
+            for name in ("concentration_m_per_ml", "concentration_drawn_from")
+        )
         was_counted = before.concentration_m_per_ml or self.fields
         return sample.unconfirmed() if is_recounted and was_counted else sample
 

@@ -136,7 +136,7 @@ class Standings:
         """Log what changed. Withdrawals go first, so that no reader sees semen released twice."""
         standings = derive_standings(family.values())
         for sample in sorted(
-            family, key=lambda n: (standings[n].state == "for_release", n == last)
+            family, key=lambda n: (standings[n].state == "for_release", n == last, n)
         ):
             self._log(sample, family[sample].revision, standings[sample])
 

@@ -65,7 +65,8 @@ def test_the_usual_objective_never_replaces_the_one_that_was_chosen(station):
 
 
 def test_a_clip_from_elsewhere_is_not_given_this_bench_s_objective(station):
-    details, how = Details(animal="A", species="bull"), {"um_per_px": 1, "fps": None, "key": "a"}
+    details = Details(animal="A", species="bull")
+    how = {"um_per_px": 1, "fps": None, "key": "a", "progress": lambda *_: None}
     record = station.file_analysis.from_files(clips()[:1], details, Entries(), check=list, **how)
     assert record.details.objective is None
     station.reopen(record.sample, "a note")

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.measures import KINEMATICS, WINDOW, Grade, MeasuredField
-from vetcasa.core.tracks import Tracks
+from vetcasa.core.tracks import Points, Tracks
 from vetcasa.results.entered import Mark
 
 MAX_MARKS = 500
@@ -49,6 +50,47 @@ def without_false_tracks(field: MeasuredField, marks: Sequence[Mark]) -> Measure
     points = field.observation.tracks.points
     kept = points[~np.isin(points["track"], _false(marks))]
     return replace(field, observation=replace(field.observation, tracks=Tracks(kept)))
+
+
+def carry_marks(
+    marks: Sequence[Mark], before: MeasuredField, after: MeasuredField
+) -> tuple[Mark, ...]:
+    """Return a field's corrections for a new analysis of its clip, which numbers tracks anew.
+
+    A new track is false if it follows a false one. A missed cell stays unless it is found now.
+    """
+    old, new = before.observation.tracks.points, after.observation.tracks.points
+    if not len(new):
+        return tuple(mark for mark in marks if mark.kind == "missed")
+    head_px = float(np.median(np.maximum(new["w"], new["h"])))
+    was = _tracks_at(new, old, head_px)
+    is_false = np.isin(was, _false(marks))
+    carried, lengths = [], np.bincount(old["track"])
+    for track in np.intersect1d(new["track"][is_false], after.motility.windows["track"]).tolist():
+        own = new["track"] == track
+        followed = was[own & is_false]
+        # A swimmer that passes over a false cell shares a few points with it, and no more.
+        shorter = min(own.sum(), lengths[followed].max())
+        if len(followed) > (own & ~is_false & (was > 0)).sum() and 2 * len(followed) >= shorter:
+            carried.append(Mark(kind="false", track=track))
+    found = new[was == 0]
+    for mark in marks:
+        if mark.kind == "missed":
+            here = found[found["frame"] == after.observation.measured_as(mark.frame)]
+            if not (np.hypot(here["x"] - mark.x, here["y"] - mark.y) <= head_px).any():
+                carried.append(mark)
+    return tuple(carried)
+
+
+def _tracks_at(points: Points, others: Points, within_px: float) -> NDArray[np.int32]:
+    """Return, for each point, the track of the nearest of `others` in its frame; 0 for none."""
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    def places(of: Points) -> NDArray[np.float64]:
+        return np.column_stack([of["x"], of["y"], of["frame"] * 2.0 * within_px])
+
+    nearest = KDTree(places(others)).query(places(points), distance_upper_bound=within_px)[1]
+    return np.append(others["track"], 0).astype(np.int32)[nearest]
 
 
 def _false(marks: Sequence[Mark]) -> list[int]:

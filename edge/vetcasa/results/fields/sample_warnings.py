@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.notices import CONCENTRATION, Code, Notice, withheld_by
+from vetcasa.core.quantities import QUANTITIES
 from vetcasa.core.results import Values
 from vetcasa.profiles import Chamber, Dilution
 from vetcasa.results.fields.estimates import density_tally, motile_tally
@@ -56,9 +57,10 @@ def check_values(fields: Sequence[MeasuredField], values: Values) -> Iterator[No
     if absent and values.total_motility_pct == 0:
         yield Notice(Code.NO_MOTILE_CELLS, "No cell is motile, so there are no speeds.", absent)
     elif absent:
+        labels = ", ".join(QUANTITIES[name].label for name in absent)
         yield Notice(
             Code.NOT_MEASURABLE,
-            f"No motile cell was seen long enough, or beat clearly enough, for {', '.join(absent)}."
+            f"No motile cell was seen long enough, or beat clearly enough, for {labels}."
             " Record for longer, at a higher frame rate or magnification.",
             absent,
         )

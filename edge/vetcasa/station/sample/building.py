@@ -61,8 +61,13 @@ class SampleBuilder:
                 cause = f"has been measured with the {name} {getattr(old, name)}"
                 raise StateError(f"sample {draft.sample}", cause, "start a new sample")
         profiles = {name: getattr(new, name) for name in ("protocol", "species", "chamber")}
+        if old.volume_confirmed and (details.volume_ml, details.species) != (
+            old.volume_ml,
+            old.species,
+        ):
+            details = details.model_copy(update={"volume_confirmed": False})
         new = draft.changed(details=details, **profiles)
-        is_stale = old.dilution_confirmed and _counting(details) != _counting(old)
+        is_stale = old.dilution_confirmed and _counting(new) != _counting(draft)
         return new.unconfirmed() if is_stale else new
 
     def revised(self, sample: int, reason: str) -> Sample:
@@ -113,7 +118,9 @@ def _same(one: str | None, other: str | None) -> bool:
     return folded(one or "") == folded(other or "")
 
 
-def _counting(details: Details) -> tuple[object, ...]:
+def _counting(sample: Sample) -> tuple[object, ...]:
     """The details that a concentration, or its being plausible, rests on."""
-    volumes = (details.volume_ml, details.extender_added_ml) * (details.drawn_from == "extended")
+    details = sample.details
+    is_extended = "extended" in (details.drawn_from, sample.entries.concentration_drawn_from)
+    volumes = (details.volume_ml, details.extender_added_ml) * is_extended
     return details.species, details.chamber, details.dilution, details.drawn_from, volumes

@@ -11,6 +11,7 @@ from vetcasa.pipeline.sources import Progress
 from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.results.entered import Details, Entries
+from vetcasa.results.fields.marks import carry_marks
 from vetcasa.results.sample import MAX_FIELDS, FieldEntry, Sample
 from vetcasa.station.sample.analysing import Analysed, Analyser, FieldClip
 from vetcasa.station.sample.bench import Bench
@@ -89,7 +90,7 @@ class FileAnalysis:
     def reanalyse(
         self, draft: Sample, um_per_px: float | None = None, key: str | None = None
     ) -> Record:
-        """Store `draft` from its kept clips. Marks name the old tracks, so they are dropped."""
+        """Store `draft` from its kept clips. The operator's corrections are carried over."""
         sample, revision = draft.sample, draft.revision
         if um_per_px is not None:
             check_scale(um_per_px)
@@ -106,7 +107,7 @@ class FileAnalysis:
         with self._analyser.going_first(), self._store.footage.using(sample), ExitStack() as stack:
             fields = {
                 FieldClip(self._analyser.kept_clip(sample, entry)): entry.model_copy(
-                    update={"marks": (), "um_per_px": um_per_px or entry.um_per_px}
+                    update={"um_per_px": um_per_px or entry.um_per_px}
                 )
                 for entry in draft.fields
             }
@@ -115,6 +116,10 @@ class FileAnalysis:
                 seen = analysed.measured.observation
                 if seen.in_input_frames(seen.frames_read) < self._frames_before(draft, field):
                     raise damaged(sample, field, "clip")
+                if marks := draft.field(field).marks:
+                    before = self._store.field(self._store.get(sample), field)
+                    marks = carry_marks(marks, before, analysed.measured)
+                    draft = draft.with_field_changed(field, marks=marks)
             return self._add(draft, done, still_next, is_new=False)
 
     def _analyse(

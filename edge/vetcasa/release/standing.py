@@ -166,7 +166,9 @@ def _ejaculates(cases: Sequence[Case]) -> Iterator[list[int]]:
     earlier: dict[str, list[tuple[Case, str]]] = defaultdict(list)
     by_name: dict[tuple[str, str, str], list[Case]] = defaultdict(list)
     for case in cases:
-        before = (name for other, name in earlier[case.animal][::-1] if is_one_sitting(other, case))
+        before = (
+            name for other, name in reversed(earlier[case.animal]) if is_one_sitting(other, case)
+        )
         name = case.ejaculate.lstrip("0") or case.ejaculate or next(before, FIRST_EJACULATE)
         earlier[case.animal].append((case, name))
         by_name[case.animal, case.stock, name].append(case)

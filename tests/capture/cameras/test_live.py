@@ -53,6 +53,14 @@ def test_moving_the_stage_does_not_touch_the_filming_in_progress(replay):
         until(lambda: camera.latest().pixels[0, 0] >= 100)
 
 
+def test_stills_are_the_folder_s_pictures_in_turn_and_in_colour(tmp_path):
+    colours = [[0, 200, 0], [0, 0, 200]]
+    for number, colour in enumerate(colours):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((64, 64, 3), colour, np.uint8))
+    with connected(kind="replay", files=[tmp_path], fps=25) as camera:
+        assert [camera.still()[0, 0].tolist() for _ in range(3)] == [*colours, colours[0]]
+
+
 def test_a_gap_in_a_file_is_kept(tmp_path):
     files = [numbered(tmp_path / "a", [*range(10), *range(12, 30)])]
     with connected(kind="replay", files=files, fps=200) as camera:

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import cycle
 
 from vetcasa.capture.cameras.playback import Playback, Reel
 from vetcasa.capture.cameras.settings import CameraSettings
 from vetcasa.capture.cameras.source import CameraInfo, Shot
 from vetcasa.capture.clip import Clip
-from vetcasa.capture.inputs import open_clip
+from vetcasa.capture.colour import read_colour_still
+from vetcasa.capture.folders import list_images
+from vetcasa.capture.inputs import is_still, open_clip
 from vetcasa.core.errors import InputError, UnavailableError
-from vetcasa.core.records import Frame
+from vetcasa.core.records import Frame, Pixels
 
 MAX_BYTES = 2_000_000_000
 """For all the files, shared equally. Of a longer file, only the start is played."""
@@ -25,6 +28,8 @@ class Replay(Playback):
         self.info = CameraInfo(
             "replay", f"{width}x{height}", width, height, clips[0].fps, None, None, locked=True
         )
+        folders = [list_images(path) for path in self._files if path.is_dir()]
+        self._stills = cycle([path for paths in folders if is_still(paths[0]) for path in paths])
         most_s = MAX_BYTES / (len(clips) * width * height * self.info.fps)
         super().__init__([Reel(self._load(clip, most_s), math.inf) for clip in clips])
 
@@ -39,6 +44,11 @@ class Replay(Playback):
                 if frame.time_s > most_s:
                     return
                 yield frame
+
+    def colour(self, shot: Shot) -> Pixels:
+        """The folders' next picture, in its own colours. With no folder, the frame in grey."""
+        path = next(self._stills, None)
+        return read_colour_still(path) if path else super().colour(shot)
 
     def read(self, timeout_s: float) -> Shot | None:
         for path in self._files:

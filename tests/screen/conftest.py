@@ -24,9 +24,19 @@ def at_rest(service):
         service.post(f"samples/{sample['sample']}/cancel")
 
 
-@pytest.fixture
-def tech(browser, at_rest):
-    technician = Technician(browser, at_rest)
+def _technician(browser, service):
+    technician = Technician(browser, service)
     yield technician
     technician.page.close()
     assert technician.faults == []
+
+
+@pytest.fixture
+def tech(browser, at_rest):
+    yield from _technician(browser, at_rest)
+
+
+@pytest.fixture
+def colleague(browser, at_rest):
+    """At a second screen."""
+    yield from _technician(browser, at_rest)

@@ -80,7 +80,9 @@ class Service:
         return self.get("state")["sample"]
 
     def add_protocol(self, protocol=QUICK):
-        self.post("setup/protocol", profile=protocol, operator="op-1")
+        known = {each["name"]: each for each in self.get("lab")["protocols"]}
+        seen = known.get(protocol["name"])
+        self.post("setup/protocol", profile=protocol, operator="op-1", seen=seen)
 
     def start(self, animal, fields=0, **details):
         sample = self.post("samples", details={"animal": animal, "protocol": "quick", **details})

@@ -153,7 +153,7 @@ def test_a_limit_and_a_cut_off_are_changed_on_record(tech, service):
     tech.fills(**{"progressive.str_pct": "55"})
     tech.press("Control+Enter")
     change = newest_change(tech)
-    assert all(words in change for words in ("op-3", "species boar", "str_pct", "→ 55"))
+    assert all(words in change for words in ("op-3", "species boar", "Progressive, STR", "→ 55"))
 
 
 @pytest.mark.slow
@@ -166,7 +166,7 @@ def test_a_chamber_is_fitted_to_reference_counts(tech, service, passed):
     tech.press("Control+Enter")
     tech.reads("dialog", "1.200")
     tech.press("y")
-    assert "correction_factor: 1.0 → 1.2" in newest_change(tech)
+    assert "Correction factor: 1.0 → 1.2" in newest_change(tech)
 
 
 @pytest.mark.slow

@@ -84,13 +84,14 @@ def test_corrections_are_recorded_and_exported(tech, service):
     before = service.open_sample()["fields"][1]["values"]["cells_graded"]
     tech.visit("/sample/review")
     tech.reads("#actions", "Pause")
-    tech.press("n")
+    tech.press(".", ".", "n")
     tech.reads(".cell", "VCL")
     tech.press("x")
     tech.reads(".cell", "marked false")
     field = service.open_sample()["fields"][1]
     assert [mark["kind"] for mark in field["marks"]] == ["false"]
     assert field["values"]["cells_graded"] < before
+    assert field["marks"][0]["frame"] > 0
 
     while tech.page.locator(".cell").count():
         tech.press("ArrowLeft", "ArrowUp")
@@ -237,27 +238,3 @@ def test_samples_from_a_worklist_carry_nothing_over(tech, service, samples):
         assert kept == ([None, "1+29", "", "", None, 0] if n % 2 else full)
         tech.press("n")
     tech.reads(".rows", "No worklist")
-
-
-def test_a_worklist_row_leaves_nothing_under_another_name(tech, service):
-    tech.visit(view="entry")
-    tech.picks("F6", "today.csv", b"animal,ejaculate,protocol,volume\nA,1,quick,7\nA,2,quick,8\n")
-    volume = tech.page.locator("[name=volume_ml]")
-    tech.types("A", "2")
-    assert volume.input_value() == "8"
-    tech.fills(ejaculate="3")
-    tech.press("Tab")
-    assert volume.input_value() == ""
-    tech.press("ArrowDown", "Enter")
-    assert volume.input_value() == "7"
-    tech.fills(animal="Z")
-    assert volume.input_value() == ""
-    tech.fills(protocol="ram")
-    tech.press("Escape")
-    tech.scans("A")
-    tech.types("2")
-    assert tech.page.input_value("[name=protocol]") == "quick"
-    tech.fills(animal="Z")
-    assert tech.page.input_value("[name=protocol]") == "ram"
-    tech.press("F7", "y")
-    assert service.get("worklist") == []

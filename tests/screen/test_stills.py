@@ -16,11 +16,11 @@ MEAN_LEVEL = """() => {
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    """A stained smear lies under the camera."""
+    """Two stained smears take turns under the camera."""
     folder = tmp_path_factory.mktemp("smear")
     (folder / "slide").mkdir()
-    pixels = simulate_smear(size_px=(800, 600), cells=16, seed=3).pixels
     for frame in range(2):
+        pixels = simulate_smear(size_px=(800, 600), cells=16, seed=3 + frame).pixels
         cv2.imwrite(str(folder / "slide" / f"{frame}.png"), pixels)
     scales = '[{ objective = "40x", um_per_px = 0.24 }, { objective = "10x", um_per_px = 1 }]'
     camera = 'kind = "replay"\nfiles = ["slide"]\nfps = 25'
@@ -55,8 +55,50 @@ def test_a_percentage_is_a_proposal_until_every_cell_is_confirmed(tech, service)
     tech.press("v")
     tech.reads(".values dl", "confirmed")
 
+    tech.page.set_viewport_size({"width": 1280, "height": 800})
+    assert min(each.bounding_box()["width"] for each in tech.page.locator(".values dd").all()) > 60
+
     tech.press("s", "g", "l", "d")
     assert service.open_sample()["assays"] == []
+
+
+def test_no_key_in_the_gallery_changes_a_cell_unasked_or_is_lost(tech, colleague, service):
+    def confirmed():
+        cells = service.get(assay)["cells"]
+        return {cell["id"]: cell["label"] for cell in cells if cell["confirmed"]}
+
+    sample = service.start("P-5", protocol="boar", objective="40x")
+    assay = f"samples/{sample}/assays/heads"
+    first = [cell["id"] for cell in service.post(f"{assay}/capture")["cells"]]
+    service.post(f"{assay}/confirm", labels=dict.fromkeys(first, "normal"), seen={})
+    tech.visit("/sample/stills")
+    tech.press("4")
+    tech.reads("#message", "Every cell is confirmed")
+    tech.press("g", "Space", "g")
+    colleague.visit("/sample/stills")
+    tech.press("4", "4", "4", "5", "Backspace")
+    assert sorted(confirmed().values()) == ["bent_tail"] * 3 + ["normal"] * len(first)
+    colleague.press("6")
+    colleague.reads("#message", "changed elsewhere")
+
+    ticks = tech.page.locator("figure.confirmed").count()
+    tech.page.context.set_offline(True)
+    tech.page.keyboard.press("7")
+    tech.reads(".summary", "1 label not saved")
+    assert tech.page.locator("figure.confirmed").count() <= ticks
+    tech.page.context.set_offline(False)
+    until(lambda: "pyriform_head" in confirmed().values())
+
+    tech.press("PageUp", "PageUp")
+    before = confirmed()
+    tech.page.evaluate(  # in one go, as a loaded machine would slow a double tap
+        """() => ["PageDown", "Ctrl+Enter"].forEach(
+            (key) => document.querySelector(`[aria-keyshortcuts="${key}"]`).click())"""
+    )
+    tech.reads("#message", "only just come up")
+    tech.press("a")
+    tech.reads(".summary", "Acrosome")
+    assert confirmed() == before
 
 
 @pytest.mark.parametrize(("objective", "words"), [("10x", "too low"), ("40x", "proposed as")])

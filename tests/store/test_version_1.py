@@ -55,7 +55,7 @@ def test_the_set_up_and_the_work_in_hand(station):
     assert station.setup.chamber("own-20").correction_factor == 1.1
     assert station.setup.protocol("stud").dose.cells_millions == 20
     assert [each.targets for each in station.daily_check.references()] == [{NAMES[0]: 35}]
-    assert [row.animal for row in station.worklist.waiting()] == ["B4"]
+    assert [row.animal for row in station.worklist.waiting().values()] == ["B4"]
     outbox = station.store.outbox("serial")
     sent = []
     while record := outbox.next():

@@ -33,7 +33,7 @@ FORMS = {
         CellForm("abnormal_head", "Other head defect", "h", _HEAD),
         CellForm("dag_defect", "Dag defect", "d", _MIDPIECE),
         CellForm("abnormal_midpiece", "Other midpiece defect", "m", _MIDPIECE),
-        CellForm("abaxial_tail", "Abaxial tail", "a", _TAIL),
+        CellForm("abaxial_tail", "Abaxial tail", "b", _TAIL),
         CellForm("abnormal_tail", "Other tail defect", "t", _TAIL),
         CellForm(UNSORTED, "Abnormal, not sorted", "x"),
     )

@@ -73,4 +73,4 @@ def _details(row: TableRow) -> Row:
 
 def _is_total(row: Row) -> bool:
     title = plain_heading(str(row.get("animal", "")))
-    return title in _TOTALS and len(row) > 1 and row.keys() <= {"animal", *_UNITS}
+    return title in _TOTALS and len(row) > 1 and row.keys() <= {"animal", "ejaculate", *_UNITS}

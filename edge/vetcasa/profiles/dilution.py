@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vetcasa.core.errors import InputError
 
 MAX_FACTOR = 10_000
-_PARTS = r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*"
+_PARTS = r"\s*(\d{1,9}(?:[.,]\d{1,9})?)\s*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,9 @@ def parse_dilution(text: str) -> Dilution:
         is_ratio = re.fullmatch(rf"{_PARTS}(:|/|in){_PARTS}", text)
         cause = "laboratories read a ratio in two ways" if is_ratio else "not understood"
         raise InputError(source, cause, remedy)
-    dilution = Dilution(float(match[1]), float(match[2]))
+    if any(re.fullmatch(r"[1-9]\d{0,2},\d{3}", parts) for parts in match.groups()):
+        raise InputError(source, "the comma could mark thousands or decimals", remedy)
+    dilution = Dilution(*(float(parts.replace(",", ".")) for parts in match.groups()))
     if dilution.semen_parts == 0:
         raise InputError(source, "it holds no semen", remedy)
     if dilution.factor > MAX_FACTOR:

@@ -151,6 +151,7 @@ def _warnings(
         notices.append(Notice(Code.NOT_MEASURABLE, message, shares))
     elif classified < max(enough, MIN_CELLS):
         needed = max(enough, MIN_CELLS)
-        message = f"Only {classified} cells were judged. Add stills until there are {needed}."
+        message = f"Only {classified} cells were judged in the {method.assay} assay. "
+        message += f"Add stills until there are {needed}."
         notices.append(Notice(Code.FEW_CELLS, message, shares * (classified < MIN_CELLS)))
     return notices

@@ -191,7 +191,7 @@ def command_from(verb: str, content: bytes | dict[str, Any]) -> Command:
 
 
 def _details(command: Details) -> Details:
-    return Details(**command.model_dump(include=set(Details.model_fields)))
+    return Details(**command.model_dump(include=set(Details.model_fields), exclude_unset=True))
 
 
 def _named(record: Record) -> Answer:

@@ -56,8 +56,10 @@ class Station:
                 store.database.set_state("lab_name", self.lab_name)
         self.setup = Setup(store.journal, settings.chamber)
         self._builder = SampleBuilder(settings, store, self.setup)
-        self.worklist = Worklist(store.journal, check=self.setup.check)
+        self.worklist = Worklist(store, check=self.setup.checked)
+        self.setup.users += [self.worklist.uses, lambda: [("the configuration", settings)]]
         self._bench = bench = Bench(store)
+        self.unchanged = bench.unchanged
         self._analyser = analyser = Analyser(store, networks, settings.tracker, settings.footage_gb)
         self._capturer = Capturer(bench, store, camera, analyser)
         self.file_analysis = FileAnalysis(bench, store, self._builder, analyser)
@@ -90,16 +92,18 @@ class Station:
         """Make the work in hand fail at its next frame and store nothing, for the shut-down."""
         self._analyser.is_stopped = True
 
-    def start(self, details: Details, key: str | None = None) -> int:
+    def start(self, details: Details, key: str | None = None, row: int | None = None) -> int:
+        """Open a sample. Its worklist row fills the gaps, unless the client showed that `row`."""
         with self._bench.change():
             if (sample := self.store.answer(key)) is not None:
                 return sample
             self._bench.check_free()
+            details, row = self.worklist.filled(details, row)
             draft = self._builder.new(details).changed(sample=(sample := self.store.new_sample()))
             self._bench.put(draft)
+            self.worklist.follow(sample, draft.details, row)
             self.store.answered(key, sample)
             self._capturer.loaded_at_s, self._capturer.problem = time.monotonic(), None
-        self._in_worklist(self.worklist.started, details)
         log.info("sample %d started", sample)
         return sample
 
@@ -126,14 +130,20 @@ class Station:
             return self._capturer.begin(draft, objective, um_per_px, stage_c, key)
 
     def amend(
-        self, sample: int, details: Details | Callable[[Details], Details], key: str | None = None
+        self,
+        sample: int,
+        details: Details | Callable[[Details], Details],
+        key: str | None = None,
+        row: int | None = None,
     ) -> None:
         """Replace the sample's details. A function gets the present ones, under the lock."""
 
         def amended(draft: Sample) -> Sample:
             new = details(draft.details) if callable(details) else details
             has_fields = bool(draft.fields or self._capturer.waiting)
-            return self._builder.amended(draft, new, has_fields=has_fields)
+            changed = self._builder.amended(draft, new, has_fields=has_fields)
+            self.worklist.follow(sample, changed.details, row, before=draft.details)
+            return changed
 
         self._bench.edit(sample, amended, key)
 
@@ -190,12 +200,12 @@ class Station:
                 self.store.analyses.discard(sample, record.revision)
                 content = {"reason": reason[:REMARK_CHARS], "draft": record.model_dump(mode="json")}
                 self.store.journal.add("cancelled", str(sample), content, record.details.operator)
+                self._follow_cancelled(record)
                 self._bench.clear()
                 self.store.answered(key, sample)
             self._capturer.problem = None
         if record.revision == 1:
             self.store.footage.remove(sample)
-            self._in_worklist(self.worklist.cancelled, record.details)
 
     def reopen(self, sample: int, reason: str, key: str | None = None) -> None:
         """Put a finished sample back on the bench. Finishing it makes its next revision."""
@@ -215,8 +225,8 @@ class Station:
             return self.store.get(sample, revision)
         draft = self._builder.revised(sample, reason)
         today = {
-            "species": self.setup.species(draft.species.name),
-            "chamber": draft.chamber and self.setup.chamber(draft.chamber.name),
+            "species": self.setup.latest_species(draft.species.name),
+            "chamber": draft.chamber and self.setup.latest_chamber(draft.chamber.name),
         }
         is_rescaled = any(um_per_px not in (None, each.um_per_px) for each in draft.fields)
         if is_rescaled or today["chamber"] != draft.chamber:
@@ -331,8 +341,9 @@ class Station:
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self.store.folder).free
 
-    def _in_worklist(self, note: Callable[[Details], None], details: Details) -> None:
-        try:
-            note(details)
-        except UnavailableError as error:  # the command itself is done, and must not seem to fail
-            log.warning("the worklist was not updated: %s", error)
+    def _follow_cancelled(self, draft: Record) -> None:
+        if draft.reason:  # a revision, so the stored sample stands again
+            stored = self.store.get(draft.sample).details
+            self.worklist.follow(draft.sample, stored, None, before=draft.details)
+        else:
+            self.worklist.release(draft.sample)

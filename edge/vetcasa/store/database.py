@@ -71,6 +71,11 @@ class Database:
                 raise
             self.changed.notify_all()
 
+    @property
+    def writes(self) -> int:
+        """How many rows have changed since it was opened."""
+        return self.value("SELECT total_changes()")
+
     def state(self, name: str) -> str | None:
         return self.value("SELECT content FROM state WHERE name = ?", name)
 

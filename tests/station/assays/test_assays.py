@@ -16,7 +16,7 @@ from vetcasa.capture.cameras import CameraInfo
 from vetcasa.core.errors import InputError, StateError, UnavailableError
 from vetcasa.inference.bundle import BUILT_IN_FOLDER
 from vetcasa.pipeline.networks import open_networks
-from vetcasa.results.entered import Details
+from vetcasa.results.entered import Details, Entries
 from vetcasa.simulation.smears import simulate_smear
 from vetcasa.station import Station, StationSettings
 from vetcasa.station.assays import still_store
@@ -34,7 +34,7 @@ def smear(stain, seed):
 def bench(folder, stain="coomassie", seeds=None):
     seeds = iter(seeds or count())
     info = CameraInfo("simulator", "", 480, 400, 30, None, None, locked=True)
-    camera = SimpleNamespace(info=info, still=lambda: smear(stain, next(seeds)))
+    camera = SimpleNamespace(info=info, still=lambda: smear(stain, next(seeds)), next_field=list)
     scales = [{"objective": "40x", "um_per_px": 0.24}, {"objective": "60x", "um_per_px": 0.2}]
     with (
         Store(folder) as store,
@@ -101,6 +101,31 @@ def test_viability_needs_no_confirming(tmp_path):
         assert station.draft().values["viable_pct"].origin == "measured"
         assays.discard(sample, "viability", 1)
         assert station.draft().assays == ()
+
+
+def test_a_viability_that_was_edited_by_hand_is_not_marked_measured(tmp_path):
+    with bench(tmp_path, "sybr-pi") as (station, assays):
+        sample = station.start(BOAR)
+        cell = next(c for c in assays.capture(sample, "viability").cells if c.label == "dead")
+        for label, origin in (("dead", "measured"), ("live", "entered"), (None, "measured")):
+            assays.confirm(sample, "viability", {cell.id: label})
+            draft = station.draft()
+            said = " ".join(notice.message for notice in draft.warnings)
+            assert draft.values["viable_pct"].origin == origin
+            assert ("relabelled by hand" in said) == (origin == "entered")
+            assert "judged in the viability assay" in said
+
+
+def test_a_stray_key_in_the_tally_does_not_replace_confirmed_cells(tmp_path):
+    with bench(tmp_path) as (station, assays):
+        sample = station.start(BOAR)
+        assays.confirm(sample, "heads", all_as(assays.capture(sample, "heads"), "normal"))
+        confirmed = station.draft().values["normal_forms_pct"]
+        station.enter(sample, Entries(tally={"bent_tail": 1}))
+        assert station.draft().values["normal_forms_pct"] == confirmed
+        assert any("Complete the tally" in notice.message for notice in station.draft().warnings)
+        station.enter(sample, Entries(tally={"bent_tail": 20, "normal": 80}))
+        assert station.draft().values["normal_forms_pct"].value == 80
 
 
 def test_a_withheld_value_takes_its_reason_into_the_record(tmp_path):
@@ -182,6 +207,8 @@ def test_refusals_change_nothing(tmp_path):
             assays.confirm(sample, "acrosome", {"1-1": "intact", "1-2": "live"})
         with pytest.raises(StateError, match="not in this assay"):
             assays.confirm(sample, "acrosome", {"1-999": "intact"})
+        with pytest.raises(StateError, match="changed elsewhere"):
+            assays.confirm(sample, "acrosome", {"1-1": "intact"}, before={"1-1": "reacted"})
         with pytest.raises(StateError, match="not open"):
             assays.confirm(sample + 1, "acrosome", {"1-1": "intact"})
         assert assays.gallery(sample, "acrosome") == gallery

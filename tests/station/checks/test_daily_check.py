@@ -8,7 +8,7 @@ from vetcasa.capture.cameras import CameraSettings, LiveCamera
 from vetcasa.core.errors import InputError
 from vetcasa.core.records import Frame
 from vetcasa.pipeline.networks import open_networks
-from vetcasa.profiles import Gate
+from vetcasa.profiles import Chamber, Gate
 from vetcasa.results.entered import Details
 from vetcasa.simulation.targets import render_beads
 from vetcasa.station import Station, StationSettings
@@ -87,6 +87,20 @@ def test_a_check_stays_due_while_the_clock_cannot_tell_the_day(bench, monkeypatc
     monkeypatch.setattr(clock, "system_s", lambda: 40_000)
     assert [count(bench, seed).passed for seed in range(4)][-1]
     assert bench.check.due() == ["lot 4"]
+
+
+def test_a_reference_has_none_of_the_runs_of_an_earlier_one_of_its_name(bench):
+    assert [count(bench, seed).passed for seed in range(4)][-1]
+    bench.check.remove("lot 4")
+    bench.check.add_beads("lot 4", 70, "plain-20")
+    assert (bench.check.due(), bench.check.trend("lot 4")) == (["lot 4"], [])
+
+
+def test_a_chamber_that_a_check_uses_is_not_removed(bench):
+    bench.setup.save(Chamber(name="own", depth_um=12, correction_factor=1))
+    bench.check.add_beads("lot 5", 35, "own")
+    with pytest.raises(InputError, match="used by the daily check lot 5"):
+        bench.setup.remove("chamber", "own")
 
 
 def test_beads_catch_a_wrong_scale(bench):

@@ -58,6 +58,15 @@ def test_a_sample_outlives_the_settings_that_it_started_with(station):
     assert (draft.protocol, draft.result.chamber["depth_um"]) == (QUICK, 12)
 
 
+def test_a_sample_is_analysed_again_after_its_species_and_chamber_are_removed(station):
+    station.setup.save(Chamber(name="own", depth_um=12, correction_factor=1))
+    station.setup.save(station.setup.species("bull").model_copy(update={"name": "yak"}))
+    first = station.finish(with_fields(station, protocol="generic", species="yak", chamber="own"))
+    station.setup.remove("chamber", "own")
+    station.setup.remove("species", "yak")
+    assert station.reanalyse(first.sample, "a new model").result == first.result
+
+
 def test_the_usual_objective_never_replaces_the_one_that_was_chosen(station):
     sample = started(station, objective="20x")
     station.amend(sample, Details(animal="B2", protocol="quick"))

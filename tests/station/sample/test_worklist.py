@@ -1,13 +1,16 @@
 import contextlib
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.station.benches import analyzer, started
 from vetcasa.core.errors import InputError
 from vetcasa.formats.worklist import read_worklist
-from vetcasa.results.entered import Details
-from vetcasa.station.sample.worklist import Worklist
+from vetcasa.results.entered import Details, Entries
+from vetcasa.serial_link.verbs import Start
+from vetcasa.station.sample.worklist import Imported, Worklist
 from vetcasa.station.setup.setup import Setup
 from vetcasa.store import Store
 
@@ -18,14 +21,31 @@ EXPECTED = [
 
 
 @pytest.fixture
-def journal(tmp_path):
+def worklist(tmp_path):
     with Store(tmp_path) as store:
-        yield store.journal
+        yield Worklist(store, Setup(store.journal).checked)
 
 
 @pytest.fixture
-def worklist(journal):
-    return Worklist(journal, Setup(journal).check)
+def station(tmp_path):
+    with analyzer(tmp_path) as running:
+        running.station.cancel(started(running.station))
+        yield running.station
+
+
+def loaded(worklist, content):
+    worklist.load(content)
+    return [*worklist.waiting().values()]
+
+
+def names(station):
+    return [row.animal + row.ejaculate for row in station.worklist.waiting().values()]
+
+
+def run(station, **details):
+    sample = started(station, **details)
+    station.enter(sample, Entries(concentration_m_per_ml=500))
+    return station.finish(sample)
 
 
 @pytest.mark.parametrize(
@@ -33,18 +53,18 @@ def worklist(journal):
     [
         'animal,ejaculate,volume_ml,dilution\n007,1-2,250.5,1+9\n"Ж, Jr",,180,\n',
         "\ufeffAnimal;Ejaculate;Volume (mL);Dilution\r\n007;1-2;250,5;1+9\r\n"
-        "Ж, Jr;;1,8E+02;\r\n;;;\r\nTotal;;430,5;\r\n",
+        "Ж, Jr;;1,8E+02;\r\n;;;\r\nTotal;3;430,5;\r\n",
         "sep=;\nBoar;;;\n\nSire ID;Ejaculate No.;Vol;Dilution;\n"
         "'007;'1-2;250,5 ml;1+9;\nЖ, Jr;;180",
         '"DILUTION"\t"Ear tag"\tejaculate\tvolume\r1+9\t="007"\t 1-2 \t250.5\r\tЖ, Jr\t\t180\r',
     ],
 )
 def test_as_spreadsheets_save_it(worklist, text):
-    assert worklist.load(text.encode()) == EXPECTED
+    assert loaded(worklist, text.encode()) == EXPECTED
 
 
 def test_other_columns_join_the_note(worklist):
-    (row,) = worklist.load(b"animal,Breed,State,notes\nA,Duroc,Cooled,lame")
+    (row,) = loaded(worklist, b"animal,Breed,State,notes\nA,Duroc,Cooled,lame")
     assert (row.note, row.state) == ("Breed: Duroc; lame", "cooled")
 
 
@@ -74,7 +94,7 @@ def test_a_bad_file_is_refused_whole(worklist, content, cause):
     worklist.load(b"animal\nkept")
     with pytest.raises(InputError, match=cause):
         worklist.load(content)
-    assert worklist.waiting() == [Details(animal="kept")]
+    assert worklist.waiting() == {0: Details(animal="kept")}
 
 
 @given(st.sampled_from(["animal", "x\nanimal;vol", '"animal",']), st.text(",;\t\r\n\"'=a1. \0"))
@@ -83,20 +103,56 @@ def test_any_text_is_read_or_refused(header, text):
         assert read_worklist((header + text).encode())
 
 
-def test_rows_are_struck_off_one_at_a_time_and_stay_so(worklist, journal):
-    def waiting():
-        return [row.animal + row.ejaculate for row in Worklist(journal).waiting()]
+def test_a_host_s_sample_gets_its_row_s_values_wherever_it_gives_none(station):
+    station.worklist.load(b"animal,protocol,volume,dilution,batch\nA,Quick,7,1+29,L1")
+    Start(animal="a", batch="L2").run(station, "key")
+    details = station.draft().details
+    assert (details.volume_ml, details.dilution, details.batch) == (7, "1+29", "L2")
+    assert names(station) == []
 
-    worklist.load(b"animal,ejaculate\nA,1\nA,2\nB,\nB,")
-    for details in ({"animal": "a", "ejaculate": "2"}, {"animal": "B", "ejaculate": "9"}):
-        worklist.started(Details(**details))
-    assert waiting() == ["A1", "B"]
-    worklist.cancelled(Details(animal="B"))
-    assert waiting() == ["A1", "B", "B"]
-    for note in (worklist.started, worklist.started, worklist.cancelled):
-        note(Details(animal="A", ejaculate="1"))  # the second is a repeat, with no row of its own
-    assert waiting() == ["B", "B"]
-    worklist.load(b"animal\nX\nY")
-    assert waiting() == ["X", "Y"]
+
+def test_a_value_that_the_operator_saw_and_emptied_stays_empty(station):
+    station.worklist.load(b"animal,volume\nB,7\nB,8")
+    station.start(Details(animal="B", protocol="quick"), row=1)
+    assert station.draft().details.volume_ml is None
+    assert [row.volume_ml for row in station.worklist.waiting().values()] == [7]
+
+
+def test_the_row_that_is_struck_off_follows_the_sample_s_names(station):
+    def correct(row=None, **changes):
+        station.amend(sample, lambda old: old.model_copy(update=changes), row=row)
+        return names(station)
+
+    station.worklist.load(b"animal,ejaculate,volume\nA,1,7\nA,2,8\nB,,9")
+    sample = started(station, animal="A", ejaculate="2")
+    assert correct(volume_ml=8.5) == ["A1", "B"]
+    assert correct(animal="B") == ["A1", "A2", "B"]  # the sample has not had B's volume
+    assert correct(animal="A", ejaculate="1", row=0) == ["A2", "B"]
+    assert correct(animal="B", volume_ml=9.0) == ["A1", "A2"]
+    station.cancel(sample)
+    assert names(station) == ["A1", "A2", "B"]
+
+
+def test_a_retest_takes_no_fresh_ejaculate_s_row(station):
+    tested = run(station, animal="A").sample
+    station.worklist.load(b"animal,volume\nA,7")
+    assert run(station, animal="A", retest_of=tested, state="thawed").details.volume_ml is None
+    assert names(station) == ["A"]
+
+
+def test_a_second_import_adds_to_the_list_and_brings_back_only_another_day_s_rows(station):
+    worklist, clock = station.worklist, station.store.clock
+    worklist.load(b"animal,volume\nA,1\nB,2\nC,3")
+    run(station, animal="A")
+    assert worklist.load(b"animal,volume\nA,1\nB,5\nD,4") == Imported(1, 1, 1)
+    assert [row.volume_ml for row in worklist.waiting().values()] == [5, 3, 4]
     worklist.clear()
-    assert waiting() == []
+    assert worklist.load(b"animal\nA") == Imported(0, 0, 1)
+    clock.set(clock.read()[0] + timedelta(days=1))
+    assert worklist.load(b"animal\nA") == Imported(1, 0, 0)
+
+
+def test_a_protocol_that_a_row_waits_for_is_not_removed(station):
+    station.worklist.load(b"animal,protocol\nA,quick")
+    with pytest.raises(InputError, match="used by A on the worklist"):
+        station.setup.remove("protocol", "quick")

@@ -7,8 +7,9 @@ from fastapi import APIRouter
 
 from vetcasa.core.notices import Code
 from vetcasa.results.entered import Details, Entries
-from vetcasa.screen.routes.common import Key, Number, Posted, StationDep, StrictRoute, Upload
+from vetcasa.screen.routes.common import Key, Number, Posted, Seen, StationDep, StrictRoute, Upload
 from vetcasa.screen.showing import shown_record
+from vetcasa.station.sample.worklist import Imported
 
 WAIT_S = 1
 """Problems and the time change with no new version, so the page hears this often."""
@@ -19,6 +20,9 @@ SECOND_THOUGHTS = {
     *(Code.UNCONFIRMED, Code.IMPLAUSIBLE_DILUTION, Code.COUNTS_DISAGREE),
 }
 
+Row = Posted[int | None]
+"""The id of the worklist's row that the form has shown."""
+
 router = APIRouter(route_class=StrictRoute)
 
 
@@ -28,24 +32,35 @@ def state(station: StationDep, version: int | None = None, run: str = "") -> dic
     known = version if run == RUN else None
     status = station.status() if known is None else station.wait(known, WAIT_S)
     answer: dict[str, Any] = {"run": RUN, "status": status}
+    answer["stamp"] = f"{RUN} {station.store.database.writes} {status.now.date()} {status.clock}"
     if status.version != known:
         answer["sample"] = (draft := station.draft()) and shown_record(draft)
     return answer
 
 
 @router.post("/samples")
-def start(station: StationDep, details: Posted[Details], key: Posted[Key | None] = None) -> int:
-    return station.start(details, key)
+def start(
+    station: StationDep, details: Posted[Details], key: Posted[Key | None] = None, row: Row = None
+) -> int:
+    return station.start(details, key, row)
 
 
 @router.post("/samples/{sample}/details")
-def amend(station: StationDep, sample: Number, details: Posted[Details]) -> None:
-    station.amend(sample, details)
+def amend(
+    station: StationDep,
+    sample: Number,
+    details: Posted[Details],
+    row: Row = None,
+    seen: Seen = None,
+) -> None:
+    with station.unchanged(sample, seen):
+        station.amend(sample, details, row=row)
 
 
 @router.post("/samples/{sample}/entries")
-def enter(station: StationDep, sample: Number, entries: Posted[Entries]) -> None:
-    station.enter(sample, entries)
+def enter(station: StationDep, sample: Number, entries: Posted[Entries], seen: Seen = None) -> None:
+    with station.unchanged(sample, seen):
+        station.enter(sample, entries)
 
 
 @router.post("/samples/{sample}/loaded")
@@ -87,16 +102,15 @@ def cancel(station: StationDep, sample: Number) -> None:
 
 @router.get("/worklist")
 def worklist(station: StationDep) -> list[dict[str, Any]]:
-    return [row.model_dump(exclude_defaults=True) for row in station.worklist.waiting()]
+    rows = station.worklist.waiting().items()
+    return [{"id": number} | row.model_dump(exclude_unset=True) for number, row in rows]
 
 
 @router.post("/worklist")
-def import_worklist(station: StationDep, upload: Upload = b"") -> list[dict[str, Any]]:
-    station.worklist.load(upload)
-    return worklist(station)
+def import_worklist(station: StationDep, upload: Upload = b"") -> Imported:
+    return station.worklist.load(upload)
 
 
 @router.post("/worklist/clear")
-def clear_worklist(station: StationDep) -> list[dict[str, Any]]:
+def clear_worklist(station: StationDep) -> None:
     station.worklist.clear()
-    return worklist(station)

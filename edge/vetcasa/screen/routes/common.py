@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from vetcasa.core.errors import InputError
 from vetcasa.station import Station
+from vetcasa.station.setup.labels import in_labels, label_of
 
 JSON, UPLOAD = "application/json", "application/octet-stream"
 MAX_JSON_MB, MAX_UPLOAD_MB = 1, 32
@@ -28,6 +29,8 @@ async def _station(request: Request) -> Station:
 T = TypeVar("T")
 Posted = Annotated[T, Body(embed=True)]
 """A member of the request's JSON object."""
+Seen = Posted[dict[str, Any] | None]
+"""What the page showed when the change was begun. See `station.conflicts`."""
 Upload = Annotated[bytes, Body(media_type=UPLOAD)]
 StationDep = Annotated[Station, Depends(_station)]
 Number = Annotated[int, Field(ge=1, le=2**62)]
@@ -89,7 +92,11 @@ def _refusal(error: Exception) -> tuple[int, dict[str, str]]:
         fault = error.errors()[0]
         place = fault["loc"][isinstance(error, RequestValidationError) :]  # less "body" or "query"
         field, cause = ".".join(map(str, place)), fault["msg"].removeprefix("Value error, ")
-        return 400, {"message": f"{field}: {cause}" if field else cause, "field": field}
+        name = field
+        if place[:1] == ("profile",):
+            name, cause = label_of(place[1:]), in_labels(cause)
+        message = f"{name}: {cause}" if name else cause
+        return 400, {"message": message, "field": field, "cause": cause}
     if isinstance(error, InputError):
         return STATUS[error.code], {"message": str(error)}
     log.error("the screen's request failed", exc_info=error)

@@ -14,7 +14,7 @@ from vetcasa.reporting.cells import COLUMNS, cell_rows
 from vetcasa.reporting.drawing import COLOURS, point_kinds
 from vetcasa.results.entered import Mark, Remark
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
-from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute, attachment
+from vetcasa.screen.routes.common import Number, Posted, Seen, StationDep, StrictRoute, attachment
 
 MAX_FILM_FRAMES = 200
 FIELD = "/samples/{sample}/fields/{field}"
@@ -69,8 +69,10 @@ def mark(
     sample: Number,
     field: Number,
     marks: Annotated[list[Mark], Body(embed=True, max_length=2000)],
+    seen: Seen = None,
 ) -> None:
-    station.mark(sample, field, marks)
+    with station.unchanged(sample, seen):
+        station.mark(sample, field, marks)
 
 
 @router.post(f"{FIELD}/leave-out")

@@ -2,7 +2,6 @@
 
 import tempfile
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,9 +16,10 @@ from vetcasa.core.quantities import QUANTITIES
 from vetcasa.morphology.cells import ASSAYS
 from vetcasa.profiles import Chamber, Protocol, Species
 from vetcasa.results.entered import Needed, Remark
-from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute, Upload
+from vetcasa.screen.routes.common import Number, Posted, Seen, StationDep, StrictRoute, Upload
 from vetcasa.station.setup.chamber_fit import ChamberFit, fit_chamber
 from vetcasa.station.setup.changes import SettingChange
+from vetcasa.station.setup.typed_time import parse_time
 
 Division = Annotated[float, Field(gt=0, le=1000)]
 
@@ -48,18 +48,24 @@ def lab(station: StationDep, request: Request) -> dict[str, Any]:
 
 
 @router.post("/setup/protocol")
-def save_protocol(station: StationDep, profile: Posted[Protocol], operator: Posted[Needed]) -> None:
-    station.setup.save(profile, operator)
+def save_protocol(
+    station: StationDep, profile: Posted[Protocol], operator: Posted[Needed], seen: Seen = None
+) -> None:
+    station.setup.save_edited(profile, seen, operator)
 
 
 @router.post("/setup/species")
-def save_species(station: StationDep, profile: Posted[Species], operator: Posted[Needed]) -> None:
-    station.setup.save(profile, operator)
+def save_species(
+    station: StationDep, profile: Posted[Species], operator: Posted[Needed], seen: Seen = None
+) -> None:
+    station.setup.save_edited(profile, seen, operator)
 
 
 @router.post("/setup/chamber")
-def save_chamber(station: StationDep, profile: Posted[Chamber], operator: Posted[Needed]) -> None:
-    station.setup.save(profile, operator)
+def save_chamber(
+    station: StationDep, profile: Posted[Chamber], operator: Posted[Needed], seen: Seen = None
+) -> None:
+    station.setup.save_edited(profile, seen, operator)
 
 
 @router.post("/setup/remove")
@@ -115,9 +121,14 @@ def set_scale(
     station.setup.set_scale(station.camera_info(), objective, um_per_px, operator, basis)
 
 
+@router.post("/setup/remove-scale")
+def remove_scale(station: StationDep, objective: Posted[Needed], operator: Posted[Needed]) -> None:
+    station.setup.remove_scale(station.camera_info(), objective, operator)
+
+
 @router.post("/setup/clock")
-def set_clock(station: StationDep, now: Posted[datetime], operator: Posted[Needed]) -> None:
-    station.set_clock(now, operator)
+def set_clock(station: StationDep, now: Posted[Needed], operator: Posted[Needed]) -> None:
+    station.set_clock(parse_time(now, station.store.clock.read()[0].date()), operator)
 
 
 @router.get("/setup/changes")

@@ -10,6 +10,7 @@ from vetcasa.screen.routes.common import Number, Posted, StationDep, StrictRoute
 from vetcasa.station.assays.gallery import Gallery
 
 ASSAY = "/samples/{sample}/assays/{assay}"
+Labels = Annotated[dict[Needed, Needed | None], Body(embed=True, max_length=1000)]
 
 router = APIRouter(route_class=StrictRoute)
 
@@ -35,10 +36,11 @@ def confirm(
     station: StationDep,
     sample: Number,
     assay: Needed,
-    labels: Annotated[dict[Needed, Needed], Body(embed=True, max_length=1000)],
+    labels: Labels,
+    seen: Labels,
 ) -> dict[str, Any]:
     operator = station.review.record(sample).details.operator
-    return _shown(station.assays.confirm(sample, assay, labels, operator))
+    return _shown(station.assays.confirm(sample, assay, labels, operator, seen))
 
 
 @router.post(f"{ASSAY}/discard")

@@ -1,7 +1,8 @@
 // The frame: which view is shown, with its tabs, buttons and keys.
 //
 // A view is a function of {signal, redraw, handed, ...} that gives {element, title, and
-// optionally actions(), tabs(), update(), shown(), scanned(text)}. `signal` aborts when it is left.
+// optionally actions(), tabs(), update(), shown(), refresh(), scanned(text)}. `signal` aborts when it is
+// left. `update` follows the open sample, and `refresh` all else that another client or midnight changes.
 
 import { button, run, say } from "./lib/actions.js";
 import { isOnAnalyzer } from "./lib/api.js";
@@ -130,6 +131,7 @@ async function show(handed) {
     section: section in VIEWS ? section : "sample",
     sample: state.sample?.sample,
     follows: handed === CLOSED,
+    stamp: state.stamp,
   };
   delete document.body.dataset.view;
   const open = VIEWS[section] ?? (state.sample ? sampleView : entryView);
@@ -149,6 +151,23 @@ async function show(handed) {
   view.shown?.();
   redraw();
   document.body.dataset.view = view.name;
+  catchUp();
+}
+
+async function catchUp() {
+  const [shown, here] = [view, place];
+  if (!shown?.refresh || !state.connected || here.stamp === state.stamp || here.isCatchingUp) return;
+  Object.assign(here, { stamp: state.stamp, isCatchingUp: true });
+  try {
+    await refreshLab();
+    if (view === shown) await shown.refresh();
+  } catch {
+    here.stamp = null; // so the next news tries again
+    return;
+  } finally {
+    here.isCatchingUp = false;
+  }
+  catchUp();
 }
 
 function replace(path, handed) {
@@ -165,6 +184,7 @@ follow(() => {
   else if (state.connected && (!place.section || view?.name === "failed")) show();
   else view?.update?.();
   redraw();
+  catchUp();
 });
 
 if (isOnAnalyzer) offerKeypad();

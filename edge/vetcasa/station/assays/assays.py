@@ -18,6 +18,7 @@ from vetcasa.results.sample import Sample
 from vetcasa.station.assays.gallery import CHOICES, AssayProgress, AssayStep, Gallery, Still
 from vetcasa.station.assays.still_store import StillStore, last_step
 from vetcasa.station.assays.training_sets import training_zip
+from vetcasa.station.conflicts import check_unchanged
 from vetcasa.station.sample.bench import Bench
 from vetcasa.station.setup.microscope import Microscope
 from vetcasa.store import Store
@@ -61,6 +62,7 @@ class Assays:
             model = self._validated(seen.assay, species.name, stain, um_per_px)
             assayer = Assayer(seen.assay, species, um_per_px, stain=stain, classifier=model)
             picture = self._microscope.camera.still()
+            self._microscope.camera.next_field()
             cells = assayer.cells(picture)
             for still in seen.stills.values():
                 if same_field(cells, still.cells, assayer.method.head_px):
@@ -73,9 +75,17 @@ class Assays:
             return self._change(seen, AssayStep(added=still), record.details.operator)
 
     def confirm(
-        self, sample: int, assay: str, labels: Mapping[str, str], operator: str = ""
+        self,
+        sample: int,
+        assay: str,
+        labels: Mapping[str, str | None],
+        operator: str = "",
+        before: Mapping[str, str | None] | None = None,
     ) -> Gallery:
-        """Give cells the operator's labels, whether the same as the model's or not."""
+        """Give cells the operator's labels, or with None take them back.
+
+        `before` has the operator's labels as the client saw them, with None for a proposal.
+        """
         with self._lock:
             record = self._bench.holding(sample).record
             seen = self._stills.progress(record, assay_named(assay))
@@ -84,8 +94,11 @@ class Assays:
             for name, label in labels.items():
                 if name not in cells:
                     raise StateError(f"cell {name}", "is not in this assay", "reload the gallery")
-                if label not in choices:
-                    raise InputError(str(label), "is not a label", f"use {', '.join(choices)}")
+                if label is not None and label not in choices:
+                    raise InputError(label, "is not a label", f"use {', '.join(choices)}")
+                if before is not None:
+                    was, present = before.get(name), seen.labels.get(name)
+                    check_unchanged(f"cell {name}", seen=was, present=present, wanted=label)
             change = AssayStep(labels=dict(labels))
             return self._change(seen, change, operator or record.details.operator)
 

@@ -6,14 +6,14 @@ from dataclasses import asdict, replace
 from pydantic import Field
 
 from vetcasa.core.forms import FORMS, UNSORTED
-from vetcasa.core.notices import Notice
+from vetcasa.core.notices import Code, Notice
 from vetcasa.core.settings import Stored
 from vetcasa.morphology.cells import DEAD, INTACT, LIVE, NORMAL_HEAD, REACTED, UNCLEAR, Cell
 from vetcasa.morphology.classifier import NON_SPERM
 from vetcasa.pipeline.assaying import AssayMethod
 from vetcasa.profiles import Protocol
 from vetcasa.results.sample import Assay
-from vetcasa.results.stills import assay_findings
+from vetcasa.results.stills import SHARE_VALUES, assay_findings
 from vetcasa.results.values import Value, form_values, reported
 
 ENTRY = "journal_entry"
@@ -83,7 +83,8 @@ class AssayStep(Stored):
     after: int | None = None
     added: Still | None = None
     discarded: int | None = None
-    labels: dict[str, str] = Field(default_factory=dict)
+    labels: dict[str, str | None] = Field(default_factory=dict)
+    """None takes a cell's label back."""
 
 
 class AssayProgress:
@@ -99,7 +100,10 @@ class AssayProgress:
             self.stills[change.added.number] = change.added
         if change.discarded:
             del self.stills[change.discarded]
-        self.labels, self.entry = self.labels | change.labels, entry
+        self.labels = {
+            cell: label for cell, label in (self.labels | change.labels).items() if label
+        }
+        self.entry = entry
 
     def cells(self, still: Still) -> list[Cell]:
         """Return a still's cells, with the operator's labels in place of the model's."""
@@ -137,6 +141,19 @@ class AssayProgress:
             name: reported(name, value.value, value.origin, value.interval_95, value.cells)
             for name, value in found.values.items()
         }
+        warnings = found.warnings
+        relabelled = sum(
+            self.labels.get(name, cell.label) != cell.label
+            for still in stills
+            for name, cell in still.named()
+        )
+        if itself and relabelled and not confirmed:  # no longer the rule's or the model's own
+            for name in SHARE_VALUES[self.assay]:
+                values[name] = values[name].model_copy(update={"origin": "entered"})
+            message = (
+                f"Cells relabelled by hand in the {self.assay} assay: {relabelled} of {len(tiles)}."
+            )
+            warnings += (Notice(Code.CORRECTED, message),)
         tally = {name: count for name, count in found.counts.items() if name != UNCLEAR}
         if self.assay == "heads" and confirmed and NORMAL_HEAD not in tally:
             values |= form_values(tally, self._protocol, "confirmed")
@@ -150,7 +167,7 @@ class AssayProgress:
                 "waiting": 0 if itself else unconfirmed,
                 "cells": tuple(sorted(tiles, key=lambda tile: -tile.doubt)),
                 "values": values,
-                "warnings": found.warnings,
+                "warnings": warnings,
             }
         )
 
@@ -168,5 +185,5 @@ class AssayProgress:
             stills=len(self.stills),
             counts={label: labels.count(label) for label in sorted(set(labels))},
             values=gallery.values,
-            warnings=tuple(notice for notice in gallery.warnings if notice.withheld),
+            warnings=tuple(n for n in gallery.warnings if n.withheld or not gallery.waiting),
         )

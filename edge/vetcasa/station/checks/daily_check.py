@@ -2,15 +2,17 @@
 
 import secrets
 import threading
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from vetcasa.capture import lossless
 from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.core.files import make_folder, sync
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.settings import refusing
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import Chamber, Dilution
 from vetcasa.results import combine_fields
@@ -19,6 +21,7 @@ from vetcasa.station.checks.bead_count import BeadCount
 from vetcasa.station.checks.references import Reference, Run
 from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.review import Review
+from vetcasa.station.setup.labels import label_of
 from vetcasa.station.setup.microscope import Microscope
 from vetcasa.station.setup.setup import Setup
 from vetcasa.store import Store
@@ -37,10 +40,14 @@ class DailyCheck:
         self._review, self._analyser = review, analyser
         self._lock = threading.Lock()
         self._beads: BeadCount | None = None
+        setup.users.append(self.uses)
 
     def references(self) -> list[Reference]:
         entries = self._store.journal.latest(REFERENCE).values()
         return [Reference(**kept) for entry in entries if (kept := entry.content["settings"])]
+
+    def uses(self) -> Iterator[tuple[str, Reference]]:
+        return ((f"the daily check {each.name}", each) for each in self.references())
 
     def add_clip(
         self, name: str, sample: int, field: int = 1, operator: str = "", tolerance_pct: float = 2
@@ -102,37 +109,40 @@ class DailyCheck:
 
     def remove(self, name: str, operator: str = "") -> None:
         """Remove a reference. Its past runs stay in the journal."""
-        reference = self._named(name)
-        self._store.journal.add(REFERENCE, reference.name, {"settings": None}, operator)
+        with self._lock:  # so that a run in progress is not put down to the next of this name
+            reference, self._beads = self._named(name), None
+            self._store.journal.add(REFERENCE, reference.name, {"settings": None}, operator)
         if reference.file:
             self._path(reference).unlink(missing_ok=True)
 
     def run(self, name: str, objective: str | None = None, operator: str = "") -> Run:
         """Analyse the clip again, or count the beads that are now in view."""
-        reference = self._named(name)
         with self._lock:
+            reference = self._named(name)
             if reference.kind == "beads":
                 count = self._count_beads(reference, objective)
                 readings, note, is_done = count.readings(), count.note, count.is_done
             else:
                 values = self._measure_clip(reference)
                 readings, note, is_done = reference.readings(values), "", True
-        run = Run(
-            at=self._store.clock.read()[0],
-            name=reference.name,
-            operator=operator,
-            passed=all(reading.passed for reading in readings) if is_done else None,
-            readings=readings,
-            note=note,
-        )
-        if is_done:
-            self._store.journal.add(RUN, run.name, run.model_dump(mode="json"), operator)
+            run = Run(
+                at=self._store.clock.read()[0],
+                name=reference.name,
+                operator=operator,
+                passed=all(reading.passed for reading in readings) if is_done else None,
+                readings=readings,
+                note=note,
+            )
+            if is_done:
+                self._store.journal.add(RUN, run.name, run.model_dump(mode="json"), operator)
         return run
 
     def trend(self, name: str, limit: int = 60) -> list[Run]:
-        """List a reference's runs, oldest first, failures included."""
-        entries = self._store.journal.history(RUN, name, limit)
-        return [Run.model_validate(entry.content) for entry in reversed(entries)]
+        """List a reference's runs, oldest first, without those of an earlier one of its name."""
+        journal = self._store.journal
+        added = max((entry.id for entry in journal.history(REFERENCE, name, 1)), default=0)
+        entries = reversed(journal.history(RUN, name, limit))
+        return [Run.model_validate(entry.content) for entry in entries if entry.id > added]
 
     def due(self) -> list[str]:
         """List the references that are not known to have passed their last run today."""
@@ -153,8 +163,11 @@ class DailyCheck:
         return f"the daily check failed: {', '.join(failed)}" if failed else None
 
     def _new(self, *, name: str, **settings: Any) -> Reference:
-        with refusing("reference", "correct it"):
+        try:
             reference = Reference(name=name.strip(), **settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(label_of(fault["loc"]), fault["msg"], "correct it") from error
         if any(other.name == reference.name for other in self.references()):
             raise InputError(reference.name, "is a reference already", "choose another name")
         return reference

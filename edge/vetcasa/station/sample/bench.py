@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from vetcasa.core.errors import StateError, UnavailableError
 from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.results.sample import Sample
+from vetcasa.station.conflicts import check_unchanged, part_of
 from vetcasa.store import Store
 
 STATE = "bench"
@@ -67,6 +68,17 @@ class Bench:
                 self.open = before
                 raise
             self.announce()
+
+    @contextmanager
+    def unchanged(self, sample: int, seen: Mapping[str, object] | None) -> Iterator[None]:
+        """Refuse the block's change if the client has not seen these parts as they now are."""
+        with self.change():
+            before = self.holding(sample).record
+            yield
+            after = self.holding(sample).record
+            for path, value in (seen or {}).items():
+                present, wanted = part_of(before, path), part_of(after, path)
+                check_unchanged(f"sample {sample}", seen=value, present=present, wanted=wanted)
 
     def edit(self, sample: int, edit: Callable[[Sample], Sample], key: str | None = None) -> None:
         """Replace the open sample with `edit` of it, in one change. A `key` acts once."""

@@ -80,10 +80,11 @@ class SampleBuilder:
         if not (reason := as_reason(reason)):
             raise InputError(source, "a revision needs a reason", "say why")
         draft = Sample(
-            **record.facts(), species=record.species or self._setup.species(record.protocol.species)
+            **record.facts(),
+            species=record.species or self._setup.latest_species(record.protocol.species),
         )
         if record.species is None and record.details.chamber:
-            draft = draft.changed(chamber=self._setup.chamber(record.details.chamber))
+            draft = draft.changed(chamber=self._setup.latest_chamber(record.details.chamber))
         return draft.changed(revision=record.revision + 1, reason=reason)
 
     def finished(self, draft: Sample) -> Sample:

@@ -41,9 +41,14 @@ class Review:
     def export_labels(self, sample: int) -> bytes:
         """Return the corrected frames as a ZIP with YOLO labels, for `vetcasa train`."""
         record = self.record(sample)
-        entries = [entry for entry in record.counted_fields if entry.marks]
-        if not entries:
+        marked = [entry for entry in record.counted_fields if entry.marks]
+        if not marked:
             raise InputError(f"sample {sample}", "has no corrections", "mark cells in the review")
+        # A swimmer's place is known on its own frame alone, and on any other it is background.
+        entries = [entry for entry in marked if len(_swimmers_frames(entry)) <= 1]
+        if not entries:
+            cause = "has missed swimmers marked on different frames, so no frame is fully labelled"
+            raise InputError(f"sample {sample}", cause, "pause, and mark them all on one frame")
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             archive.writestr("classes.txt", "sperm\n")
             for entry in entries:
@@ -56,16 +61,26 @@ class Review:
 
     def _labelled(self, sample: int, entry: FieldEntry) -> Iterator[tuple[int, bytes, str]]:
         """The frames on which a mark was made, where no missed swimmer would go unlabelled."""
-        seen = without_false_tracks(self.field(sample, entry.number), entry.marks).observation
+        field = self.field(sample, entry.number)
+        seen = without_false_tracks(field, entry.marks).observation
         missed = [mark for mark in entry.marks if mark.kind == "missed"]
-        reader = SpanReader(seen.tracks)
-        wanted = {mark.frame for mark in missed if mark.grade != "static"}
-        wanted = wanted or {mark.frame for mark in entry.marks}
+        reader, points = SpanReader(seen.tracks), field.observation.tracks.points
+        wanted = _swimmers_frames(entry) or {_frame_of(mark, points) for mark in entry.marks}
         for frame in self.clip(sample, entry.number):
             if frame.index in wanted and (shown := seen.measured_as(frame.index)) is not None:
                 here = [m for m in missed if m.grade == "static" or m.frame == frame.index]
                 labels = _yolo(reader.read(shown, shown), here, frame)
                 yield frame.index, cv2.imencode(".png", frame.pixels)[1].tobytes(), labels
+
+
+def _swimmers_frames(entry: FieldEntry) -> set[int]:
+    return {mark.frame for mark in entry.marks if mark.kind == "missed" and mark.grade != "static"}
+
+
+def _frame_of(mark: Mark, points: Points) -> int:
+    """The frame that was marked. For a false cell, the nearest one that its track is in."""
+    frames = points["frame"][points["track"] == (mark.track or -1)].tolist()
+    return min(frames, key=lambda frame: abs(frame - mark.frame), default=mark.frame)
 
 
 def _yolo(points: Points, missed: list[Mark], frame: Frame) -> str:

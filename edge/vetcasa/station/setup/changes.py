@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from vetcasa.station.setup.labels import label_of
 from vetcasa.store import JournalEntry
 
 
@@ -15,7 +16,7 @@ class SettingChange:
     name: str
     operator: str
     lines: tuple[str, ...]
-    """One for each setting that changed: "depth_um: 20 → 20.5"."""
+    """One for each setting that changed: "Depth: 20 → 20.5"."""
 
 
 def changes_in(
@@ -38,11 +39,26 @@ def changes_in(
     return changes
 
 
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any], path: str = "") -> Iterator[str]:
+def _differences(
+    old: Mapping[Any, Any], new: Mapping[Any, Any], path: tuple[str | int, ...] = ()
+) -> Iterator[str]:
     for key in {**old, **new}:
-        was, now = old.get(key), new.get(key)
+        was, now = _as_table(old.get(key)), _as_table(new.get(key))
         if isinstance(was, dict) or isinstance(now, dict):
-            yield from _differences(was or {}, now or {}, f"{path}{key}.")
+            yield from _differences(was or {}, now or {}, (*path, key))
         elif was != now and (was or now):
-            shown = ["none" if value is None else str(value) for value in (was, now)]
-            yield f"{path}{key}: {shown[0]} → {shown[1]}"
+            yield f"{label_of((*path, key))}: {_shown(was)} → {_shown(now)}"
+
+
+def _as_table(value: Any) -> Any:
+    """A list of tables as one table, by their places."""
+    is_tables = isinstance(value, list) and any(isinstance(each, dict) for each in value)
+    return dict(enumerate(value)) if is_tables else value
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(label_of([each]) for each in value) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)

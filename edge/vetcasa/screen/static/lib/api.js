@@ -1,9 +1,9 @@
 // Requests to the analyzer.
 
 export class Refusal extends Error {
-  /** `field` names the entry at fault, where one is. */
-  constructor(message, field) {
-    super(message);
+  /** `field` names the entry at fault, where one is, and `cause` is the message without that name. */
+  constructor(message, field, cause = message) {
+    super(message, { cause });
     this.field = field;
   }
 }
@@ -21,8 +21,8 @@ export async function request(path, options) {
   }
   if (response.ok) return response;
   const isJson = response.headers.get("content-type")?.includes("json");
-  const { message, field } = isJson ? await response.json() : { message: await response.text() };
-  throw new Refusal(message, field);
+  const { message, field, cause } = isJson ? await response.json() : { message: await response.text() };
+  throw new Refusal(message, field, cause);
 }
 
 export const query = (values) =>
@@ -85,6 +85,18 @@ export const pickFile = (accept) =>
   });
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Send a request until the analyzer answers. It must do no harm if it arrives twice. */
+export async function insist(send) {
+  for (;;) {
+    try {
+      return await send();
+    } catch (error) {
+      if (!(error instanceof Silence)) throw error;
+      await pause(500);
+    }
+  }
+}
 
 /** Run `step` over and over until `signal` aborts. After a failure it rests, then goes on. */
 export async function keep(signal, step, failed = () => {}) {

@@ -17,19 +17,31 @@ export function closeDialog() {
   closing?.closed?.();
 }
 
-/** Each action closes the dialog when it succeeds, unless it `stays`. Returns them as they are bound. */
-export function dialog(title, body, choices = [], { wide, closed } = {}) {
+/**
+ * Each action closes the dialog when it succeeds, unless it `stays`. Returns them as they are bound.
+ * One that is `careful` does not drop what was typed at the first Esc.
+ */
+export function dialog(title, body, choices = [], { wide, closed, careful } = {}) {
   closeDialog();
   say("");
   const closing = (action) => async () => {
     await action.run();
     if (!action.stays && open?.element === element) closeDialog();
   };
-  const back = { key: "Escape", label: choices.length ? "Back" : "Close", run() {} };
+  let isEdited = false;
+  const back = {
+    key: "Escape",
+    label: choices.length ? "Back" : "Close",
+    run() {
+      if (!isEdited) return;
+      isEdited = false;
+      throw new Error("Your changes are not saved. Go back once more to drop them.");
+    },
+  };
   const actions = [back, ...choices].map((action) => ({ ...action, run: closing(action) }));
   const element = h(
     `dialog.${wide ? "wide" : ""}`,
-    { tabindex: -1, "aria-label": title, oncancel: closeDialog },
+    { tabindex: -1, "aria-label": title, oncancel: closeDialog, oninput: () => (isEdited = careful) },
     h("h2", title),
     h(".stack", body),
     h(
@@ -66,8 +78,14 @@ export const askReason = (title, label, use, note) =>
 export async function showPdf(title, path) {
   const file = await fetchFile(path);
   if (!navigator.pdfViewerEnabled) return (file.save(), file.forget());
-  const frame = h("iframe", { title, src: `${file.url}#toolbar=0&view=Fit`, tabindex: -1 });
+  const frame = h("iframe", { title, src: `${file.url}#toolbar=0&view=FitH`, tabindex: -1 });
   const choices = [
+    ...Object.entries({ ArrowDown: 1, ArrowUp: -1, PageDown: 4, PageUp: -4 }).map(([key, lines]) => ({
+      key,
+      stays: true,
+      repeats: true,
+      run: () => frame.parentElement.scrollBy(0, (lines * innerHeight) / 8),
+    })),
     { key: "S", label: "Save", run: file.save },
     { key: "P", label: "Print", primary: true, stays: true, run: () => frame.contentWindow.print() },
   ];

@@ -103,7 +103,7 @@ export class Form {
       element.setAttribute("aria-invalid", true);
       element.focus();
       element.select?.();
-      throw new Refusal(`${field.label}: ${error.message.replace(`${error.field}: `, "")}`);
+      throw new Refusal(`${field.label}: ${error.cause}`);
     }
   }
 }

@@ -8,6 +8,8 @@ export const state = {
   sample: null,
   /** Protocols, chambers, objectives and the like. */
   lab: null,
+  /** It differs whenever anything stored does, or the day. */
+  stamp: null,
   connected: false,
   received: 0,
 };
@@ -20,10 +22,13 @@ function take(answer) {
   if (answer.run === run && answer.status.version < state.status.version) return;
   const isNew = "sample" in answer;
   const differs =
-    isNew || !state.connected || String(answer.status.problems) !== String(state.status.problems);
+    isNew ||
+    !state.connected ||
+    answer.stamp !== state.stamp ||
+    String(answer.status.problems) !== String(state.status.problems);
   Object.assign(
     state,
-    { status: answer.status, connected: true, received: performance.now() },
+    { status: answer.status, stamp: answer.stamp, connected: true, received: performance.now() },
     isNew && { sample: answer.sample },
   );
   run = answer.run;

@@ -77,7 +77,7 @@ export function detailsForm(submit) {
       const states = [...kept, ...STATES.map((name) => [name, name])];
       form.controls.state.replaceChildren(...states.map(([value, label]) => new Option(label, value)));
       form.set({ ...details, extender_added_ml: details.extender_added_ml || null });
-      more.open = innerHeight > 700 || rest.some((name) => details[name]);
+      more.open ||= innerHeight > 700 || rest.some((name) => details[name]);
       showDefaults();
     },
   };

@@ -109,6 +109,7 @@ export async function checkView({ signal, redraw }) {
         h("p.big.toned", { pass: "Passed", fail: "Failed", incomplete: "Counting" }[outcome(run)]),
         h("span.small.dim", `${when(run.at)} ${run.operator}`),
       ),
+      run !== latest && run.passed && reference().due && h("p.notice", "That was not today. The check is due."),
       run.note && h("p.notice", run.note),
       run.readings.length > 0 &&
         table(
@@ -162,6 +163,16 @@ export async function checkView({ signal, redraw }) {
     title: "Daily check",
     element: h(".split.check", detail, h(".stack", live, list)),
     shown: show,
+    async refresh() {
+      const { name } = reference() ?? {},
+        now = await get("checks", signal);
+      if (JSON.stringify(now) === JSON.stringify(references)) return;
+      references = now;
+      const at = references.findIndex((each) => each.name === name);
+      if (at >= 0 && latest && latest.passed == null) chosen = at; // beads are being counted
+      else choose(at);
+      show();
+    },
     actions: () => [
       {
         key: "Space",

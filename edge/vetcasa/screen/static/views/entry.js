@@ -8,139 +8,138 @@ import { count } from "../lib/format.js";
 import { bench, refresh, state, uniqueKey } from "../lib/state.js";
 import { detailsForm } from "../parts/details.js";
 import { livePicture } from "../parts/live.js";
-
-const same = (one, other) => one.trim().toLowerCase() === other.trim().toLowerCase();
+import { followRows } from "../parts/rows.js";
 
 export async function entryView({ signal, redraw, handed }) {
   let waiting = await get("worklist", signal),
-    taken = null;
-  const key = uniqueKey();
+    isSent = false;
+  const key = uniqueKey(),
+    remembered = bench.read(),
+    retest = handed?.retest_of ? handed : {};
   const start = {
     key: "Ctrl+Enter",
     label: "Start",
     primary: true,
     apart: true,
-    run: () => send(begin),
+    run: () => (rows.settle(), details.send(begin)),
   };
-  const { form, element, set, send } = detailsForm(() => run(start));
-  const { animal, ejaculate, volume_ml } = form.controls;
-  const list = h(".card.rows");
+  const details = detailsForm(() => run(start));
+  const rows = followRows(details, { rows: () => waiting, begun, changed: redraw });
+  const { animal, volume_ml } = details.form.controls;
+  const list = h(".card.rows"),
+    due = h("p.notice");
 
-  async function begin(details) {
+  function begun(row) {
+    const { operator, protocol, objective } = remembered;
+    const isUsual = !row?.species && !row?.retest_of && !retest.retest_of;
+    return {
+      operator,
+      objective: objective in state.lab.objectives ? objective : null,
+      protocol: isUsual && state.lab.protocols.some(({ name }) => name === protocol) ? protocol : null,
+      ...retest,
+    };
+  }
+
+  async function begin(values) {
     // The species' own protocol has the limits for fresh semen, which a retest seldom wants.
-    if (!details.protocol && (!details.species || details.retest_of))
-      throw new Refusal("choose one", "protocol");
-    await post("samples", { details, key });
-    bench.keep({ operator: details.operator });
+    if (!values.protocol && (!values.species || values.retest_of)) throw new Refusal("choose one", "protocol");
+    isSent = true;
+    await post("samples", { details: values, row: rows.row?.id, key }).catch((error) => {
+      isSent = false;
+      throw error;
+    });
     await refresh();
   }
 
-  function reset(details = {}) {
-    const { operator, protocol, objective } = bench.read();
-    const kept = {
-      operator: form.controls.operator.value || operator,
-      objective: objective in state.lab.objectives ? objective : null,
-      protocol:
-        !details.species && !details.retest_of && state.lab.protocols.some(({ name }) => name === protocol)
-          ? protocol
-          : null,
-    };
-    set({ ...kept, ...Object.fromEntries(Object.entries(details).filter(([, value]) => value)) });
-    redraw();
-  }
-
-  function take(row, next = volume_ml) {
-    reset((taken = row));
-    next.focus();
-    next.select();
-  }
-
-  /** A name on the worklist brings in its row, once there is only one that it can mean. */
-  function lookUp({ target }) {
-    if (taken && (target === animal || same(ejaculate.value, taken.ejaculate) || !taken.ejaculate)) return;
-    const ofAnimal = waiting.filter((row) => same(row.animal, animal.value));
-    const rows =
-      target === ejaculate
-        ? ofAnimal.filter((row) => same(row.ejaculate, ejaculate.value))
-        : ofAnimal.length
-          ? ofAnimal
-          : waiting.filter((row) => row.ejaculate && same(row.ejaculate, animal.value));
-    if (rows.length === 1) take(rows[0], target === animal ? ejaculate : volume_ml);
-    else if (taken) forget({ animal: animal.value, ejaculate: ejaculate.value });
-  }
-
-  /** A row's volume and dilution must not stay under another name. */
-  function forget(kept) {
-    taken = null;
-    reset(kept);
-  }
-
   // What a row or a retest brings is theirs alone. What the operator chooses for the bench lasts.
-  for (const name of ["protocol", "objective"]) {
-    form.controls[name].addEventListener("change", ({ target }) => {
-      if (!taken?.retest_of) bench.keep({ [name]: target.value });
+  for (const name of ["protocol", "objective", "operator"]) {
+    details.form.controls[name].addEventListener("input", ({ target }) => {
+      if (name === "operator" || !details.form.controls.retest_of.value) bench.keep({ [name]: target.value });
     });
   }
-  animal.addEventListener("entered", lookUp);
-  ejaculate.addEventListener("entered", lookUp);
-  ejaculate.addEventListener("change", (event) => taken && lookUp(event));
-  animal.addEventListener("input", () => taken && forget({ animal: animal.value }));
+  signal.addEventListener("abort", () => {
+    if (rows.typed.animal && state.sample && !isSent)
+      say(`Sample ${state.sample.sample} was started elsewhere. Enter ${rows.typed.animal} again after it.`, "bad");
+  });
 
-  function showList(rows) {
-    waiting = rows;
+  function choose(row) {
+    if (retest.retest_of && row.retest_of !== retest.retest_of)
+      return say("This is a retest. For a sample from the worklist, press F2 first.", "warn");
+    rows.choose(row);
+    volume_ml.focus();
+    volume_ml.select();
+  }
+
+  function showList() {
     const columns = [
-      [`Worklist: ${rows.length}`, (row) => row.animal, "text"],
+      [`Worklist: ${waiting.length}`, (row) => row.animal, "text"],
       ["Ejaculate", (row) => row.ejaculate, "text"],
     ];
     fill(
       list,
-      rows.length
-        ? table(columns, rows, (row) => take(row))
-        : h("p.empty.small", "No worklist. Import a CSV file with a row for each sample."),
+      waiting.length
+        ? table(columns, waiting, choose)
+        : h("p.empty.small", "No worklist. Import a CSV or Excel file with a row for each sample."),
     );
     redraw();
   }
 
+  function showDue() {
+    const names = state.lab.checks_due;
+    fill(due, `Today's check is still to do: ${names.join(", ")}.`).hidden = !names.length;
+  }
+
+  async function reload() {
+    const before = JSON.stringify(waiting);
+    waiting = await get("worklist", signal);
+    showDue();
+    if (JSON.stringify(waiting) === before) return;
+    showList();
+    if (rows.row) rows.settle();
+  }
+
   async function importList() {
-    const file = await pickFile(".csv,.tsv,.txt");
+    const file = await pickFile(".csv,.tsv,.txt,.xlsx");
     if (!file) return;
-    showList(await post("worklist", file));
-    say(`${count(waiting.length, "sample")} on the worklist.`);
+    const { added, changed, already_run } = await post("worklist", file);
+    await reload();
+    const told = [
+      `${count(added, "sample")} added`,
+      changed && `${changed} changed`,
+      already_run && `${already_run} left off as run today`,
+    ];
+    say(`${told.filter(Boolean).join(", ")}.`, changed || already_run ? "warn" : "good");
   }
 
   const clearList = () =>
     dialog("Clear the worklist?", h("p", `${count(waiting.length, "sample")} on it have not been run.`), [
-      { key: "Y", label: "Clear", primary: true, run: async () => showList(await post("worklist/clear")) },
+      { key: "Y", label: "Clear", primary: true, run: () => post("worklist/clear").then(reload) },
     ]);
 
   function scanned(text) {
-    forget({ animal: text });
-    animal.dispatchEvent(new Event("entered"));
+    animal.value = text;
+    for (const event of ["input", "entered"]) animal.dispatchEvent(new Event(event));
   }
 
-  const due = state.lab.checks_due;
   return {
     name: "entry",
     get title() {
-      return taken?.retest_of ? `Retest of sample ${taken.retest_of}` : "New sample";
+      const number = retest.retest_of ?? rows.row?.retest_of;
+      return number ? `Retest of sample ${number}` : "New sample";
     },
     element: h(
       ".split.entry",
-      card(
-        null,
-        element,
-        state.lab.note && h("p.notice.good", state.lab.note),
-        due.length > 0 && h("p.notice", `Today's check is still to do: ${due.join(", ")}.`),
-      ),
+      card(null, details.element, rows.element, state.lab.note && h("p.notice.good", state.lab.note), due),
       h(".stack", livePicture(signal).element, list),
     ),
     scanned,
+    refresh: reload,
     shown() {
-      showList(waiting);
-      reset();
-      animal.focus();
+      showList();
+      showDue();
+      rows.show();
+      (retest.retest_of ? volume_ml : animal).focus();
       if (typeof handed === "string") scanned(handed);
-      else if (handed) take(handed);
     },
     actions: () => [
       { key: "F6", label: "Import worklist", run: importList },

@@ -16,6 +16,10 @@ const GRADES = [
 ];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+const swimmersFrames = ({ marks }) => [
+  ...new Set(marks.filter(({ kind, grade }) => kind === "missed" && grade !== "static").map(({ frame }) => frame)),
+];
+
 export function reviewStep({ signal, redraw, number, record, editable, common }) {
   const player = new Player(signal, () => (update(), redraw()));
   const strip = h(".strip"),
@@ -53,7 +57,8 @@ export function reviewStep({ signal, redraw, number, record, editable, common })
     player.changed();
   }
 
-  const setMarks = (marks) => change(number, `fields/${current}/marks`, { marks });
+  const setMarks = (marks) =>
+    change(number, `fields/${current}/marks`, { marks, seen: { [`fields.${current - 1}.marks`]: entry().marks } });
   const falseMark = () => player.track && entry().marks.find(({ track }) => track === player.track.track);
   const missedMark = () =>
     player.place &&
@@ -72,7 +77,16 @@ export function reviewStep({ signal, redraw, number, record, editable, common })
       label,
       run: () => toggle(null, { ...mark, grade }),
     }));
-    dialog("What is the missed cell doing?", null, choices);
+    const isElsewhere = swimmersFrames(entry()).some((frame) => frame !== mark.frame);
+    const note = "A swimmer is marked on another frame. Do not mark the same one twice.";
+    dialog("What is the missed cell doing?", isElsewhere && h("p.notice", note), choices);
+  }
+
+  async function saveLabels() {
+    await download(`samples/${number}/labels`);
+    const split = record().fields.filter((field) => swimmersFrames(field).length > 1);
+    const names = split.map((field) => field.number).join(", ");
+    if (names) say(`Left out, as missed swimmers are marked on different frames: field ${names}.`, "warn");
   }
 
   function drop() {
@@ -149,7 +163,7 @@ export function reviewStep({ signal, redraw, number, record, editable, common })
       key: "X",
       label: falseMark() ? "Restore" : "False",
       disabled: !player.track,
-      run: () => toggle(falseMark(), { kind: "false", track: player.track.track }),
+      run: () => toggle(falseMark(), { kind: "false", track: player.track.track, frame: player.index }),
     },
     {
       key: "M",
@@ -175,7 +189,7 @@ export function reviewStep({ signal, redraw, number, record, editable, common })
               label: "Labels",
               help: "Export training labels",
               apart: true,
-              run: () => download(`samples/${number}/labels`),
+              run: saveLabels,
             },
             editable && { ...common.finish, apart: false },
             { key: "H", help: "Hide or show the tracks", run: flip("overlay") },

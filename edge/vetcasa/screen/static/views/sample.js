@@ -7,6 +7,7 @@ import { fill, h } from "../lib/dom.js";
 import { change, go, refresh, refreshLab, state, uniqueKey } from "../lib/state.js";
 import { detailsForm, lacking } from "../parts/details.js";
 import { report, sampleTitle } from "../parts/report.js";
+import { followRows } from "../parts/rows.js";
 import { captureStep } from "./capture.js";
 import { reviewStep } from "./review.js";
 import { stillsStep } from "./stills.js";
@@ -59,35 +60,45 @@ function resultStep({ common }) {
 
 function commonActions(number) {
   const finishKey = uniqueKey();
-  const enter = (entries) => change(number, "entries", { entries });
+
+  /** Saves what a dialog that opens now makes of these entries, unless they change meanwhile. */
+  function entering(...names) {
+    const seen = Object.fromEntries(names.map((name) => [`entries.${name}`, state.sample.entries[name]]));
+    return (entries) => change(number, "entries", { entries, seen });
+  }
 
   async function amend() {
-    await refreshLab();
+    const [waiting] = await Promise.all([get("worklist"), refreshLab()]);
     const { details, protocol } = state.sample;
-    const { form, element, set, send } = detailsForm(() => run(actions.at(-1)));
-    set({ ...details, species: null });
+    const parts = detailsForm(() => run(actions.at(-1))),
+      { form, element, send } = parts;
+    const isRenamed = () => ["animal", "ejaculate"].some((name) => form.controls[name].value !== details[name]);
+    const rows = followRows(parts, {
+      rows: () => (isRenamed() ? waiting : []),
+      begun: (row) => ({ ...details, species: null, ...withoutUsual(rows.typed.protocol ?? row?.protocol ?? protocol.name) }),
+    });
+    rows.show();
     const before = form.typed();
 
-    // What came with the wrong protocol goes with it.
-    form.controls.protocol.addEventListener("change", () => {
-      const chosen = state.lab.protocols.find(({ name }) => name === form.controls.protocol.value);
-      for (const name of ["dilution", "chamber"]) {
-        const control = form.controls[name];
-        if (chosen?.[name] && control.value === (protocol[name] ?? state.lab[`usual_${name}`]))
-          control.value = "";
-      }
-    });
+    /** What came with the wrong protocol goes with it. */
+    function withoutUsual(other) {
+      const chosen = state.lab.protocols.find(({ name }) => name === other && name !== protocol.name);
+      const isUsual = (name) => chosen?.[name] && details[name] === (protocol[name] ?? state.lab[`usual_${name}`]);
+      return Object.fromEntries(["dilution", "chamber"].filter(isUsual).map((name) => [name, ""]));
+    }
+    form.controls.protocol.addEventListener("change", rows.show);
 
     /** Only what was changed here, since the host may have changed the rest meanwhile. */
     function store(values) {
       const now = { ...state.sample.details, ...(values.protocol !== before.protocol && { species: null }) };
+      const seen = { details: state.sample.details };
       for (const [name, typed] of Object.entries(form.typed()))
-        if (typed !== before[name]) now[name] = values[name];
-      return change(number, "details", { details: now });
+        if (typed !== before[name]) [now[name], seen[`details.${name}`]] = [values[name], details[name]];
+      return change(number, "details", { details: now, row: rows.row?.id, seen });
     }
 
-    const save = { key: "Ctrl+Enter", label: "Save", primary: true, run: () => send(store) };
-    const actions = dialog("Details", element, [save], { wide: true });
+    const save = { key: "Ctrl+Enter", label: "Save", primary: true, run: () => (rows.settle(), send(store)) };
+    const actions = dialog("Details", [element, rows.element], [save], { wide: true });
     form.controls[lacking(state.sample)[0]]?.focus();
   }
 
@@ -127,34 +138,33 @@ function commonActions(number) {
     count: {
       key: "K",
       label: "Enter count",
-      run: () =>
-        ask(
-          "Concentration from a photometer or counter",
-          COUNT,
-          "Save",
-          (values) => enter({ concentration_m_per_ml: null, ...values }),
-          {
-            values: state.sample.entries,
-            note: "It replaces the analyzer's count, and is marked as entered. Leave it empty to take it back.",
-          },
-        ),
+      run() {
+        const enter = entering("concentration_m_per_ml");
+        const save = (values) => enter({ concentration_m_per_ml: null, ...values });
+        ask("Concentration from a photometer or counter", COUNT, "Save", save, {
+          values: state.sample.entries,
+          note: "It replaces the analyzer's count, and is marked as entered. Leave it empty to take it back.",
+        });
+      },
     },
     get exam() {
       return (
         state.sample.protocol.kind === "soundness" && {
           key: "E",
           label: "Exam",
-          run: () =>
+          run() {
+            const enter = entering("exam");
             ask("Soundness examination", EXAM, "Save", (exam) => enter({ exam: { ...NO_EXAM, ...exam } }), {
               values: state.sample.entries.exam ?? {},
-            }),
+            });
+          },
         }
       );
     },
     get confirm() {
       const { warnings, details } = state.sample,
         doubt = warnings.find(({ code }) => code === "implausible_dilution");
-      const stand = () => change(number, "details", { details: { ...details, dilution_confirmed: true } });
+      const stand = () => change(number, "details", { details: { ...details, dilution_confirmed: true }, seen: { details } });
       return (
         doubt && {
           key: "O",

@@ -1,15 +1,18 @@
 // Colour stills into the open sample, and their cells to confirm, the most doubtful first.
 
-import { button } from "../lib/actions.js";
+import { button, say } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { ask, dialog } from "../lib/dialog.js";
 import { chip, fill, h } from "../lib/dom.js";
 import { count, words } from "../lib/format.js";
-import { change, go, refreshLab, state } from "../lib/state.js";
+import { go, refreshLab, state } from "../lib/state.js";
+import { Labelling } from "../parts/labelling.js";
 import { livePicture } from "../parts/live.js";
 import { notice } from "../parts/report.js";
 
 const PAGE = 12;
+/** A page must have been on view this long before it can be accepted whole. */
+const LOOK_MS = 700;
 const MOVES = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -4, ArrowDown: 4 };
 
 export async function stillsStep({ signal, redraw, number, parts, common }) {
@@ -18,48 +21,46 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
   const assay = assays.find((name) => name === parts[1]) ?? state.sample.assays.at(-1)?.name ?? assays[0];
   const path = `assays/${assay}`,
     element = h(".filling");
-  let gallery = await get(`samples/${number}/${path}`, signal);
-  let at = Math.max(
-    gallery.cells.findIndex(({ confirmed }) => !confirmed),
-    0,
-  );
+  const work = new Labelling(number, path, await get(`samples/${number}/${path}`, signal), show);
   let filming = null,
-    queue = Promise.resolve();
-  common.settled = () => queue;
-  const page = () => gallery.cells.slice(at - (at % PAGE), at - (at % PAGE) + PAGE);
-  const label = (cell) => gallery.choices.find(({ name }) => name === cell.label)?.label ?? "Not sorted";
+    viewing = {};
+  common.settled = () => work.queue;
+  const page = () => work.cells.slice(work.at - (work.at % PAGE)).slice(0, PAGE);
+  const label = (cell) =>
+    work.gallery.choices.find(({ name }) => name === (work.given(cell) ?? cell.label))?.label ?? "Not sorted";
   const crop = (cell, whole) =>
     h("img", { alt: label(cell), src: `/api/samples/${number}/${path}/crops/${cell.id}?whole=${whole}` });
 
-  /** In the order keyed, however fast. */
-  function send(what, body) {
-    const sent = queue.then(async () => {
-      gallery = await change(number, `${path}/${what}`, body);
-      show();
-    });
-    queue = sent.catch(() => {});
-    return sent;
-  }
-
   function move(to) {
-    at = Math.max(0, Math.min(to, gallery.cells.length - 1));
+    work.move(to);
     show();
   }
 
-  function confirm(cells, name) {
-    const labels = Object.fromEntries(
-      cells.map((cell) => [cell.id, name ?? cell.label]).filter(([, given]) => given),
-    );
-    if (!Object.keys(labels).length) throw new Error("Nothing is proposed for this cell. Give it a key.");
-    // So that accepting it, before the answer is in, does not send the old proposal.
-    for (const cell of cells) cell.label = labels[cell.id] ?? null;
-    move(gallery.cells.indexOf(cells.at(-1)) + 1);
-    return send("confirm", { labels });
+  function confirm(name) {
+    if (work.isDone) return say("Every cell is confirmed. To change one, choose it first.", "warn");
+    return work.confirm([work.cells[work.at]], name);
+  }
+
+  function acceptPage() {
+    const open = page().filter((cell) => !work.given(cell));
+    if (!open.length) return (work.toNextOpen(work.at), show());
+    if (!(performance.now() - viewing.since > LOOK_MS))
+      return say("This page has only just come up, and is not accepted. Look at it first.", "warn");
+    return work.confirm(open);
+  }
+
+  /** Note when the pictures of a new page are all there. */
+  function watchPage() {
+    const ids = filming ? "" : String(page().map(({ id }) => id));
+    if (ids === viewing.ids) return;
+    const watched = (viewing = { ids });
+    const pictures = [...element.querySelectorAll(".crops img")].map((picture) => picture.decode());
+    Promise.allSettled(pictures).then(() => (watched.since = performance.now()));
   }
 
   function capture() {
-    const take = ({ stain, objective }) => send("capture", { stain, objective });
-    if (gallery.stills.length) return take(gallery);
+    const take = ({ stain, objective }) => work.stills("capture", { stain, objective });
+    if (work.gallery.stills.length) return take(work.gallery);
     // Stills are seldom taken with the objective for motility, and every size rests on its scale.
     const names = Object.keys(objectives),
       options = names.length === 1 ? names : [["", "Choose"], ...names];
@@ -76,33 +77,31 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
     filming?.stop.abort();
     const stop = new AbortController();
     filming = on ? { stop, live: livePicture(AbortSignal.any([signal, stop.signal])) } : null;
-    if (!on)
-      at = Math.max(
-        gallery.cells.findIndex(({ confirmed }) => !confirmed),
-        0,
-      );
+    if (!on) work.toNextOpen(0);
     show();
   }
 
   function lastStill() {
-    const still = gallery.stills.at(-1);
+    const still = work.gallery.stills.at(-1);
     dialog(
       `Still ${still}`,
       h("img.still", {
         alt: "The still, with its cells outlined",
         src: `/api/samples/${number}/${path}/stills/${still}`,
       }),
-      [{ key: "D", label: "Discard it", run: () => send("discard", { still }) }],
+      [{ key: "D", label: "Discard it", run: () => work.stills("discard", { still }) }],
       { wide: true },
     );
   }
 
   function summary() {
+    const { gallery } = work,
+      unsaved = gallery.cells.filter(work.isUnsaved).length;
     const value = ({ label, text, origin }) =>
       h(
         ".spread.small",
         h("span.dim", label),
-        h("span", origin === "proposed" && chip("proposed", "warn"), " ", h("b", text)),
+        h("span", ["proposed", "entered"].includes(origin) && chip(origin, "warn"), " ", h("b", text)),
       );
     return h(
       "section.card.summary",
@@ -110,6 +109,7 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
         "h2",
         `${words(assay)}: ${count(gallery.cells.length, "cell")} in ${count(gallery.stills.length, "still")}`,
       ),
+      unsaved > 0 && !state.connected && h("p.small.bad.toned", `${count(unsaved, "label")} not saved yet. Keep this page open`),
       gallery.waiting > 0 && h("p.small.warn.toned", `${gallery.waiting} to confirm before it is reported`),
       gallery.cells.length > 0 &&
         gallery.cells.every(({ confirmed }) => confirmed) &&
@@ -126,24 +126,29 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
   }
 
   const choices = () =>
-    gallery.choices.map(({ name, label, key }) => ({
+    work.gallery.choices.map(({ name, label, key }) => ({
       key: key.toUpperCase(),
       label,
       counts: true,
-      run: () => confirm([gallery.cells[at]], name),
+      run: () => confirm(name),
     }));
 
   function show() {
     if (signal.aborted) return;
-    if (!filming && !gallery.cells.length) return showCamera(true);
+    if (!filming && !work.cells.length) return showCamera(true);
     const scrolled = element.querySelector(".choices")?.scrollTop;
-    const tile = (cell) =>
-      h(
-        `figure.${cell.confirmed ? "confirmed" : ""}`,
-        { "aria-selected": cell === gallery.cells[at], onclick: () => move(gallery.cells.indexOf(cell)) },
+    const tile = (cell) => {
+      const isSaved = cell.confirmed && !work.isUnsaved(cell);
+      return h(
+        `figure.${isSaved ? "confirmed" : ""}`,
+        {
+          "aria-selected": !work.isDone && cell === work.cells[work.at],
+          onclick: () => move(work.cells.indexOf(cell)),
+        },
         crop(cell, false),
-        h("figcaption", cell.confirmed && "✓ ", label(cell)),
+        h("figcaption", isSaved ? "✓ " : work.isUnsaved(cell) && "… ", label(cell)),
       );
+    };
     const kinds = assays.map((name) =>
       button({ label: words(name), pressed: name === assay, run: () => go(`/sample/stills/${name}`) }),
     );
@@ -154,7 +159,7 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
         : h(
             ".split.gallery",
             h(".crops", page().map(tile)),
-            h(".stack", crop(gallery.cells[at], true), summary()),
+            h(".stack", crop(work.cells[work.at], true), summary()),
             h(
               ".choices",
               choices().map((choice) => button(choice)),
@@ -162,26 +167,28 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
           ),
     );
     element.querySelector(".choices")?.scrollTo(0, scrolled);
+    watchPage();
     redraw();
   }
 
+  const nextAssay = {
+    key: "A",
+    help: "Next assay",
+    run: () => go(`/sample/stills/${assays[(assays.indexOf(assay) + 1) % assays.length]}`),
+  };
   const cameraActions = () => [
     { key: "Space", label: "Capture still", primary: true, run: capture },
     filming.live.zoomAction(redraw),
-    { key: "L", label: "Last still", disabled: !gallery.stills.length, run: lastStill },
+    { key: "L", label: "Last still", disabled: !work.gallery.stills.length, run: lastStill },
     {
       key: "G",
       label: "Gallery",
       apart: true,
-      disabled: !gallery.cells.length,
+      disabled: !work.cells.length,
       run: () => showCamera(false),
     },
     { ...common.finish, apart: false },
-    {
-      key: "A",
-      help: "Next assay",
-      run: () => go(`/sample/stills/${assays[(assays.indexOf(assay) + 1) % assays.length]}`),
-    },
+    nextAssay,
   ];
   const galleryActions = () => [
     ...choices().map((choice) => ({ ...choice, label: null, help: choice.label })),
@@ -190,25 +197,32 @@ export async function stillsStep({ signal, redraw, number, parts, common }) {
       label: "Accept",
       help: "Accept this proposal",
       counts: true,
-      run: () => confirm([gallery.cells[at]]),
+      run: () => confirm(),
     },
-    { key: "Ctrl+Enter", label: "Accept page", primary: gallery.waiting > 0, run: () => confirm(page()) },
-    { key: "PageUp", label: "‹", help: "Page before", run: () => move(at - PAGE) },
+    { key: "Ctrl+Enter", label: "Accept page", primary: work.gallery.waiting > 0, run: acceptPage },
+    { key: "Backspace", label: "Undo", counts: true, disabled: !work.canUndo, run: () => work.undo() },
+    { key: "PageUp", label: "‹", help: "Page before", run: () => move(work.at - PAGE) },
     {
       key: "PageDown",
-      label: `${Math.floor(at / PAGE) + 1} of ${Math.ceil(gallery.cells.length / PAGE)} ›`,
+      label: `${Math.floor(work.at / PAGE) + 1} of ${Math.ceil(work.cells.length / PAGE)} ›`,
       help: "Next page",
-      run: () => move(at + PAGE),
+      run: () => move(work.at + PAGE),
     },
-    { key: "G", label: "Camera", apart: true, primary: !gallery.waiting, run: () => showCamera(true) },
+    { key: "G", label: "Camera", apart: true, primary: !work.gallery.waiting, run: () => showCamera(true) },
     { key: "Space", run: () => showCamera(true) },
+    nextAssay,
     ...Object.entries(MOVES).map(([key, step]) => ({
       key,
       help: "Another cell",
       repeats: true,
-      run: () => move(at + step),
+      run: () => move(work.at + step),
     })),
   ];
 
-  return { element, shown: show, actions: () => (filming ? cameraActions() : galleryActions()) };
+  return {
+    element,
+    shown: show,
+    update: () => state.connected || show(),
+    actions: () => (filming ? cameraActions() : galleryActions()),
+  };
 }

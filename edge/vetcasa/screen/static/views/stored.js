@@ -1,5 +1,6 @@
 // A finished sample or pool: its result, its papers, and what may follow it.
 
+import { say } from "../lib/actions.js";
 import { download, get, post, query } from "../lib/api.js";
 import { ask, askReason, dialog, showPdf } from "../lib/dialog.js";
 import { card, h, table } from "../lib/dom.js";
@@ -17,13 +18,16 @@ export async function storedView(context) {
   const [number, part] = context.parts,
     path = `samples/${encodeURIComponent(number)}`;
   const revision = /^\d+$/.test(part) ? part : null;
-  const [record, retests] = await Promise.all([
-    get(path + query({ revision })),
-    get(`samples${query({ retest_of: number })}`),
-  ]);
+  const load = () => Promise.all([get(path + query({ revision })), get(`samples${query({ retest_of: number })}`)]);
+  const [record, retests] = await load();
   const { details, fields } = record;
   const isSuperseded = record.revision < record.revisions.at(-1);
   const frame = {
+    async refresh() {
+      if (JSON.stringify(await load()) === JSON.stringify([record, retests]) || context.signal.aborted) return;
+      go(location.hash.slice(1));
+      if (!("busy" in document.body.dataset)) say("This result has changed, and is shown as it now stands.", "warn");
+    },
     title: sampleTitle(record) + (isSuperseded ? ` (revision ${record.revision}, superseded)` : ""),
     tabs: () =>
       fields.length === 0 || isSuperseded

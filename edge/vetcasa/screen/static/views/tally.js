@@ -1,10 +1,10 @@
 // Morphology by eye: one key for each cell.
 
 import { button, say } from "../lib/actions.js";
-import { pause, Silence } from "../lib/api.js";
+import { insist } from "../lib/api.js";
 import { ask, dialog } from "../lib/dialog.js";
 import { card, fill, h, meter } from "../lib/dom.js";
-import { change, state } from "../lib/state.js";
+import { change, refresh, state } from "../lib/state.js";
 
 /** The eyes are at the microscope, so the last cell is told by ear. */
 function chime() {
@@ -21,6 +21,7 @@ export function tallyStep({ common, number, redraw }) {
     summary = h(".stack"),
     { protocol } = state.sample;
   let tally = {},
+    saved = {},
     unsent = false,
     sending = null;
   const total = () => Object.values(tally).reduce((sum, cells) => sum + cells, 0);
@@ -30,15 +31,14 @@ export function tallyStep({ common, number, redraw }) {
     try {
       while (unsent) {
         unsent = false;
-        await change(number, "entries", { entries: { tally } }).catch(async (error) => {
-          if (!(error instanceof Silence)) throw error;
-          unsent = true;
-          await pause(500);
-        });
+        const body = { entries: { tally }, seen: { "entries.tally": saved } };
+        await insist(() => change(number, "entries", body));
+        saved = body.entries.tally;
       }
     } catch (error) {
       unsent = false;
       keyed.length = 0;
+      await refresh();
       throw new Error(`The last cells were not counted. ${error.message}`);
     } finally {
       sending = null;
@@ -74,7 +74,7 @@ export function tallyStep({ common, number, redraw }) {
 
   function update() {
     if (state.sample?.sample !== number) return;
-    if (!sending) tally = state.sample.entries.tally;
+    if (!sending) saved = tally = state.sample.entries.tally;
     for (const { name, cells } of forms) fill(cells, tally[name] ?? "");
     const normal = state.sample.shown.normal_forms_pct,
       needed = protocol.min_tally_cells;
@@ -85,6 +85,9 @@ export function tallyStep({ common, number, redraw }) {
       h("p.big.tallied", total(), h("small", ` of ${needed} cells`)),
       meter(total() / needed, total() >= needed ? "good" : ""),
       total() > 0 &&
+        normal.origin === "confirmed" &&
+        h("p.notice", "The cells confirmed in stills stand until the tally has enough."),
+      normal.origin === "entered" &&
         normal.number != null && [
           h("p.big", `${normal.number}%`, h("small", " normal")),
           h("p.small.dim", `95%: ${normal.interval}`),
@@ -98,6 +101,7 @@ export function tallyStep({ common, number, redraw }) {
 
   async function typeIn() {
     await sending;
+    const seen = { "entries.tally": saved };
     const fields = state.lab.forms.map(({ name, label }) => ({ name, label, kind: "number" }));
     ask(
       "Cells by form, from a hand counter",
@@ -105,7 +109,7 @@ export function tallyStep({ common, number, redraw }) {
       "Save",
       (counts) => {
         keyed.length = 0;
-        return change(number, "entries", { entries: { tally: counts } });
+        return change(number, "entries", { entries: { tally: counts }, seen });
       },
       { values: tally },
     );

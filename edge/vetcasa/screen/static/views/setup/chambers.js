@@ -40,7 +40,6 @@ async function fit({ chamber, pairs, operator }) {
 }
 
 export function chambersPage() {
-  const { chambers } = state.lab;
   const fields = [
     chamberField(),
     operatorField,
@@ -56,7 +55,7 @@ export function chambersPage() {
     "Name samples that were counted in this chamber. A number alone takes the count that was entered with that sample.";
   return profilePage({
     kind: "chamber",
-    profiles: chambers,
+    profiles: () => state.lab.chambers,
     columns: [
       ["Depth, µm", ({ depth_um }) => depth_um, "number"],
       ["Factor", ({ correction_factor }) => number(correction_factor, 3), "number"],

@@ -1,9 +1,9 @@
 // What the pages of protocols, species and chambers share: a list, and an editor for each row.
 
-import { run, say } from "../../lib/actions.js";
+import { say } from "../../lib/actions.js";
 import { post } from "../../lib/api.js";
 import { ask, dialog } from "../../lib/dialog.js";
-import { h, rowKeys, table } from "../../lib/dom.js";
+import { fill, h, rowKeys, table } from "../../lib/dom.js";
 import { Form } from "../../lib/form.js";
 import { bench, go, operatorField } from "../../lib/state.js";
 
@@ -37,8 +37,9 @@ export async function record(path, values) {
 }
 
 /**
- * `sections(profile)` gives [heading, fields, columns] for the editor. `opened` and `closed` turn a
+ * `profiles()` lists them. `sections(profile)` gives [heading, fields, columns] for the editor. `opened` and `closed` turn a
  * profile into the editor's values and back. A setting that has no field is kept.
+ * `placeOf(field, values)` gives the editor's name for a field that the analyzer refuses.
  */
 export function profilePage({
   kind,
@@ -47,6 +48,7 @@ export function profilePage({
   sections,
   opened = (profile) => profile,
   closed = (values) => values,
+  placeOf = (field) => field,
   more = () => [],
 }) {
   function edit(profile) {
@@ -62,7 +64,7 @@ export function profilePage({
       ...sections(profile),
     ];
     const fields = parts.flatMap(([, some]) => some);
-    const form = new Form(fields, { order: [], submit: () => run(actions.at(-1)) }).set({
+    const form = new Form(fields).set({
       ...flat(opened(profile)),
       operator: bench.read().operator,
     });
@@ -70,7 +72,9 @@ export function profilePage({
       Object.entries(profile).filter(([key]) => !fields.some(({ name }) => name.split(".")[0] === key)),
     );
     const save = ({ operator, ...values }) =>
-      record(kind, { operator, profile: { ...kept, ...closed(nested(values)) } });
+      record(kind, { operator, seen: profile, profile: { ...kept, ...closed(nested(values)) } }).catch((error) => {
+        throw Object.assign(error, { field: error.field && placeOf(error.field, values) });
+      });
     const body = parts.map(([heading, some, grid]) => [
       heading && h("h2", heading),
       form.grid(
@@ -78,7 +82,7 @@ export function profilePage({
         grid,
       ),
     ]);
-    const actions = dialog(
+    dialog(
       `Edit ${kind}`,
       body,
       [
@@ -91,17 +95,25 @@ export function profilePage({
               [operatorField],
               "Remove",
               (values) => record("remove", { kind, name: profile.name, ...values }),
-              { values: form.typed(), note: "A built-in one of that name takes its place." },
+              { values: form.typed(), note: "A built-in one of that name takes its place. Stored samples keep theirs." },
             ),
         },
         { key: "Ctrl+Enter", label: "Save", primary: true, run: () => form.send(save) },
       ],
-      { wide: true },
+      { wide: true, careful: true },
     );
   }
 
-  const list = h(".card.rows", table([["Name", ({ name }) => name, "text"], ...columns], profiles, edit));
+  const list = h(".card.rows");
+  let listed;
+  function refresh() {
+    if (listed === (listed = JSON.stringify(profiles()))) return;
+    fill(list, table([["Name", ({ name }) => name, "text"], ...columns], profiles(), edit));
+  }
+
   return {
+    shown: refresh,
+    refresh,
     element: h(
       ".stack.filling",
       list,

@@ -24,6 +24,7 @@ function sections({ limits, scrotal_minima, hold_on, kind }) {
     numeric(`limits.${at}.minimum`, "At least"),
     numeric(`limits.${at}.maximum`, "At most"),
     numeric(`limits.${at}.hold_margin`, "Hold within"),
+    box(`limits.${at}.if_measured`, "Only if measured"),
   ];
   const scrotum = (_, at) => [
     numeric(`scrotal_minima.${at}.up_to_months`, "Up to months (empty: any older)"),
@@ -39,7 +40,7 @@ function sections({ limits, scrotal_minima, hold_on, kind }) {
       ],
       "three",
     ],
-    ["Limits", Array.from({ length: Object.keys(limits).length + SPARE_LIMITS }, limit).flat(), "five"],
+    ["Limits", Array.from({ length: Object.keys(limits).length + SPARE_LIMITS }, limit).flat(), "six"],
     kind === "soundness" && [
       "Scrotal circumference",
       [...scrotal_minima.flatMap(scrotum), numeric("immature_months", "Deferred when younger than, months")],
@@ -94,6 +95,7 @@ const opened = (protocol) => ({
 function closed({ limits: rows, dose, hold_on, counted_normal, scrotal_minima = {}, ...rest }) {
   const limits = {};
   for (const [at, { value, ...limit }] of Object.entries(rows ?? {})) {
+    if (!value && Object.values(limit).every((given) => given === false)) continue;
     if (!value || value in limits)
       throw new Refusal(
         value ? "it has a limit already" : "choose one, or empty the row",
@@ -111,6 +113,13 @@ function closed({ limits: rows, dose, hold_on, counted_normal, scrotal_minima = 
   };
 }
 
+/** The analyzer names a limit by its value, and the editor by its row. */
+const placeOf = (field, values) =>
+  field.replace(/limits\.(\w+)\.(?=\w)/, (whole, value) => {
+    const row = Object.keys(values).find((name) => /^limits\.\d+\.value$/.test(name) && values[name] === value);
+    return row?.replace(/value$/, "") ?? whole;
+  });
+
 export function protocolsPage() {
   const bounds = ([name, { minimum, maximum }]) =>
     [state.lab.quantities[name].label, minimum != null && `≥ ${minimum}`, maximum != null && `≤ ${maximum}`]
@@ -118,7 +127,7 @@ export function protocolsPage() {
       .join(" ");
   return profilePage({
     kind: "protocol",
-    profiles: state.lab.protocols,
+    profiles: () => state.lab.protocols,
     columns: [
       ["Limits", ({ limits }) => Object.entries(limits).map(bounds).join(", ")],
       [
@@ -129,5 +138,6 @@ export function protocolsPage() {
     sections,
     opened,
     closed,
+    placeOf,
   });
 }

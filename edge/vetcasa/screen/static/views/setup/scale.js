@@ -56,6 +56,15 @@ export function scalePage({ signal, redraw }) {
       { values: { operator: bench.read().operator } },
     );
 
+  const remove = () =>
+    ask(
+      "Remove an objective",
+      [{ ...objectiveField, options: [["", "Choose"], ...Object.keys(objectives)] }, operatorField],
+      "Remove",
+      (values) => record("remove-scale", values),
+      { values: { operator: bench.read().operator }, note: "Stored fields keep the scale that they had." },
+    );
+
   const known = Object.entries(objectives).map(([name, scale]) => [name, `${scale} µm/px`]);
   return {
     element: h(
@@ -76,6 +85,7 @@ export function scalePage({ signal, redraw }) {
       live.zoomAction(redraw),
       { key: "O", label: "From a picture", apart: true, run: fromFile },
       { key: "T", label: "Type it in", run: typeIn },
+      { key: "Delete", label: "Remove", disabled: !known.length, run: remove },
     ],
   };
 }

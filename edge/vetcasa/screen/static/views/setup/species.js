@@ -22,7 +22,7 @@ export function speciesPage() {
     MINIMA.map((name) => numeric(`${gate}.${name}`, `${quantities[name].label}, ${quantities[name].unit}`));
   return profilePage({
     kind: "species",
-    profiles: state.lab.species,
+    profiles: () => state.lab.species,
     columns: ["motile", "progressive", "rapid"].map((gate) => [GATES[gate], said(gate)]),
     sections: () => [
       ...Object.entries(GATES).map(([gate, label]) => [
@@ -31,13 +31,21 @@ export function speciesPage() {
         "five",
       ]),
       [
-        "Sizes in µm, and the usual million/mL",
+        "Sizes in µm",
         [
           numeric("head_length_um", "Head length", true),
           numeric("head_width_um", "Head width", true),
           numeric("tail_length_um", "Tail length", true),
-          numeric("ejaculate_m_per_ml.minimum", "From"),
-          numeric("ejaculate_m_per_ml.maximum", "To"),
+        ],
+        "three",
+      ],
+      [
+        "A usual ejaculate: any other must be confirmed",
+        [
+          numeric("ejaculate_m_per_ml.minimum", "Million/mL, from"),
+          numeric("ejaculate_m_per_ml.maximum", "Million/mL, to"),
+          numeric("ejaculate_ml.minimum", "mL, from"),
+          numeric("ejaculate_ml.maximum", "mL, to"),
         ],
         "five",
       ],

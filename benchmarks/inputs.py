@@ -14,6 +14,7 @@ from serving import rendered, served
 import vetcasa
 from vetcasa.simulation import simulate_field
 from vetcasa.simulation.smears import simulate_smear
+from vetcasa.simulation.targets import render_micrometer
 from vetcasa.store import Store
 
 FPS = 60
@@ -72,6 +73,11 @@ class Inputs:
             smear = simulate_smear(stain="coomassie", um_per_px=0.24, cells=25, seed=seed)
             cv2.imwrite(str(folder / f"{seed}.jpg"), smear.pixels)
         return folder
+
+    def ruler(self, size_px: tuple[int, int]) -> Path:
+        path = self.folder / f"ruler-{size_px[0]}.png"
+        cv2.imwrite(str(path), render_micrometer(640 / size_px[0], size_px=size_px))
+        return path
 
     def store(self, count: int) -> Path:
         if not (folder := self.folder / f"store-{count}").exists():

@@ -113,6 +113,13 @@ def smears(bench: Bench) -> None:
     bench.series("morphology", folders, call=vetcasa.assay, out="out", **settings)
 
 
+def scales(bench: Bench) -> None:
+    made = bench.inputs
+    rulers = {f"a micrometer, {w} x {h}": made.ruler((w, h)) for w, h in ((640, 480), (2024, 1518))}
+    bench.series("scale", rulers, call=vetcasa.scale)
+    bench.series("scale", made.clips, call=vetcasa.scale, species="bull")
+
+
 def others(bench: Bench) -> None:
     bench.time("`--help`", "--help", within_s=0.3)
     sample = {"volume_ml": 250, "concentration": 300, "motility": 80}
@@ -140,7 +147,7 @@ def models(bench: Bench) -> None:
     bench.rounds = rounds
 
 
-PARTS = {part.__name__: part for part in (others, clips, tracks, smears, models)}
+PARTS = {part.__name__: part for part in (others, clips, tracks, smears, scales, models)}
 SCRIPTS = ("appliance", "screen", "morphology")
 
 

@@ -18,6 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import typer
@@ -27,6 +28,7 @@ from vetcasa.cli.app import build_app
 from vetcasa.formats.mot import write_tracks
 from vetcasa.inference import load_bundle
 from vetcasa.simulation import simulate_field
+from vetcasa.simulation.targets import render_micrometer
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -94,6 +96,7 @@ def samples(tmp_path_factory):
     pictures = [frame.pixels for frame in field.frames()]
     for name in ("field1.avi", "field2.avi", "field.avi", "field.mp4", "clip.mp4"):
         write_video(folder / name, pictures, 50, "mpeg4")
+    cv2.imwrite(str(folder / "micrometer.png"), render_micrometer(0.8))
     write_folder(folder / "stills", pictures[:2])
     for name in ("bull-7", "bull-8"):
         (folder / "today" / name).mkdir(parents=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vetcasa.api.measurement import measure
     from vetcasa.api.morphology import assay
     from vetcasa.api.regrading import regrade
+    from vetcasa.api.scaling import scale
     from vetcasa.core.errors import InputError
     from vetcasa.tracking import create_tracker
 
@@ -30,6 +31,7 @@ __all__ = [
     "detect",
     "measure",
     "regrade",
+    "scale",
 ]
 
 _MODULES = {
@@ -42,6 +44,7 @@ _MODULES = {
     "detect": "api.detection",
     "measure": "api.measurement",
     "regrade": "api.regrading",
+    "scale": "api.scaling",
 }
 
 

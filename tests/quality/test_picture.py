@@ -4,12 +4,11 @@ import pytest
 
 from tests.motility.scenes import filmed
 from vetcasa.core.notices import CONCENTRATION, EVERYTHING, PROGRESSIVE_MOTILITY
-from vetcasa.core.tracks import POINT, Tracks
+from vetcasa.core.tracks import Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
 from vetcasa.quality.detail import measure_detail
 from vetcasa.quality.picture import MIN_SHARPNESS, SOFT_SHARPNESS
-from vetcasa.quality.scale import SCALED_VALUES, check_head_size
 from vetcasa.simulation import simulate_field
 
 NOWHERE = np.empty((0, 2))
@@ -108,42 +107,6 @@ def test_black_bars_outside_the_counted_area_are_no_fault(scene):
     padded = {"pixels": lambda pixels: np.pad(pixels, ((0, 0), (200, 200)))}
     window = {"origin_px": (200, 0), "size_px": (640, 480)}
     assert faults(scene, tracks=Tracks(points), **padded, **window) == []
-
-
-@pytest.mark.parametrize(
-    ("error", "withheld"),
-    [
-        (0.8, None),
-        (1.3, None),
-        (0.6, (CONCENTRATION,)),
-        (1.9, (CONCENTRATION,)),
-        (0.3, SCALED_VALUES),
-        (2.8, SCALED_VALUES),
-    ],
-)
-@pytest.mark.parametrize("species", ["bull", "dog"])
-def test_scale(species, error, withheld):
-    scene = simulate_field(species, cells=40, um_per_px=0.7, duration_s=0.02)
-    pixels, heads = next(scene.frames()).pixels, scene.tracks().points
-    notices = check_head_size(pixels, heads, 0.7 * error, load_species(species))
-    assert next((notice.withheld for notice in notices), None) == withheld
-
-
-@pytest.mark.parametrize(("error", "noticed"), [(0.5, True), (1, False), (1.3, False), (2, True)])
-@pytest.mark.parametrize(("pattern", "um_per_px"), [("stills/*0.jpg", 1), ("close/*0.jpg", 0.3)])
-def test_the_wrong_objective_is_noticed_on_real_bull_heads(
-    data, pattern, um_per_px, error, noticed
-):
-    paths = list((data / "bull").glob(pattern))
-    assert paths
-    for path in paths:
-        pixels = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-        places = np.loadtxt(path.with_suffix(".txt"))[:, 1:3] * pixels.shape[::-1]
-        heads = np.zeros(len(places), POINT)
-        heads["x"], heads["y"] = places.T
-        assert (
-            any(check_head_size(pixels, heads, um_per_px * error, load_species("bull"))) == noticed
-        )
 
 
 def test_a_rapid_flow_spoils_the_speeds():

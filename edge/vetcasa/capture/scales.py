@@ -45,7 +45,10 @@ def choose_scales(
     for path in paths:
         stated = stated_scale(path)
         if (scale := um_per_px or stated) is None:
-            remedy = f"give {option}: photograph a stage micrometer, and divide µm by pixels"
+            remedy = (
+                f"give {option}. `vetcasa scale PICTURE` measures it from a stage micrometer, and "
+                "with --species estimates it from a clip"
+            )
             raise InputError(path, "states no scale", remedy)
         if stated and not math.isclose(scale, stated, rel_tol=SCALE_TOLERANCE):
             cause = f"states {stated:g} µm per pixel, and {option} says {scale:g}"

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from vetcasa.cli import analysis, batch, device, doses, host, morphology, samples, serve, track
+from vetcasa.cli import (
+    analysis,
+    batch,
+    device,
+    doses,
+    host,
+    morphology,
+    samples,
+    scale,
+    serve,
+    track,
+)
 from vetcasa.core.errors import InputError
 from vetcasa.core.version import VERSION
 
@@ -19,6 +30,7 @@ COMMANDS: dict[str, Command | typer.Typer] = {
     "measure": analysis.measure,
     "regrade": analysis.regrade,
     "batch": batch.batch,
+    "scale": scale.scale,
     "morphology": morphology.morphology,
     "doses": doses.doses,
     "serve": serve.serve,

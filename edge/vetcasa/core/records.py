@@ -136,6 +136,8 @@ class Observation:
     """The number of frames for each `LeftOut` that applied."""
     left_out_indices: NDArray[np.int32] | None = None
     """Those frames, less their repeats."""
+    head_length_um: float | None = None
+    """Of the typical head, as the picture shows it. It checks the scale, and is no morphometry."""
     checksum: int | None = None
     """Of the first frame's pixels, by which a copy of the clip is known."""
     registration: Registration | None = None

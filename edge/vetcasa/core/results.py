@@ -70,6 +70,8 @@ class FieldResult(Values):
     frames_repeated: int | None = None
     frames_left_out: dict[str, int] | None = None
     """By reason. The three add up to `frames`, or are None in a result that did not count them."""
+    measured_head_length_um: float | None = None
+    """Of the typical head, to set beside the species' own as a check on the scale."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class SampleResult(Values):
     vetcasa_version: str
     fields: tuple[FieldResult, ...]
     proposed_morphology: HeadProposal | None = None
+    measured_head_length_um: float | None = None
+    """The median of the fields'."""
 
     def to_json(self) -> str:
         content = {"schema_version": SCHEMA_VERSION, **asdict(self)}

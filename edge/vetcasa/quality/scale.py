@@ -1,75 +1,43 @@
 """Whether the heads seen have the size that the species and the scale imply."""
 
-import math
 from collections.abc import Iterator
 
-import cv2
-import numpy as np
-
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, Code, Notice
-from vetcasa.core.records import Pixels
-from vetcasa.core.tracks import Points
 from vetcasa.profiles import Species
-from vetcasa.quality.detail import quantile
 
 SCALED_VALUES = (CONCENTRATION, PROGRESSIVE_MOTILITY, "vcl_um_s", "vsl_um_s", "vap_um_s", "alh_um")
 
-LARGE_HEAD_UM = 7.5
-"""A smaller head's blob is mostly halo, whose width is the microscope's and not the cell's."""
-# The limits of what is usual, and of what is possible.
-BLOB_RATIOS = (0.66, 1.6), (0.42, 2.3)
-# The detector leans towards the size that it expects, so its boxes understate an error.
-BOX_RATIOS = (0.6, 1.35), (0.45, 1.7)
-BOX_MARGIN_UM = 2.0
-"""What the optics add to the diagonal of a head's box."""
+SMALL_HEAD_UM = 5
+"""A smaller head is seen mostly by its halo, whose width is the microscope's and not the cell's."""
+SURE_HEADS = 15
 
-MAX_HEADS = 60
-CROP_PX = 49
-DIAMETER_PX = 7
-DIAMETER_PER_SIGMA = 4.0
-"""Set so that sharp simulated heads read their true size."""
+Limits = tuple[tuple[float, float], ...]
+"""Of the measured length over the species': what is usual, what is credible, what is possible."""
+LIMITS_FROM_UM: dict[float, Limits] = {
+    7.5: ((0.83, 1.2), (0.78, 1.28), (0.6, 1.65)),
+    6: ((0.66, 1.6), (0.62, 1.75), (0.42, 2.3)),
+    # A shorter head is plump, and phase contrast may show only its core.
+    SMALL_HEAD_UM: ((0.6, 1.5), (0.35, 1.9), (0.3, 2.5)),
+    0: ((0.45, 2.5), (0.35, 3), (0.3, 3.5)),
+}
 
 
-def check_head_size(
-    pixels: Pixels, heads: Points, um_per_px: float, species: Species
+def length_limits(species: Species, heads: int) -> Limits:
+    """Return how far from the species' length this many heads may read at the right scale."""
+    # A few large heads say no more than many of the next size.
+    length_um = species.head_length_um if heads >= SURE_HEADS else min(species.head_length_um, 6)
+    return next(limits for least_um, limits in LIMITS_FROM_UM.items() if length_um >= least_um)
+
+
+def check_head_length(
+    length_um: float, heads: int, um_per_px: float, species: Species
 ) -> Iterator[Notice]:
-    length_um, width_um = species.head_length_um, species.head_width_um
-    if length_um >= LARGE_HEAD_UM:
-        ratio = _blob_ratio(pixels, heads, math.sqrt(length_um * width_um) / um_per_px)
-        usual, possible = BLOB_RATIOS
-    else:
-        # The diagonal of the box round an ellipse is the same whichever way the ellipse points.
-        diagonal_um = quantile(np.hypot(heads["w"], heads["h"]), 0.5) * um_per_px
-        ratio = diagonal_um / (math.hypot(length_um, width_um) + BOX_MARGIN_UM)
-        usual, possible = BOX_RATIOS
-    if not usual[0] < ratio < usual[1]:
+    ratio = length_um / species.head_length_um
+    if passed := sum(not low < ratio < high for low, high in length_limits(species, heads)):
         yield Notice(
             Code.WRONG_SCALE,
-            f"At {um_per_px:g} µm per pixel the heads are about {ratio:.1f} times the species' "
-            "size. Check the species, and measure the scale with a stage micrometer.",
-            (CONCENTRATION,) if possible[0] < ratio < possible[1] else SCALED_VALUES,
+            f"At {um_per_px:g} µm per pixel the heads measure {length_um:.1f} µm, and the species "
+            f"has {species.head_length_um:g}. If the scale is at fault, every speed is {ratio:.1f} "
+            "times the true one. Check the species, and measure a micrometer with vetcasa scale.",
+            ((), (CONCENTRATION,), SCALED_VALUES)[passed - 1],
         )
-
-
-def _blob_ratio(pixels: Pixels, heads: Points, diameter_px: float) -> float:
-    """The size of the difference of Gaussians that answers most, over the one expected."""
-    heads = heads[:: -(-len(heads) // MAX_HEADS)]
-    zoom = DIAMETER_PX / diameter_px
-    image: Pixels = pixels.astype(np.float32)
-    if zoom < 1:
-        image = cv2.GaussianBlur(image, (0, 0), 0.3 / zoom)
-    crops = [
-        cv2.warpAffine(
-            image,
-            np.c_[zoom * np.eye(2), CROP_PX // 2 - zoom * (centre - 0.5)],
-            (CROP_PX, CROP_PX),
-            borderMode=cv2.BORDER_REPLICATE,
-        ).ravel()
-        for centre in np.column_stack([heads["x"], heads["y"]])
-    ]
-    ratios = np.geomspace(0.25, 4, 41)
-    squares_px2 = np.square(np.indices((CROP_PX, CROP_PX)) - CROP_PX // 2).sum(axis=0).ravel()
-    sigmas_px = np.multiply.outer([1, 1.5], ratios * DIAMETER_PX / DIAMETER_PER_SIGMA)
-    bells = np.exp(-squares_px2 / (2 * sigmas_px[..., None] ** 2), dtype=np.float32)
-    inner, outer = bells / bells.sum(axis=2, keepdims=True)
-    return quantile(ratios[np.abs(crops @ (inner - outer).T).argmax(axis=1)], 0.5)

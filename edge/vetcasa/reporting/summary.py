@@ -13,6 +13,7 @@ from vetcasa.core.notices import (
 )
 from vetcasa.core.quantities import QUANTITIES, Group, names_in
 from vetcasa.core.results import ESTIMATES, SampleResult, gate_shares, quantities_of
+from vetcasa.quality.scale import SMALL_HEAD_UM
 
 WIDTH = 96
 _FIGURE = re.compile(r"\d+(?:[.,+]\d+)*%?")
@@ -37,6 +38,7 @@ def summarise(result: SampleResult) -> str:
         f"{QUANTITIES[n].label} {'not given' if s is None else _text(n, s)}" for n, s in shares
     )
     rows["Gates"] = "   ".join(gates)
+    rows["Head length"] = head_length(result)
     if (heads := result.proposed_morphology) and heads.model_sha256:
         share = f"{heads.normal_heads_pct or 0:.0f}%  (a proposal: the model is not validated)"
         rows["Normal heads"] = f"not given. {heads.reason}" if heads.reason else share
@@ -50,6 +52,15 @@ def summarise(result: SampleResult) -> str:
         lines[0] += f" ({used:,} used, {repeated:,} repeated, {left_out:,} left out)"
     lines += [f"  {title:<22}{text}" for title, text in rows.items() if text]
     return "\n".join(lines + _warnings(result))
+
+
+def head_length(result: SampleResult) -> str:
+    """Word the measured length of the heads beside the species' own; nothing without pictures."""
+    own_um, seen_um = result.species["head_length_um"], result.measured_head_length_um
+    if seen_um is None:
+        return f"not measured  (the species has {own_um:g} µm)" if result.model else ""
+    halo = ", with its halo" * (own_um < SMALL_HEAD_UM)
+    return f"{seen_um:.1f} µm{halo}  (the species has {own_um:g} µm)"
 
 
 def _number(value: float | None, decimals: int) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.notices import Code, Notice
@@ -47,6 +48,7 @@ def combine_fields(
             "Record a sample with one setting."
         )
         warnings.append(Notice(Code.FIELDS_DISAGREE, message, mixed))
+    lengths_um = [um for result in results if (um := result.measured_head_length_um)]
     return SampleResult(
         **vars(values),
         warnings=tuple(warnings),
@@ -61,6 +63,7 @@ def combine_fields(
         vetcasa_version=VERSION,
         fields=results,
         proposed_morphology=propose_heads(fields),
+        measured_head_length_um=round(median(lengths_um), 2) if lengths_um else None,
     )
 
 
@@ -88,4 +91,5 @@ def _field_result(number: int, field: MeasuredField, values: Values) -> FieldRes
         frames_used=used,
         frames_repeated=values.frames - distinct,
         frames_left_out=left_out,
+        measured_head_length_um=seen.head_length_um and round(seen.head_length_um, 2),
     )

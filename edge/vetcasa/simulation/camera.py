@@ -17,7 +17,7 @@ class Camera:
     """The change in grey, as a share of the background, for a unit change in toned light."""
     gamma: float
     head_grey: float
-    """How far a still, focused head stands out from the background."""
+    """How far a motionless, focused head stands out from the background."""
     exposure_s: float
     field_lag_s: float
     """How much later the odd rows are exposed: 0 unless the camera interlaces."""

@@ -29,10 +29,16 @@ class Build:
     variety: float
     """The relative spread of head sizes."""
     defect_share: float
+    misshapen_share: float = 0
 
     @property
     def flat(self) -> bool:
         return self.head_length_um > FLAT_FROM_UM
+
+    @property
+    def dim(self) -> bool:
+        """Whether plump heads stay dark. Contrast is then low, and a tail off focus vanishes."""
+        return not self.flat and self.head_phase < BRIGHT_FROM_RAD
 
 
 class Cells:
@@ -57,19 +63,36 @@ class Cells:
         self._length = build.head_length_um * size * spread(build.variety / 2)
         self._width = build.head_width_um * size * spread(build.variety / 2)
         # A plump head that points up or down looks round.
-        upright = rng.random(count) < (0 if build.flat else 0.05 + 0.6 * rng.beta(1, 2.5))
+        tipped = 0.05 + 0.3 * build.end_on_loss
+        upright = rng.random(count) < (0 if build.flat else tipped + 0.6 * rng.beta(1, 2.5))
         self._length = np.where(upright, self._width * rng.uniform(1, 1.25, count), self._length)
         self._phase = build.head_phase * spread(rng.uniform(0.06, 0.22))
         self._phase = np.where(pinhead, rng.uniform(0.25, 0.9, count), self._phase)
         self._taper = rng.uniform(0.05, 0.4) * spread(0.3) * (1 if build.flat else 0.4)
         self._wedge = rng.uniform(0, 0.8) * spread(0.35)
         self._dome = rng.uniform(0.05, 0.35) if build.flat else rng.uniform(0.3, 0.6)
-        self._edge_on = rng.uniform(0.35, 0.7) if build.flat else rng.uniform(0.6, 0.85)
+        self._edge_on: float | Floats = (
+            rng.uniform(0.35, 0.7) if build.flat else rng.uniform(0.6, 0.85)
+        )
         tilted = motile | (rng.random(count) < 0.15)
         self._roll = rng.uniform(0, np.pi, count) * tilted
         self._roll_rad_s = np.pi * motion.beat_hz * (rng.random(count) < rng.uniform(0.3, 1))
         self._yaw = rng.uniform(0.1, 0.55, count) * motile
         self._grow_tails(rng, build, upright)
+        if build.misshapen_share:
+            self._deform(rng, (rng.random(count) < build.misshapen_share) & ~pinhead)
+
+    def _deform(self, rng: np.random.Generator, chosen: NDArray[np.bool_]) -> None:
+        """Make heads round, narrow, pear-shaped, swollen or pale."""
+        count = int(chosen.sum())
+        swelling = np.where(rng.random(count) < 0.12, rng.uniform(1.2, 1.9, count), 1)
+        self._length[chosen] *= swelling * rng.uniform(0.85, 1.25, count)
+        self._width[chosen] *= swelling * rng.uniform(0.85, 1.4, count)
+        self._edge_on = self._edge_on * np.where(chosen, 0.7, 1)
+        self._roll[chosen] = rng.uniform(0, np.pi, count)
+        self._taper[chosen] = rng.uniform(-0.3, 0.7, count)
+        self._wedge[chosen] = rng.uniform(-0.3, 1.4, count)
+        self._phase[chosen] *= rng.uniform(0.7, 1.3, count)
 
     def _grow_tails(
         self, rng: np.random.Generator, build: Build, upright: NDArray[np.bool_]
@@ -104,9 +127,8 @@ class Cells:
         )
         # A loose paddle is still plainly a head. A loose plump head cannot be told from debris.
         loose = (defect == 4) & ~motile & build.flat
-        # Where thick heads stay dark, contrast is low, and a tail off the focal plane vanishes.
-        dim = not build.flat and build.head_phase < BRIGHT_FROM_RAD
-        lost = each(0, 1) < dim * (0.06 * build.tail_fade + build.end_on_loss * upright[:, None])
+        loss = 0.06 * build.tail_fade + build.end_on_loss * upright[:, None]
+        lost = each(0, 1) < build.dim * loss
         hidden = (loose | lost) & ~self.pinhead[:, None]
         self._tail_phase = build.tail_phase * each(0.7, 1.3) * in_focus * ~hidden
 

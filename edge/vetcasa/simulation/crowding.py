@@ -19,7 +19,7 @@ def pair_up(
         motion.heading[cell] = motion.heading[other] + rng.normal(0, rng.choice([0.35, 2]))
 
 
-def part(rng: np.random.Generator, motion: Motion, arena_um: Floats, head_um: Floats) -> None:
+def part(rng: np.random.Generator, motion: Motion, arena_um: Floats, least_um: float) -> None:
     """Move away heads that lie on top of another: solid heads seldom do."""
     for _ in range(2):
         places = motion.positions_um(0) @ (1, 1j)
@@ -27,9 +27,9 @@ def part(rng: np.random.Generator, motion: Motion, arena_um: Floats, head_um: Fl
         covered = np.zeros(len(order), bool)
         for lag in range(1, len(order)):
             gaps = places[order[lag:]] - places[order[:-lag]]
-            if gaps.real.min() > head_um[1]:
+            if gaps.real.min() > least_um:
                 break
-            covered[order[lag:]] |= np.abs(gaps) < 0.8 * head_um[1]
+            covered[order[lag:]] |= np.abs(gaps) < least_um
         motion.start_um[covered] = rng.random((covered.sum(), 2)) * arena_um
 
 

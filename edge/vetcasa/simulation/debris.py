@@ -40,6 +40,10 @@ class _Scatter:
     def _sizes(self, count: int, least: float, most: float) -> Floats:
         """In head lengths. In most samples, little debris is as large as a head."""
         top = most if self.rng.random() < (0.35 if self.build.flat else 0.2) else 0.6
+        if self.build.end_on_loss and self.build.dim:
+            top = (
+                0.55  # larger, it would pass for a head end on, and teach that such heads are dirt
+            )
         sizes: Floats = log_uniform(
             self.rng, least, np.where(self.rng.random(count) < 0.04, most, top)
         )
@@ -192,3 +196,37 @@ def scatter_debris(
     if rng.random() < 0.1 * amount:
         fixed.append(scatter.grid())
     return join(floating), join(fixed)
+
+
+def scatter_globules(
+    rng: np.random.Generator, build: Build, size_um: Floats, count: int, step_um: float
+) -> Matter:
+    """The fat of yolk or milk: round, mostly under half a head across, and at every depth."""
+    spread = np.exp(rng.uniform(0.15, 0.5) * rng.standard_normal(count))
+    across = (rng.uniform(0.14, 0.36) * spread).clip(
+        0.08, 0.55 if rng.random() < 0.7 or build.dim else 1.1
+    )
+    phase = log_uniform(rng, 0.25, 2) * (across / 0.3) ** rng.random() * rng.uniform(0.5, 1, count)
+    layer = rng.choice(LAYERS, count, p=rng.dirichlet([3, 1, 0.7]))
+    diameter, centres = build.head_length_um * across, rng.random((count, 2)) * size_um
+    return ovals(centres, diameter, diameter, phase.clip(0, 3.5), layer, step_um)
+
+
+def scatter_impostors(
+    rng: np.random.Generator, build: Build, size_um: Floats, count: int, step_um: float
+) -> Matter:
+    """Ovals that would pass for heads in another sample: much smaller than these, or denser."""
+    dense = rng.random(count) < (0.5 * rng.random() if build.flat else 0)
+    size = np.where(dense, rng.uniform(0.6, 1.3, count), rng.uniform(0.35, 0.68, count))
+    size *= 1 if build.flat else 0.85
+    phase = build.head_phase * log_uniform(rng, 0.3, 1.1, count)
+    return ovals(
+        rng.random((count, 2)) * size_um,
+        build.head_length_um * size,
+        build.head_length_um * size * rng.uniform(0.4, 0.8, count),
+        np.where(dense, rng.uniform(1.3, 3.5, count), phase),
+        rng.choice(LAYERS, count, p=[0.5, 0.35, 0.15]),
+        step_um,
+        angle=rng.uniform(0, 2 * np.pi, count),
+        taper=rng.uniform(0, 0.4, count),
+    )

@@ -44,7 +44,7 @@ class Motion:
 def draw_motion(
     rng: np.random.Generator, start_um: Floats, motile: NDArray[np.bool_], speed_um_s: float
 ) -> Motion:
-    """Swimmers and circlers around a typical speed. Cells that are not `motile` lie still."""
+    """Draw swimmers and circlers around a typical speed. The other cells lie motionless."""
     count = len(start_um)
     speed = speed_um_s * rng.uniform(0.55, 1.45, count) * motile
     circling = rng.random(count) < CIRCLING_SHARE

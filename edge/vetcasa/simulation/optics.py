@@ -5,7 +5,7 @@ and shifts the passing light, which turns a thin head dark and a thick one brigh
 catches the coarsest part of the scattered light, which makes the halo.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -34,6 +34,10 @@ class Optics:
     """For each layer, the signed radius over which a point spreads."""
     ring: float
     """0 spreads a defocused point over a disc, 1 over a ring, as a phase condenser does."""
+    relief_um: tuple[float, float] = (0, 0)
+    """How much a slope in delay, along x and y, shades the picture: light that comes aslant."""
+    outline_share: float = 0
+    """The share of an object's even shading that is lost, which leaves its outline."""
 
     def image(
         self, matter: Matter, shape: tuple[int, int], um_per_px: float, share: float
@@ -56,6 +60,9 @@ class Optics:
             shade *= np.minimum(light, 1)
             glow += np.maximum(light - 1, 0)
         light = shade + glow
+        if self.outline_share:
+            even = cv2.GaussianBlur(light, (0, 0), 3 * self.blur_um / um_per_px) - 1
+            light = np.maximum(light - self.outline_share * even, 0)
         contrast = np.minimum(np.abs(light - 1), 4)
         around = smooth(contrast, self.halo_um / um_per_px) - 0.6 * contrast
         return light + self.flare * shade * np.maximum(around, 0)
@@ -73,6 +80,9 @@ class Optics:
         field += np.complex64(1j * np.tanh(defocus_px * um_per_px) * 0.8) * wave(ripple)
         field = field / np.complex64(self.passing) + 1
         light: Floats = field.real**2 + field.imag**2
+        if any(self.relief_um):
+            slopes = np.gradient(sharp[..., 1], um_per_px, axis=(1, 0))
+            light *= np.exp(self.relief_um[0] * slopes[0] + self.relief_um[1] * slopes[1])
         if abs(defocus_px) < 0.6:
             return light
         reach = int(abs(defocus_px)) + 2
@@ -103,7 +113,7 @@ def draw_optics(rng: np.random.Generator, contrast: str, head_um: float, care: f
         halo_um, flare = head_um * rng.uniform(0.12, 0.28), rng.uniform(1.5, 6)
     elif contrast != "positive-phase":
         flare /= 5
-    return Optics(
+    optics = Optics(
         passing=complex(passing),
         blur_um=head_um * (0.04 + (1 - 0.5 * care) * rng.uniform(0, 0.09)),
         halo_um=halo_um,
@@ -113,3 +123,16 @@ def draw_optics(rng: np.random.Generator, contrast: str, head_um: float, care: f
         defocus_um=tuple(blur * rng.choice([-1, 1], LAYERS)),
         ring=rng.uniform(0, 1) * (contrast != "bright-field"),
     )
+    if contrast == "bright-field" and care < 1 and rng.random() < 0.3 + 0.5 * care:
+        # With the condenser open, a cell is clear, and only its outline shows.
+        defocus_um = head_um * rng.uniform(0.05, 0.15) * np.array([1, 1.1, 1.7])
+        return replace(
+            optics,
+            passing=1,
+            absorption=rng.uniform(0, 0.1),
+            blur_um=head_um * rng.uniform(0.025, 0.05),
+            defocus_um=tuple(defocus_um * rng.choice([-1, 1], LAYERS)),
+            relief_um=tuple((rng.normal(0, 0.06, 2) * head_um * rng.random()).tolist()),
+            outline_share=rng.uniform(0.5, 1),
+        )
+    return optics

@@ -9,7 +9,7 @@ from vetcasa.core.records import CellClass, Pixels
 from vetcasa.simulation.camera import draw_camera
 from vetcasa.simulation.cells import FLAT_FROM_UM, Build, Cells
 from vetcasa.simulation.crowding import pair_up, part, pile_up
-from vetcasa.simulation.debris import scatter_debris
+from vetcasa.simulation.debris import scatter_debris, scatter_globules, scatter_impostors
 from vetcasa.simulation.matter import Floats, join, log_uniform, ovals
 from vetcasa.simulation.motion import draw_motion
 from vetcasa.simulation.optics import BRIGHT_FROM_RAD, LAYERS, draw_optics
@@ -33,6 +33,12 @@ class Sample:
     touching_share: float = 0
     """Cells that lie head to head with another."""
     clusters: int = 0
+    globules_per_mm2: float = 0
+    """Of an extender made with yolk or milk."""
+    impostors_per_mm2: float = 0
+    misshapen_share: float = 0
+    spacing: float = 0.8
+    """In head widths, how near two heads seldom come. In a deep chamber they overlap more."""
 
 
 class Slide:
@@ -55,6 +61,13 @@ class Slide:
         build = _draw_build(rng, sample, care)
         self._populate(rng, sample, build, step_um, care)
         self._floating, fixed = scatter_debris(rng, build, self._arena_um, sample.debris, step_um)
+        for scatter, per_mm2 in (
+            (scatter_globules, sample.globules_per_mm2),
+            (scatter_impostors, sample.impostors_per_mm2),
+        ):
+            if count := round(per_mm2 * self._arena_um.prod() / 1e6):
+                more = scatter(rng, build, self._arena_um, count, step_um)
+                self._floating = join([self._floating, more])
         self._fixed = fixed.shifted(np.full(2, -self._margin_um))
         self.optics = draw_optics(rng, contrast, build.head_length_um, care)
         side = int(4 * build.head_length_um / um_per_px) + 8
@@ -90,7 +103,7 @@ class Slide:
 
         head_um = np.array([build.head_length_um, build.head_width_um])
         pair_up(rng, motion, np.flatnonzero(rng.random(sperm) < sample.touching_share), head_um)
-        part(rng, motion, self._arena_um, head_um)
+        part(rng, motion, self._arena_um, sample.spacing * build.head_width_um)
         for first, size in zip(free + sizes.cumsum() - sizes, sizes, strict=True):
             centre_um = self._margin_um + rng.random(2) * self.view_um
             pile_up(rng, motion, np.arange(first, first + size), centre_um, head_um)
@@ -151,7 +164,8 @@ def _draw_build(rng: np.random.Generator, sample: Sample, care: float) -> Build:
         head_phase=head_phase,
         tail_phase=tail_phase,
         tail_fade=log_uniform(rng, 0.3, 7 - 5 * care),
-        end_on_loss=0.8 * (1 - care),
+        end_on_loss=0.9 * (1 - care) ** 0.3,
         variety=rng.uniform(0.03, 0.08) * (1 if flat else 2),
         defect_share=rng.uniform(0, 0.45 - 0.35 * care),
+        misshapen_share=sample.misshapen_share,
     )

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass, Pixels
+from vetcasa.simulation.blemishes import add_blemishes
 from vetcasa.simulation.matter import Floats, log_uniform
 from vetcasa.simulation.optics import CONTRASTS
 from vetcasa.simulation.slide import Sample, Slide
 
 VISIBLE_SHARE = 0.2
 """Of a focused head's contrast. Taught fainter heads, a network starts to count smudges."""
+CLOSE_FROM_PX = 15
+"""Heads are this long only under a strong objective, which must be well focused to show any."""
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,24 @@ class Still:
     """The centre and size of each head whose centre is in view."""
     classes: NDArray[np.int64]
     """`CellClass` values; each cell of a cluster has a row."""
+    covered: NDArray[np.bool_]
+    """The pixels at which a bubble, a lump or a caption hides the chamber."""
 
 
 def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: float) -> Still:
+    """Draw a sample and a bench, and photograph it with heads about `head_px` long."""
+    close = head_px > CLOSE_FROM_PX
     flat = rng.random() < 0.58
     head_um = rng.uniform(6.5, 10) if flat else rng.uniform(4, 5.9)
     if not flat:
         # Alive and blurred, a plump head looks larger than the published, stained one.
-        head_px *= rng.uniform(1, 1.55)
+        head_px *= rng.uniform(0.85, 1.6)
     heads_in_view = size_px[0] * size_px[1] / head_px**2
-    crowding = (
-        rng.uniform(0.02, 0.21) if flat and rng.random() < 0.7 else log_uniform(rng, 0.003, 0.07)
-    )
-    empty = rng.random() < 0.08
+    crowded = flat and rng.random() < 0.4
+    crowding = rng.uniform(0.03, 0.21) if crowded else log_uniform(rng, 0.005, 0.07)
+    empty = rng.random() < 0.09
+    debris = log_uniform(rng, 0.08, 1.3) if crowded and not empty else log_uniform(rng, 0.15, 1.8)
+    globules_per_mm2 = log_uniform(rng, 0.04, 1.2) * 1e6 / head_um**2
     sample = Sample(
         head_length_um=head_um,
         head_width_um=head_um * (rng.uniform(0.43, 0.6) if flat else rng.uniform(0.5, 0.75)),
@@ -42,14 +50,21 @@ def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: 
         cells=heads_in_view * crowding * (not empty),
         motile_fraction=rng.beta(1.2, 0.9),
         speed_um_s=rng.uniform(50, 160) if flat else rng.uniform(25, 90),
-        debris=log_uniform(rng, 0.3 if empty else 0.08, 1.3 if flat and not empty else 2),
+        debris=log_uniform(rng, 1.8, 10) if rng.random() < 0.08 else debris,
         pinhead_share=rng.uniform(0, 0.03 if flat else 0.25),
         touching_share=rng.uniform(0, 0.2 if flat else 0.1),
         clusters=int(rng.poisson(0.12 * (not empty))),
+        globules_per_mm2=globules_per_mm2 * (rng.random() < 0.14),
+        impostors_per_mm2=log_uniform(rng, 0.002, 0.03) * 1e6 / head_um**2 * (rng.random() < 0.5),
+        spacing=rng.uniform(0.4, 0.8),
+        misshapen_share=rng.uniform(0, 0.1 if flat else 0.35),
     )
-    odds = [0.7, 0.13, 0.1, 0.07] if flat else [0.47, 0.08, 0.39, 0.06]
+    odds = [0.6, 0.23, 0.1, 0.07] if flat else [0.46, 0.19, 0.29, 0.06]
+    odds = [0.3, 0.05, 0.63, 0.02] if close and not flat else odds
     contrast = str(rng.choice(CONTRASTS, p=odds))
-    slide = Slide(rng, sample, size_px, head_um / head_px, contrast, care=rng.beta(0.5, 1.5))
+    care = rng.uniform(0.4, 0.99) if close else rng.beta(0.5, 1.5)
+    care = 1 if rng.random() < 0.25 and not close else care
+    slide = Slide(rng, sample, size_px, head_um / head_px, contrast, care)
     at_rest = np.zeros(2)
     boxes = slide.boxes_px(0, at_rest)
     seen = ((boxes[:, :2] >= 0) & (boxes[:, :2] < size_px)).all(axis=1)
@@ -57,7 +72,10 @@ def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: 
     boxes, classes = boxes[seen], slide.classes[seen]
     shows = _contrast(pixels, boxes, head_px) > VISIBLE_SHARE * slide.camera.head_grey
     shows |= classes != CellClass.SPERM
-    return Still(pixels, boxes[shows], classes[shows])
+    pixels, covered = add_blemishes(rng, pixels, head_px, slide.camera.head_grey)
+    columns, rows = boxes[:, :2].T.astype(int)
+    shows &= ~covered[rows, columns]
+    return Still(pixels, boxes[shows], classes[shows], covered)
 
 
 def _contrast(pixels: Pixels, boxes: Floats, head_px: float) -> Floats:

@@ -3,7 +3,15 @@
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, __version__, setup
+
+# Where system packages are visible, an old pip lets the system's setuptools hide the one that
+# pyproject.toml asks for. Before version 61, that would build an empty package called UNKNOWN.
+if int(__version__.split(".")[0]) < 77:
+    raise SystemExit(
+        f"vetcasa cannot be built with setuptools {__version__}, which an old pip has taken from "
+        "the system. Run `pip install --upgrade pip` in this environment, and try again."
+    )
 
 flags = ["-O3", "-g0"]
 extensions = [

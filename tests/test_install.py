@@ -22,7 +22,7 @@ for module in pkgutil.walk_packages(vetcasa.__path__, "vetcasa."):
 """
 # What the analyzer does, in the tests that take least time over it.
 QUICK_ON_OLDEST = (
-    "core formats native profiles samples reporting station capture/test_video.py "
+    "core formats native profiles results release store reporting station capture/test_video.py "
     "capture/test_pictures.py detection/test_points.py tracking/test_casa.py "
     "motility/test_kinematics.py cli/test_batch.py"
 )
@@ -53,6 +53,25 @@ def environment(python, folder):
     return folder / "bin"
 
 
+def jetpack_environment(folder):
+    """As on JetPack 6: Python 3.10, pip 22.0.2, and the system's setuptools 59.6 in sight."""
+    asked = "import os, sys; print(os.path.realpath(sys.executable), os.__file__, sep='\\n')"
+    python, a_module = call(python_310(), "-c", asked).splitlines()
+    library, system = folder / "system/lib/python3.10", folder / "system/bin/python3.10"
+    for made in (library, system.parent):
+        made.mkdir(parents=True)
+    shutil.copy(python, system)
+    for entry in Path(a_module).parent.iterdir():
+        if entry.name != "site-packages":
+            (library / entry.name).symlink_to(entry)
+    call(system, "-m", "venv", "--system-site-packages", folder / "venv")
+    programs, old = folder / "venv/bin", ["pip==22.0.2", "setuptools==59.6.0"]
+    packages = call(system, "-c", "import site; print(site.getsitepackages()[0])").strip()
+    call(programs / "pip", "install", "--no-compile", *old)
+    call(programs / "pip", "install", "--no-compile", "--target", packages, old[1])
+    return programs
+
+
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory, program):
     """A copy of what git keeps, so that nothing built in the checkout stands in for a file."""
@@ -74,10 +93,21 @@ def sdist(sources, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def oldest(request, tmp_path_factory):
+def jetpack(sources, tmp_path_factory):
+    """The environment after the manual's upgrade of pip, and how an install went before it."""
+    programs = jetpack_environment(tmp_path_factory.mktemp("jetpack"))
+    command = [programs / "pip", "install", "--no-deps", sources]
+    too_soon = subprocess.run(command, capture_output=True, text=True)
+    route = (ROOT / "docs/install.md").read_text("utf-8").partition("### Jetson")[2]
+    upgrade = next(line for line in route.splitlines() if line.startswith("pip install"))
+    call(programs / "pip", *upgrade.split()[1:])
+    return programs, too_soon
+
+
+@pytest.fixture(scope="module")
+def oldest(request, jetpack, tmp_path_factory):
     """A wheel from the sdist, installed on Python 3.10 with NumPy 1, as on JetPack 6."""
-    folder = tmp_path_factory.mktemp("oldest")
-    programs = environment(python_310(), folder / "venv")
+    folder, programs = tmp_path_factory.mktemp("oldest"), jetpack[0]
     sdist = request.getfixturevalue("sdist")
     call(programs / "pip", "wheel", "--no-deps", "--no-cache-dir", "--wheel-dir", folder, sdist)
     (wheel,) = folder.glob("*.whl")
@@ -96,6 +126,12 @@ def assert_runs_the_main_job(programs, folder, strace):
     command = [programs / "vetcasa", "train", "--recipe", "default", "--out", "model"]
     refused = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert refused.returncode == 2 and ".[export]" in refused.stderr
+
+
+def test_a_build_with_the_systems_setuptools_fails_and_says_what_to_do(jetpack):
+    refused = jetpack[1]
+    assert refused.returncode and "UNKNOWN" not in refused.stdout
+    assert "setuptools 59.6.0" in refused.stderr and "pip install --upgrade pip" in refused.stderr
 
 
 def test_the_wheel_holds_every_model_profile_font_and_page(sources, oldest):

@@ -11,9 +11,9 @@ from vetcasa.service.configuration import read_configuration
 
 def commands(path: Path) -> list[list[str]]:
     configuration = read_configuration(path)
-    backend, size = configuration.backend, configuration.camera.size
+    backend = configuration.backend
     model = ["--model", str(configuration.model)] if configuration.model else []
-    engine = ["engine", *model, *(["--size", *map(str, size)] if size else [])]
+    engine = ["engine", *model]
     doctor = ["doctor", *model, "--backend", backend]
     return [engine, doctor] if choose_backend(backend) == "tensorrt" else [doctor]
 

@@ -20,7 +20,7 @@ def machine(driver, monkeypatch, tmp_path):
     """A machine with a GPU and TensorRT, both doubles, and an empty engine cache."""
     from tests.inference import tensorrt_double
 
-    world = SimpleNamespace(driver=driver, builds=[], faults={}, refused_loads=0)
+    world = SimpleNamespace(driver=driver, builds=[], timings=[], faults={}, refused_loads=0)
     world.fault = world.faults.get
     monkeypatch.setattr(tensorrt_double, "_world", world)
     monkeypatch.setitem(sys.modules, "tensorrt", tensorrt_double)

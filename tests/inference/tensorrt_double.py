@@ -27,6 +27,15 @@ class DataType(enum.IntEnum):
     UINT8 = 5
 
 
+class MemoryPoolType(enum.IntEnum):
+    WORKSPACE = 0
+
+
+class ITimingCache:
+    def serialize(self):
+        return memoryview(self._content)
+
+
 class Logger:
     ERROR = 1
 
@@ -74,6 +83,19 @@ class IBuilderConfig:
         self._profile = profile
         return 0
 
+    def set_memory_pool_limit(self, pool: "MemoryPoolType", pool_size: int) -> None:
+        self._workspace = pool_size
+
+    def create_timing_cache(self, serialized_timing_cache) -> "ITimingCache":
+        cache = ITimingCache()
+        cache._content = serialized_timing_cache
+        return cache
+
+    def set_timing_cache(self, cache: "ITimingCache", ignore_mismatch: bool) -> bool:
+        assert not ignore_mismatch
+        self._timings = cache
+        return True
+
 
 class Builder:
     def __init__(self, logger):
@@ -91,8 +113,12 @@ class Builder:
 
     def build_serialized_network(self, network: "INetworkDefinition", config: "IBuilderConfig"):
         _world.builds.append(network._model)
-        if _world.fault(network._model) == "build":
+        _world.timings.append(config._timings._content)
+        assert config._workspace <= 2**30
+        side = config._profile._limits[1][-1]
+        if _world.fault(network._model) == "build" or _world.fault(side) == "build":
             return None
+        config._timings._content += b"+"
         return memoryview(json.dumps([network._model.hex(), *config._profile._limits]).encode())
 
 
@@ -120,6 +146,8 @@ class ICudaEngine:
         return DataType.UINT8 if name == "images" else DataType.FLOAT
 
     def create_execution_context(self) -> "IExecutionContext":
+        if _world.fault(self._model) == "context":
+            return None
         context = IExecutionContext()
         context._engine, context._addresses = self, {}
         context._network = as_deployed(onnx.load_from_string(self._model), "fp16")

@@ -1,5 +1,7 @@
 """The engine cache and the TensorRT back end, on the doubles of the driver and of TensorRT."""
 
+import shutil
+
 import numpy as np
 import onnx
 import pytest
@@ -40,7 +42,8 @@ def test_the_fastest_variant_is_measured_once_and_kept(small_bundle, machine, ti
     assert run_once(small_bundle).variant == "int8-gpu"
     times_ms["fp32"] = 0.1
     assert run_once(small_bundle).variant == "int8-gpu"
-    assert len(machine.builds) == 3
+    assert len(machine.builds) == 5
+    assert machine.timings == [b"+" * earlier for earlier in range(5)]
 
 
 @pytest.mark.parametrize(
@@ -74,13 +77,49 @@ def test_a_damaged_engine_is_rebuilt_as_the_same_variant(small_bundle, machine, 
         plan.with_suffix(f".{damage}").write_bytes(b"\xff")
     times_ms["fp32"] = 0.1
     run_once(small_bundle)
-    assert machine.builds[3:] == [small_bundle.onnx("int8-gpu")]
+    assert machine.builds[5:] == [small_bundle.onnx("int8-gpu")]
 
 
 def test_a_damaged_record_is_measured_again(small_bundle, machine):
     (run_once(small_bundle).cache.folder / "choice.json").write_bytes(b"\xff{")
     assert run_once(small_bundle).variant == "int8-gpu"
-    assert len(machine.builds) == 6
+    assert len(machine.builds) == 5
+
+
+def test_a_damaged_timing_cache_is_started_afresh(small_bundle, machine):
+    folder = run_once(small_bundle).cache.folder
+    (folder / "timings.cache").write_bytes(b"\xff")
+    (folder / "int8-gpu-256x256.plan").unlink()
+    run_once(small_bundle)
+    assert machine.timings[5:] == [b""]
+
+
+def test_a_build_that_failed_once_is_tried_at_the_next_start(small_bundle, machine):
+    machine.faults[small_bundle.onnx("int8-gpu")] = "build"
+    assert run_once(small_bundle).variant == "fp16"
+    machine.faults.clear()
+    assert run_once(small_bundle).variant == "int8-gpu"
+
+
+def test_a_build_that_keeps_failing_is_left_to_the_engine_command(small_bundle, machine):
+    model = small_bundle.onnx("int8-gpu")
+    machine.faults[model] = "build"
+    for _ in range(cache.ATTEMPTS + 2):
+        assert run_once(small_bundle).variant == "fp16"
+    assert machine.builds.count(model) == cache.ATTEMPTS
+    machine.faults.clear()
+    assert main(["engine", "--model", str(small_bundle.path)]) == 0
+    assert run_once(small_bundle).variant == "int8-gpu"
+
+
+def test_a_gpu_with_no_room_for_an_engine_is_never_held_against_a_variant(small_bundle, machine):
+    machine.faults[small_bundle.onnx("int8-gpu")] = "context"
+    for _ in range(cache.ATTEMPTS + 1):
+        with pytest.raises(InputError, match="free memory"):
+            open_backend(small_bundle)
+    machine.faults.clear()
+    assert run_once(small_bundle).variant == "int8-gpu"
+    assert machine.builds.count(small_bundle.onnx("fp32")) == 1
 
 
 def test_another_gpu_version_or_model_has_its_own_engines(small_bundle, machine, monkeypatch):
@@ -93,10 +132,26 @@ def test_another_gpu_version_or_model_has_its_own_engines(small_bundle, machine,
     assert len(folders) == 4
 
 
-def test_larger_frames_get_an_engine_of_the_same_variant(small_bundle, machine):
-    for _ in range(2):
-        run_once(small_bundle, (5, 1, 160, 288))
-    assert machine.builds[3:] == [small_bundle.onnx("int8-gpu")]
+def test_no_size_builds_an_engine_once_the_back_end_is_open(small_bundle, machine):
+    frames = small_bundle.reference_frames()
+    with open_backend(small_bundle) as backend:
+        machine.builds.clear()
+        shutil.rmtree(backend.cache.folder)
+        for rows, columns in [(32, 32), (128, 160), (288, 64), (512, 512)]:
+            outputs = backend.run(tiled(frames, (3, 1, rows, columns)))
+            assert (len(outputs), *outputs.shape[2:]) == (3, rows // 8, columns // 8)
+        with pytest.raises(InputError, match="run vetcasa engine --size 544 64"):
+            backend.run(tiled(frames, (1, 1, 64, 544)))
+    assert not machine.builds
+
+
+def test_a_board_too_small_for_the_largest_engine_serves_smaller_frames(small_bundle, machine):
+    machine.faults[512] = "build"
+    run_once(small_bundle, (1, 1, 160, 256))
+    with pytest.raises(InputError, match="has no engine for 288 x 160"):
+        run_once(small_bundle, (1, 1, 160, 288))
+    machine.faults.clear()
+    run_once(small_bundle, (1, 1, 160, 288))
 
 
 @given(st.integers(1, 6000), st.integers(1, 6000), st.sampled_from([8, 16, 32, 48]))
@@ -124,13 +179,13 @@ def test_a_cache_that_cannot_be_made_is_named(small_bundle, machine, tmp_path):
 
 def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys):
     model = ["--model", str(small_bundle.path)]
-    assert main(["engine", *model, "--size", "200", "100"]) == 0
+    assert main(["engine", *model, "--size", "600", "100"]) == 0
     output = capsys.readouterr().out
     assert "TensorRT 10.3.0 on Double" in output
     assert "Detector: runs int8-gpu" in output and "Judge: runs int8-gpu" in output
     built = len(machine.builds)
-    run_once(small_bundle, (1, 1, 128, 224))
-    assert len(machine.builds) == built == 7
+    run_once(small_bundle, (1, 1, 96, 608))
+    assert len(machine.builds) == built
 
     times_ms["fp16"] = 0.1
     assert main(["engine", *model, "--rebuild", "--size", "64", "64"]) == 0

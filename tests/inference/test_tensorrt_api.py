@@ -138,6 +138,15 @@ def test_nvidia_builds_every_gpu_variant(nvidia_builder, small_bundle, model, ro
         assert len(nvidia_builder.build(bundle.onnx(variant), shapes)) > 1000
 
 
+@pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
+def test_nvidia_builds_every_standard_size_and_gives_a_timing_cache(nvidia_builder, small_bundle):
+    """TensorRT-RTX takes the calls, but measures nothing, and cannot read a cache with no GPU."""
+    for shapes in Shapes.standard(small_bundle.manifest.input):
+        timings = bytearray()
+        assert len(nvidia_builder.build(small_bundle.onnx("fp16"), shapes, timings)) > 1000
+        assert timings
+
+
 def test_nvidia_builds_a_box_detector_with_attention(nvidia_builder, tmp_path):
     from tests.export.networks import write_with_gpu_variants
 

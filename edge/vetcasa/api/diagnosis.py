@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from vetcasa.api.drivers import missing_drivers
 from vetcasa.core.errors import InputError
+from vetcasa.core.machine import cores_switched_off, is_jetson
 from vetcasa.inference import load_bundle, open_backend
 from vetcasa.inference.agreement import check_against_onnx
+from vetcasa.inference.onnx_runtime import ALL_CORES, runtime_obstacle
 from vetcasa.inference.selection import BY_PREFERENCE, choose_backend, obstacle
 
 PACKAGES = ("vetcasa", "numpy", "av", "onnxruntime", "onnxruntime-gpu", "cuda-bindings", "torch")
@@ -23,6 +26,9 @@ class Finding:
     text: str
     is_fault: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.subject:<19}{'FAULT: ' * self.is_fault}{self.text}"
+
 
 def diagnose(model: Path | None, backend: str) -> Iterator[Finding]:
     """Check the installation, a finding at a time, so that a crash leaves the earlier ones."""
@@ -30,8 +36,10 @@ def diagnose(model: Path | None, backend: str) -> Iterator[Finding]:
     yield Finding("System", f"{system}, Python {platform.python_version()}")
     versions = _versions()
     yield Finding("Packages", ", ".join(f"{name} {v}" for name, v in versions.items()))
-    yield from conflicts(set(versions), is_jetson="tegra" in platform.release())
+    yield from conflicts(set(versions), is_jetson=is_jetson())
     yield _opencv()
+    yield from _processor()
+    yield from (Finding("Drivers", text) for text in missing_drivers())
     for name in BY_PREFERENCE:
         cause = obstacle(name)
         yield Finding(f"Back end {name}", f"not available: {cause}" if cause else "available")
@@ -70,6 +78,16 @@ def _opencv() -> Finding:
         remedy = "on a Jetson, make the environment with --system-site-packages and keep numpy<2"
         return Finding("OpenCV", f"does not load ({error}); {remedy}", is_fault=True)
     return Finding("OpenCV", cv2.__version__)
+
+
+def _processor() -> Iterator[Finding]:
+    """Name cores that are off. TensorRT runs without them, so that alone is no fault."""
+    if cause := runtime_obstacle():
+        yield Finding(
+            "Processor", f"{cause}; the CPU and the assays of stills need it; {ALL_CORES}"
+        )
+    elif cores := cores_switched_off():
+        yield Finding("Processor", f"{cores}; for full speed, {ALL_CORES}")
 
 
 def _inference(model: Path | None, backend: str) -> Iterator[Finding]:

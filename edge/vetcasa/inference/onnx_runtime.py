@@ -1,20 +1,51 @@
 """The ONNX Runtime back ends: the CPU, and CUDA on a desktop."""
 
 import os
+import sys
+from functools import cache
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from vetcasa.core.errors import InputError
+from vetcasa.core.machine import cores_switched_off
 from vetcasa.inference.backend import Backend, Images, Outputs
+from vetcasa.inference.bundle import DEFAULT_BUNDLE, onnx_file
 from vetcasa.inference.manifest import CPU_VARIANTS, VariantName
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
+ALL_CORES = "switch them all on: on a Jetson, choose such a power mode with nvpmodel"
+_TRIAL = """
+import sys, onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+onnxruntime.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"])
+"""
+
+
+@cache
+def runtime_obstacle() -> str | None:
+    """Say why ONNX Runtime must not be loaded here, if it must not.
+
+    On Arm boards with cores switched off, some versions abort the process as they load or open a
+    model. Nothing can catch that, so where cores are off a child process tries first.
+    """
+    if not (cores := cores_switched_off()):
+        return None
+    import subprocess
+
+    command = [sys.executable, "-c", _TRIAL, str(DEFAULT_BUNDLE / onnx_file("fp32"))]
+    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    if subprocess.run(command, env=quiet, capture_output=True).returncode >= 0:
+        return None
+    return f"ONNX Runtime crashes as it starts, since {cores}"
 
 
 def import_onnxruntime() -> ModuleType:
     """Import ONNX Runtime with its telemetry off. It reads the setting only while it loads."""
+    if cause := runtime_obstacle():
+        raise InputError("processor", cause, ALL_CORES)
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 

@@ -13,6 +13,7 @@ from vetcasa.inference.onnx_runtime import (
     CudaBackend,
     OnnxRuntimeBackend,
     import_onnxruntime,
+    runtime_obstacle,
 )
 
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ def choose_backend(requested: str) -> str:
     """`auto` is the first back end that the machine has. No other name ever gets a substitute."""
     name = requested.strip().lower()
     if name == "auto":
-        return next(name for name in BY_PREFERENCE if obstacle(name) is None)
+        return next((name for name in BY_PREFERENCE[:-1] if obstacle(name) is None), "cpu")
     if name not in BY_PREFERENCE:
         raise InputError(requested, "is not a back end", f"choose from {', '.join(BACKENDS)}")
-    if cause := obstacle(name):
+    if name != "cpu" and (cause := obstacle(name)):
         raise InputError(f"--backend {name}", cause, "see docs/install.md, or use --backend cpu")
     return name
 
@@ -57,6 +58,8 @@ def obstacle(backend: str) -> str | None:
             return "TensorRT is not installed"
         if not (find_spec("cuda") and find_spec("cuda.bindings")):
             return "cuda-bindings is not installed"
+    elif cause := runtime_obstacle():
+        return cause
     if backend == "cuda" and CUDA_PROVIDER not in import_onnxruntime().get_available_providers():
         return "onnxruntime-gpu is not installed, or onnxruntime hides it"
     return None if backend == "cpu" else gpu_obstacle()

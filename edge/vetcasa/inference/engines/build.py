@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vetcasa.inference.backend import BackendError, power_of_two_from
+from vetcasa.inference.engines.errors import CudaError, UnexplainedError
 from vetcasa.inference.manifest import InputSpec
 
 Shape = tuple[int, int, int, int]
@@ -11,6 +12,9 @@ Shape = tuple[int, int, int, int]
 _SIDE_PX = 1024
 _FRAMES = 8
 _CROPS = 256
+_DOUBLINGS = 2
+WORKSPACE_BYTES = 1 << 30
+"""TensorRT would try tactics that need all of the GPU's memory, which a Jetson's CPU shares."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,18 @@ class Shapes:
     largest: Shape
 
     @classmethod
+    def standard(cls, spec: InputSpec) -> list["Shapes"]:
+        """The engines that every device gets, smallest first: up to 4096 pixels a side."""
+        sides = (_SIDE_PX << step for step in range(_DOUBLINGS + 1))
+        return list(dict.fromkeys(cls.covering(spec, side, side) for side in sides))
+
+    @classmethod
     def covering(cls, spec: InputSpec, height: int = 1, width: int = 1) -> "Shapes":
-        """One engine serves all frames up to 1024 pixels a side; each doubling needs another.
+        """The smallest standard engine that takes such frames, or else one for them alone.
 
         An engine reserves memory for its largest input, so its batch shrinks as frames grow.
+        Tiles would need only one engine, but would change the output of a network that looks at
+        the whole field.
         """
         if spec.crop_px:
             crop = (spec.channels, spec.crop_px, spec.crop_px)
@@ -35,6 +47,8 @@ class Shapes:
             least = min(rows, spec.multiple_px), min(columns, spec.multiple_px)
             return cls((1, 1, *least), (_FRAMES, 1, rows, columns), (_FRAMES, 1, rows, columns))
         rows, columns = (max(_SIDE_PX, power_of_two_from(side)) for side in (height, width))
+        if max(rows, columns) <= _SIDE_PX << _DOUBLINGS:
+            rows = columns = max(rows, columns)
         batch = max(1, _FRAMES * _SIDE_PX**2 // (rows * columns))
         step = spec.multiple_px
 
@@ -57,8 +71,11 @@ class TensorRT:
         self._logger = module.Logger(module.Logger.ERROR)
         self._runtime: Any = None
 
-    def build(self, model: bytes, shapes: Shapes) -> bytes:
-        """A plain plan. It is strongly typed: every layer's precision is the ONNX file's."""
+    def build(self, model: bytes, shapes: Shapes, timings: bytearray | None = None) -> bytes:
+        """A plain plan. It is strongly typed: every layer's precision is the ONNX file's.
+
+        `timings` is a timing cache, which may be empty. This build's measurements are added to it.
+        """
         trt = self.module
         builder = trt.Builder(self._logger)
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -70,9 +87,16 @@ class TensorRT:
         profile.set_shape(network.get_input(0).name, shapes.smallest, shapes.usual, shapes.largest)
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
+        # The configuration does not own the cache, so this name keeps it alive.
+        known = None if timings is None else config.create_timing_cache(bytes(timings))
+        if known is not None:
+            config.set_timing_cache(known, ignore_mismatch=False)
         plan = builder.build_serialized_network(network, config)
         if plan is None:
-            raise BackendError("TensorRT", "cannot build an engine from the model")
+            raise UnexplainedError("cannot build an engine from the model")
+        if known is not None and timings is not None:
+            timings[:] = bytes(known.serialize())
         return bytes(plan)
 
     def load(self, plan: bytes) -> Any:
@@ -80,13 +104,11 @@ class TensorRT:
             self._runtime = self.module.Runtime(self._logger)
         engine = self._runtime.deserialize_cuda_engine(plan)
         if engine is None:
-            raise BackendError("TensorRT", "cannot load an engine on this GPU")
+            raise CudaError("cannot load an engine on this GPU")
         return engine
 
     def create_context(self, engine: Any) -> Any:
         context = engine.create_execution_context()
         if context is None:
-            raise BackendError(
-                "TensorRT", "cannot start an engine on this GPU, whose memory may be full"
-            )
+            raise CudaError("cannot start an engine on this GPU")
         return context

@@ -8,15 +8,8 @@ import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from vetcasa.core.errors import InputError
 from vetcasa.inference.backend import BackendError
-
-
-class CudaError(InputError):
-    """The GPU's fault, not a variant's: it is never recorded against one."""
-
-    def __init__(self, cause: str) -> None:
-        super().__init__("CUDA", cause, "check that the GPU has free memory, or use --backend cpu")
+from vetcasa.inference.engines.errors import CudaError
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -9,7 +9,8 @@ import numpy as np
 
 from vetcasa.inference.backend import Backend, BackendError, Images, Outputs, power_of_two_from
 from vetcasa.inference.engines.build import Shapes, TensorRT
-from vetcasa.inference.engines.cuda import Buffer, CudaError, Gpu, Stream
+from vetcasa.inference.engines.cuda import Buffer, Gpu, Stream
+from vetcasa.inference.engines.errors import CudaError, UnexplainedError
 from vetcasa.inference.manifest import VariantName
 
 _LANES = 2
@@ -73,7 +74,7 @@ class Lane:
     def _enqueue(self) -> None:
         self.stream.upload(self._input)
         if not self._context.execute_async_v3(self.stream.handle):
-            raise BackendError("TensorRT", "the engine failed to run")
+            raise UnexplainedError("the engine failed to run")
         self.stream.download(self._output)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 
+from vetcasa.core.errors import InputError
 from vetcasa.inference.backend import Backend, Images, Outputs
 from vetcasa.inference.bundle import Bundle
 from vetcasa.inference.engines.build import Shapes, TensorRT
@@ -11,23 +12,35 @@ from vetcasa.inference.engines.runner import EngineRunner
 
 
 class TensorRTBackend(Backend):
-    """Runs the variant chosen for this GPU, through whichever engine covers the frames' size."""
+    """Runs the variant chosen for this GPU, through whichever engine covers the frames' size.
+
+    Opening it builds the standard engines that the cache lacks. Running never builds one.
+    """
 
     name = "tensorrt"
 
     def __init__(self, bundle: Bundle, trt: TensorRT, gpu: Gpu) -> None:
-        self._spec = bundle.manifest.input
+        self._spec, self._trt, self._gpu = bundle.manifest.input, trt, gpu
         self.cache = EngineCache(bundle, trt, gpu)
         self.variant = self.cache.choice().variant
         self.batch = Shapes.covering(self._spec).largest[0]
+        # Plans are small, and the cache may be deleted at any time. GPU memory is taken on use.
+        self._plans = self.cache.standard_plans(self.variant)
         self._runners: dict[Shapes, EngineRunner] = {}
         self._opening = threading.Lock()
 
     def run(self, images: Images) -> Outputs:
-        shapes = Shapes.covering(self._spec, *images.shape[2:])
+        rows, columns = images.shape[2:]
+        shapes = Shapes.covering(self._spec, rows, columns)
         with self._opening:
             if shapes not in self._runners:
-                self._runners[shapes] = self.cache.runner(self.variant, shapes)
+                plan = self._plans.get(shapes) or self.cache.kept_plan(self.variant, shapes)
+                if plan is None:
+                    cause = f"has no engine for {columns} x {rows} pixels, the network's view"
+                    remedy = f"check the scale, or run vetcasa engine --size {columns} {rows}"
+                    raise InputError("TensorRT", cause, remedy)
+                runner = EngineRunner(self._trt, self._gpu, plan, self.variant, shapes)
+                self._runners[shapes] = runner
         return self._runners[shapes].run(images)
 
     def close(self) -> None:

@@ -131,6 +131,37 @@ def test_a_genicam_camera_is_set_locked_and_read_back(aravis):
     assert (frames[0].pixels != frames[1].pixels).any()
 
 
+@pytest.mark.parametrize(
+    ("pipeline", "corner"),
+    [(FAKE, [896, 960]), (f"{FAKE} offset-x=40", [40, 960])],
+)
+def test_a_genicam_region_is_centred_before_the_rates_limits_are_read(
+    aravis, monkeypatch, pipeline, corner
+):
+    """The fake sensor is 2048 pixels square. aravissrc reads the limits as the pipeline starts."""
+    states, play, read_back = [], libgst.Pipeline.play, genicam.read_back
+
+    def note(camera):
+        region = [ctypes.c_int() for _ in range(4)]
+        genicam._call(camera, "get_region", None, *map(ctypes.byref, region))
+        exposure_us = genicam._call(camera, "get_exposure_time", ctypes.c_double)
+        states.append([*(each.value for each in region), exposure_us])
+
+    def noting_play(self, **options):
+        note(self.object_property(self.element("camera"), "camera"))
+        play(self, **options)
+
+    monkeypatch.setattr(libgst.Pipeline, "play", noting_play)
+    monkeypatch.setattr(genicam, "read_back", lambda *both: note(both[0]) or read_back(*both))
+    with connected(kind="gstreamer", pipeline=pipeline, size=(256, 128), fps=40, exposure_us=900):
+        assert states == [[*corner, 256, 128, 900]] * 2
+
+
+def test_a_genicam_camera_binned_one_way_is_refused(aravis):
+    problem = problem_of(**SMALL, pipeline=f"{FAKE} h-binning=2 v-binning=1")
+    assert "not square with binning 2x1" in problem
+
+
 def test_a_genicam_camera_that_appears_later_is_found(aravis):
     aravis.arv_disable_interface(b"Fake")
     with LiveCamera(CameraSettings(kind="gstreamer", pipeline=FAKE, fps=30)) as camera:

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -7,7 +8,8 @@ from pydantic import ValidationError
 
 from tests.capture.cameras.waiting import connected, film, problem_of
 from tests.waiting import until
-from vetcasa.capture.cameras import CameraSettings, LiveCamera, simulator
+from vetcasa.capture.cameras import CameraSettings, LiveCamera, live, simulator
+from vetcasa.capture.cameras.source import CameraInfo, Shot
 from vetcasa.core.errors import BusyError, InputError, UnavailableError
 from vetcasa.simulation import simulate_field
 
@@ -83,6 +85,25 @@ def test_past_the_cap_the_answer_is_busy_until_a_recording_is_released(replay):
         with pytest.raises(InputError, match="raise buffer_mb") as never:
             camera.record(1)
         assert not isinstance(never.value, BusyError)
+
+
+@pytest.mark.parametrize(("free_mb", "fields"), [(0, 3), (5500, 12), (14_000, 39)])
+def test_large_fields_wait_in_whatever_memory_is_free(monkeypatch, free_mb, fields):
+    """An 8 GB board has about 5.5 GB free. No frame is analysed, and none is allocated here."""
+    camera, held = LiveCamera(CameraSettings(kind="simulator")), []
+    info = CameraInfo("large", "", 2448, 2048, 60, None, None, locked=True)
+    camera._publish(SimpleNamespace(info=info), Shot(0, 0, None), 1, 60)
+    monkeypatch.setattr(
+        live, "available_memory_mb", lambda: free_mb - sum(r.size_bytes for r in held) / 1e6
+    )
+    with pytest.raises(BusyError, match="buffer is full"):
+        while True:
+            held.append(camera.record(1))
+            for shot in range(60):
+                held[-1].add(Shot(shot, shot / 60, None))
+    assert len(held) == fields
+    held[0].release()
+    assert camera.record(1).filming
 
 
 def test_one_field_is_filmed_at_a_time_and_stopping_wakes_its_reader():

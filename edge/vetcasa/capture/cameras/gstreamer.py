@@ -3,7 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from vetcasa.capture.cameras import genicam
+from vetcasa.capture.cameras import argus, genicam
 from vetcasa.capture.cameras.device import BYTES_PER_PIXEL, Device
 from vetcasa.capture.cameras.libgst import Caps, Pipeline
 from vetcasa.capture.cameras.settings import ARAVIS, ARGUS, CameraSettings
@@ -18,6 +18,11 @@ must also drop its oldest frame and never block."""
 
 def describe(settings: CameraSettings) -> str:
     """The whole pipeline. It adds nothing that scales or repeats frames."""
+    sink = f"appsink name=frames sync=false drop=true max-buffers={QUEUED_FRAMES}"
+    return " ! ".join([*_elements(settings), sink])
+
+
+def _elements(settings: CameraSettings) -> list[str]:
     source, *later = (part.strip() for part in settings.pipeline.split("!"))
     mode = ""
     if settings.size:
@@ -28,15 +33,12 @@ def describe(settings: CameraSettings) -> str:
     element, *properties = source.split(maxsplit=1)
     if element == ARGUS and not later:
         later = [f"video/x-raw(memory:NVMM){mode}", "nvvidconv", "video/x-raw,format=NV12"]
-    return " ! ".join(
-        [
-            " ".join([element, *_controls(settings), *properties, "name=camera"]),
-            *later,
-            "videoconvert",
-            f"video/x-raw,format={{{','.join(FORMATS)}}},pixel-aspect-ratio=1/1{mode}",
-            f"appsink name=frames sync=false drop=true max-buffers={QUEUED_FRAMES}",
-        ]
-    )
+    return [
+        " ".join([element, *_controls(settings), *properties, "name=camera"]),
+        *later,
+        "videoconvert",
+        f"video/x-raw,format={{{','.join(FORMATS)}}},pixel-aspect-ratio=1/1{mode}",
+    ]
 
 
 def _controls(settings: CameraSettings) -> list[str]:
@@ -60,8 +62,12 @@ class GStreamer(Device):
     def __init__(self, settings: CameraSettings) -> None:
         self._settings = settings
         self._caps: Caps | None = None
+        if settings.element == ARGUS:
+            argus.check(settings, _elements(settings))
         self._pipeline = Pipeline(describe(settings))
         try:
+            if settings.element == ARAVIS:
+                genicam.prepare(self._pipeline, settings)
             # With a clock, aravissrc holds each frame until its time by the camera's crystal,
             # and over a day a fast crystal would fill its queue.
             self._pipeline.play(clocked=settings.element != ARAVIS)
@@ -95,7 +101,7 @@ class GStreamer(Device):
             source = self._pipeline.element("camera")
             info = genicam.read_back(self._pipeline.object_property(source, "camera"), info)
         elif settings.element == ARGUS and None not in (settings.exposure_us, settings.gain):
-            # Argus reports nothing back, so these are the values that it was given.
+            # Argus reports nothing back, but the check found that it can give these.
             info = replace(info, exposure_us=settings.exposure_us, gain=settings.gain, locked=True)
         if not info.fps:
             raise UnavailableError("camera pipeline", "has no fixed frame rate", "set fps")

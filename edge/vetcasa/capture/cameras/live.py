@@ -14,6 +14,7 @@ from vetcasa.capture.cameras.recording import Recording
 from vetcasa.capture.cameras.settings import CameraSettings
 from vetcasa.capture.cameras.source import CameraInfo, Shot, Source
 from vetcasa.core.errors import BusyError, InputError, UnavailableError
+from vetcasa.core.machine import available_memory_mb
 from vetcasa.core.records import Frame, Pixels
 
 TURN_S = 0.1
@@ -22,6 +23,9 @@ FIRST_FRAME_S = 8
 """Argus and GigE cameras take seconds to start."""
 RATE_FRAMES = 60
 RATE_TOLERANCE = 0.02
+MIN_BUFFER_MB = 1024
+SPARED_MB = 1500
+"""The memory that recordings leave free, for their analysis and for a GPU that shares it."""
 
 log = logging.getLogger(__name__)
 
@@ -88,14 +92,15 @@ class LiveCamera:
             if not math.isclose(self._true_fps, info.fps, rel_tol=RATE_TOLERANCE):
                 info = replace(info, fps=self._true_fps)
             recording = Recording(info, seconds, self._field)
-            room_bytes = self.settings.buffer_mb * 1e6
+            self._recordings = [held for held in self._recordings if held.size_bytes]
+            held_bytes = sum(held.size_bytes for held in self._recordings)
+            room_bytes = self._room_bytes(held_bytes)
             if recording.size_bytes > room_bytes:
                 cause = f"{seconds:g} s of frames need {recording.size_bytes / 1e6:.0f} MB"
                 raise InputError("camera", cause, "raise buffer_mb, or film for less time")
-            self._recordings = [held for held in self._recordings if held.size_bytes]
             if self._filming():
                 raise BusyError("camera", "a field is being filmed", "wait until it is done")
-            if sum(held.size_bytes for held in [*self._recordings, recording]) > room_bytes:
+            if held_bytes + recording.size_bytes > room_bytes:
                 raise BusyError("camera", "the buffer is full", "wait for the fields in analysis")
             self._recordings.append(recording)
             return recording
@@ -104,6 +109,12 @@ class LiveCamera:
         """Move a simulated stage on, after any filming in progress."""
         with self._changed:
             self._field += 1
+
+    def _room_bytes(self, held_bytes: int) -> float:
+        """Return the size of the buffer, of which `held_bytes` are in use."""
+        if self.settings.buffer_mb:
+            return self.settings.buffer_mb * 1e6
+        return max(MIN_BUFFER_MB * 1e6, held_bytes + (available_memory_mb() - SPARED_MB) * 1e6)
 
     def _unavailable(self) -> UnavailableError:
         return UnavailableError("camera", f"is not connected ({self.problem})", "connect it")

@@ -1,5 +1,6 @@
 """The [camera] table of the analyzer's configuration."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,8 +35,8 @@ class CameraSettings(Checked):
     exposure_us: float | None = Field(default=None, gt=0, le=1e6)
     gain: float | None = Field(default=None, ge=0, le=1e6)
     """In the camera's own unit."""
-    buffer_mb: float = Field(default=1024, gt=0)
-    """For all the recordings that wait to be analysed."""
+    buffer_mb: float | None = Field(default=None, gt=0)
+    """For all the recordings that wait to be analysed. By default, the memory that is free."""
     stall_s: float = Field(default=2, ge=0.1, le=10)
     """A camera that sends nothing for this long counts as lost."""
 
@@ -76,6 +77,10 @@ class CameraSettings(Checked):
         has_controls = self.kind == "v4l2" or self.element in (ARAVIS, ARGUS)
         if not has_controls and (self.exposure_us, self.gain) != (None, None):
             raise ValueError(f"give {self.element} its exposure and gain inside the pipeline")
+        for key, own in (("exposure_us", "exposure(timerange)?"), ("gain", "gain(range)?")):
+            source = self.pipeline.partition("!")[0]
+            if getattr(self, key) is not None and re.search(rf"\s{own} *=", source):
+                raise ValueError(f"{key} is set in the pipeline as well; keep one")
         if self.fps and self.exposure_us and self.exposure_us * self.fps > 1e6:
             raise ValueError(f"at {self.fps:g} fps, exposure_us is {1e6 // self.fps:.0f} at most")
         return self

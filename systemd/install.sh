@@ -6,6 +6,7 @@ umask 022
 usage() {
     cat <<'END'
 usage: install.sh WHEELS [--config FILE] [--kiosk] [--python PROGRAM] [--root DIR]
+       install.sh --selftest [--root DIR]
        install.sh --uninstall [--root DIR]
 
   WHEELS       a folder with the wheels of vetcasa and of all that it needs
@@ -13,6 +14,7 @@ usage: install.sh WHEELS [--config FILE] [--kiosk] [--python PROGRAM] [--root DI
   --kiosk      also start a full-screen browser at boot; needs cage and chromium
   --python     the interpreter; /usr/bin/python3 by default
   --root       a trial: install under this folder, and start nothing
+  --selftest   stop the analyzer, test it and its devices, write a report here, and start it again
   --uninstall  remove the program, and keep the samples and the configuration
 END
 }
@@ -31,6 +33,7 @@ while (($#)); do
         --python) python=$2 && shift ;;
         --root) root=$(realpath -m "$2") && shift ;;
         --kiosk) kiosk=yes ;;
+        --selftest) action=selftest ;;
         --uninstall) action=uninstall ;;
         -h | --help) usage && exit ;;
         -*) fail "$1 is no option; see --help" ;;
@@ -44,6 +47,7 @@ root=${root%/}
 home=$root/opt/vetcasa
 config=$root/etc/vetcasa/vetcasa.toml
 cache=$root/var/cache/vetcasa
+kiosk_home=$root/var/lib/vetcasa-kiosk
 link=$root/usr/local/bin/vetcasa
 declare -A places=(
     [vetcasa.service]=etc/systemd/system/vetcasa.service
@@ -88,6 +92,22 @@ make_user() {
     uid=$(id_in passwd vetcasa) gid=$(id_in group vetcasa)
     mkdir -p "$cache"
     as_root chown "$uid:$gid" "$cache"
+}
+
+# The kiosk takes the desktop's place, so one that cannot start would leave a black screen.
+check_kiosk() {
+    local user group become=()
+    user=$(id_in passwd vetcasa-kiosk) group=$(id_in group vetcasa-kiosk)
+    ((EUID != 0)) || become=(setpriv "--reuid=$user" "--regid=$group" --clear-groups)
+    local instead="leave out --kiosk, and open the screen in a browser; nothing was changed"
+    [[ $(realpath "$(command -v chromium)") != */snap ]] ||
+        fail "this chromium is a snap, which refuses the kiosk's user; $instead"
+    mkdir -p "$kiosk_home"
+    as_root chown "$user:$group" "$kiosk_home"
+    "${become[@]}" env --chdir=/ -i PATH="$PATH" HOME="$kiosk_home" timeout 60 chromium --version ||
+        fail "chromium does not run as the kiosk's user; $instead"
+    compgen -G "$root/sys/class/drm/card*-*" >/dev/null ||
+        fail "cage would find no display (a Jetson needs nvidia-drm with modeset=1); $instead"
 }
 
 build_release() {
@@ -155,11 +175,28 @@ install_release() {
     chmod 755 "$release"
     build_release
     make_user
+    [[ ! $kiosk ]] || check_kiosk
     prepare
     switch_over
     find "$home" -maxdepth 1 -name 'release-*' ! -name "${release##*/}" -exec rm -rf {} +
     live start
     echo "Installed ${ours[0]##*/}. The configuration is $config."
+}
+
+# The service holds the camera and the serial port. What libraries print belongs in the report too.
+selftest() {
+    [[ -f $config && -e $home/current ]] || fail "vetcasa is not installed; see --help"
+    uid=$(id_in passwd vetcasa) gid=$(id_in group vetcasa)
+    local report=$PWD/vetcasa-selftest.txt status=0
+    : >"$report" || fail "cannot write $report; run it in another folder"
+    if [[ ! $root ]] && systemctl is-active --quiet vetcasa.service; then
+        trap 'systemctl start --no-block vetcasa.service' EXIT
+    fi
+    live systemctl stop vetcasa.service
+    as_service "$home/current/bin/python" -m vetcasa selftest --config "$config" --out /dev/null 2>&1 |
+        tee "$report" || status=$?
+    echo "The report is $report."
+    return "$status"
 }
 
 # The user stays, since it owns the samples.
@@ -171,7 +208,7 @@ uninstall() {
     for name in "${!places[@]}"; do
         rm -f "$root/${places[$name]}"
     done
-    rm -rf "$home" "$cache" "$link" "$root/var/lib/vetcasa-kiosk"
+    rm -rf "$home" "$cache" "$link" "$kiosk_home"
     live systemctl daemon-reload
     echo "Removed. The samples stay in $root/var/lib/vetcasa, and the configuration in $config."
 }

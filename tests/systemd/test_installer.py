@@ -49,6 +49,12 @@ class Machine:
             if path.is_symlink() or path.is_file()
         }
 
+    def give_a_kiosk(self, monkeypatch):
+        for name in ("cage", "chromium"):
+            (self.folder / name).symlink_to(shutil.which("true"))
+        (self.root / "sys/class/drm/card0-DP-1").mkdir(parents=True)
+        monkeypatch.setenv("PATH", str(self.folder), prepend=os.pathsep)
+
     def store_a_sample(self):
         (self.root / "var/lib/vetcasa").mkdir(parents=True, exist_ok=True)
         (self.root / "var/lib/vetcasa/samples").write_text("kept")
@@ -111,9 +117,7 @@ def test_a_failure_enables_nothing_and_spares_the_release_in_use(machine, step):
 
 
 def test_uninstalling_leaves_the_samples_and_the_configuration(machine, monkeypatch):
-    for name in ("cage", "chromium"):
-        (machine.folder / name).symlink_to(shutil.which("true"))
-    monkeypatch.setenv("PATH", str(machine.folder), prepend=os.pathsep)
+    machine.give_a_kiosk(monkeypatch)
     machine.install("--kiosk")
     assert ENABLED.replace("vetcasa", "vetcasa-kiosk") in machine.files()
     machine.store_a_sample()
@@ -122,6 +126,33 @@ def test_uninstalling_leaves_the_samples_and_the_configuration(machine, monkeypa
     left = {name for name in machine.files() if "vetcasa" in name}
     assert left == {"etc/vetcasa/vetcasa.toml", "var/lib/vetcasa/samples"}
     assert not (machine.root / "opt/vetcasa").exists()
+
+
+@pytest.mark.parametrize("cause", ["is a snap", "does not run as", "no display"])
+def test_a_kiosk_that_could_not_start_is_refused_before_the_switch(machine, monkeypatch, cause):
+    machine.give_a_kiosk(monkeypatch)
+    machine.install()
+    before, browser = (machine.files(), machine.releases()), machine.folder / "chromium"
+    if cause == "no display":
+        shutil.rmtree(machine.root / "sys")
+    else:
+        browser.unlink()
+        snap = shutil.copy(shutil.which("true"), machine.folder / "snap")
+        browser.symlink_to(snap if cause == "is a snap" else shutil.which("false"))
+    assert cause in machine.install("--kiosk", status=2)
+    assert (machine.files(), machine.releases()) == before
+
+
+def test_the_selftest_runs_as_the_service_and_leaves_a_report_even_if_it_fails(
+    machine, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
+    assert "is not installed" in machine.run("--selftest", status=2)
+    machine.install()
+    (machine.folder / "fail-prepare").touch()
+    machine.run("--selftest", status=1, script=machine.root / "opt/vetcasa/current/install.sh")
+    report = (tmp_path / "vetcasa-selftest.txt").read_text()
+    assert "vetcasa selftest --config" in report and "by 0," not in report
 
 
 def test_a_wrong_request_changes_nothing(machine):
@@ -134,11 +165,11 @@ def test_a_wrong_request_changes_nothing(machine):
     assert not machine.root.exists()
 
 
-def test_engines_are_built_for_the_configured_camera_and_only_for_tensorrt(monkeypatch):
+def test_engines_are_built_only_for_tensorrt(monkeypatch):
     monkeypatch.setattr("vetcasa.inference.selection.obstacle", lambda name: None)
     commands = runpy.run_path(str(ROOT / "systemd/prepare.py"))["commands"]
     engine, doctor = commands(ROOT / "configs/jetson.toml")
-    assert (engine[:2], doctor) == (["engine", "--size"], ["doctor", "--backend", "tensorrt"])
+    assert (engine, doctor) == (["engine"], ["doctor", "--backend", "tensorrt"])
     monkeypatch.setattr(
         "vetcasa.inference.selection.obstacle", {"tensorrt": "no", "cuda": "no"}.get
     )

@@ -39,6 +39,7 @@ COMMANDS: dict[str, Command | typer.Typer] = {
     "demo": analysis.demo,
     "engine": device.engine,
     "doctor": device.doctor,
+    "selftest": device.selftest,
     "benchmark": device.benchmark,
 }
 ENTRY_POINT_GROUP = "vetcasa.commands"

@@ -1,4 +1,4 @@
-"""`vetcasa engine`, `doctor` and `benchmark`: setting up and checking this machine."""
+"""`vetcasa engine`, `doctor`, `selftest` and `benchmark`: setting up and checking this machine."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,39 +12,21 @@ from vetcasa.core.errors import InputError
 def engine(
     model: options.Model = None,
     size: Annotated[
-        tuple[int, int],
-        Option(metavar="W H", help="The frames' size, after any enlarging of small heads."),
-    ] = (640, 480),
+        tuple[int, int] | None,
+        Option(metavar="W H", help="Frames over 4096 pixels a side, as the network sees them."),
+    ] = None,
     rebuild: Annotated[
         bool, Option("--rebuild", help="Build and time every variant again.")
     ] = False,
 ) -> None:
     """Build, check and time the TensorRT engines for this GPU, ahead of the first analysis."""
+    from vetcasa.api.engines import build_engines
     from vetcasa.core.limits import check_frame_size
-    from vetcasa.inference import load_bundle
-    from vetcasa.inference.selection import obstacle, start_tensorrt
 
-    check_frame_size("--size", *size)
-    bundle = load_bundle(model)
-    if cause := obstacle("tensorrt"):
-        raise InputError("engine", cause, "see docs/install.md; the CPU needs no engine")
-
-    from vetcasa.inference.engines.build import Shapes
-    from vetcasa.inference.engines.cache import EngineCache
-
-    trt, gpu = start_tensorrt()
-    echo(f"TensorRT {trt.version} on {gpu.description}")
-    for role, part in bundle.networks.items():
-        cache = EngineCache(part, trt, gpu)
-        choice = cache.choice(again=rebuild)
-        cache.runner(choice.variant, Shapes.covering(part.manifest.input, *size[::-1])).close()
-        echo(f"{role.capitalize()}: runs {choice.variant}, from {cache.folder}")
-        for trial in choice.trials:
-            if trial.refusal:
-                echo(f"  {trial.variant:<9}refused: {trial.refusal}")
-            else:
-                speed = f"{trial.ms_per_image:.3g} ms an image"
-                echo(f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output")
+    if size:
+        check_frame_size("--size", *size)
+    for line in build_engines(model, size_px=size, rebuild=rebuild):
+        echo(line)
 
 
 def doctor(model: options.Model = None, backend: options.Backend = "auto") -> None:
@@ -54,7 +36,31 @@ def doctor(model: options.Model = None, backend: options.Backend = "auto") -> No
     faults = 0
     for finding in diagnose(model, backend):
         faults += finding.is_fault
-        echo(f"{finding.subject:<19}{'FAULT: ' * finding.is_fault}{finding.text}")
+        echo(finding)
+    if faults:
+        raise Exit(1)
+
+
+def selftest(
+    config: Annotated[Path, Option(metavar="FILE", help="The analyzer's configuration.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The report.")] = Path("vetcasa-selftest.txt"),
+) -> None:
+    """Test this box, its camera and its serial port, and write a report to send back."""
+    from vetcasa.core.files import check_not_input
+    from vetcasa.service import selftest
+    from vetcasa.service.configuration import read_configuration
+
+    configuration = read_configuration(config)
+    check_not_input(out, [config])
+    faults = 0
+    # A line at a time, so that a crash leaves the findings before it.
+    with out.open("w", buffering=1, encoding="utf-8") as report:
+        for finding in selftest.selftest(configuration):
+            faults += finding.is_fault
+            for file in (None, report):
+                echo(finding, file)
+        for file in (None, report):
+            echo(f"{'Faults':<19}{faults or 'none'}", file)
     if faults:
         raise Exit(1)
 

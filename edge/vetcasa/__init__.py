@@ -11,11 +11,12 @@ from vetcasa.core.version import VERSION
 if TYPE_CHECKING:
     from vetcasa.api.analysis import analyze
     from vetcasa.api.batch import batch
+    from vetcasa.api.comparison import compare
     from vetcasa.api.demonstration import demo
     from vetcasa.api.detection import detect
     from vetcasa.api.measurement import measure
     from vetcasa.api.morphology import assay
-    from vetcasa.api.regrading import regrade
+    from vetcasa.api.regrading import regrade, regrade_batch
     from vetcasa.api.scaling import scale
     from vetcasa.core.errors import InputError
     from vetcasa.tracking import create_tracker
@@ -26,11 +27,13 @@ __all__ = [
     "analyze",
     "assay",
     "batch",
+    "compare",
     "create_tracker",
     "demo",
     "detect",
     "measure",
     "regrade",
+    "regrade_batch",
     "scale",
 ]
 
@@ -39,11 +42,13 @@ _MODULES = {
     "analyze": "api.analysis",
     "assay": "api.morphology",
     "batch": "api.batch",
+    "compare": "api.comparison",
     "create_tracker": "tracking",
     "demo": "api.demonstration",
     "detect": "api.detection",
     "measure": "api.measurement",
     "regrade": "api.regrading",
+    "regrade_batch": "api.regrading",
     "scale": "api.scaling",
 }
 

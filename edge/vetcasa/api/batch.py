@@ -1,36 +1,30 @@
 """A folder of samples to one table, on every core."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import LifoQueue
 
-from vetcasa.api.batch_sample import Job, Settings
+from vetcasa.api.batch_plan import plan_batch
+from vetcasa.api.batch_result import BatchResult, begin_batch, finish_batch
+from vetcasa.api.batch_sample import Job
+from vetcasa.api.batch_settings import Settings
 from vetcasa.api.batch_worker import Worker
 from vetcasa.api.paths import AnyPath
-from vetcasa.capture import list_samples
 from vetcasa.core.errors import InputError
 from vetcasa.core.version import VERSION
 from vetcasa.inference import load_bundle
 from vetcasa.inference.selection import choose_backend
 from vetcasa.pipeline.workers import usable_cores
-from vetcasa.reporting.batch_table import TABLE, BatchRow, withdraw_table, write_table
+from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import is_output
 from vetcasa.reporting.locking import holds_out
+from vetcasa.studies.experiments.factors import levels_of, time_axis
 from vetcasa.tracking import create_tracker
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    samples: list[BatchRow]
-    """In the order of the table."""
-    table: Path
-    passed_over: list[Path]
-    """The files that are neither a recording nor a sample's settings."""
 
 
 @holds_out
@@ -50,6 +44,10 @@ def batch(
     model: AnyPath | None = None,
     backend: str = "auto",
     decimal_comma: bool = False,
+    levels: Sequence[str] = (),
+    design: AnyPath | None = None,
+    time: str | None = None,
+    subpopulations: int | None = None,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> BatchResult:
     """Analyse each recording or sub-folder of `folder` as one sample, into a folder under `out`.
@@ -57,11 +55,16 @@ def batch(
     Bad settings raise `InputError`; a bad sample gets a row that says why. A result that the same
     recordings and settings made before is kept. `progress` gets each sample's name when it is
     done, the number done, and their total.
+
+    Factors come from the samples' own files, a `design` table, or nested folders whose depths
+    `levels` names. With any, all cells, their subpopulations and plots are written too.
     """
     folder, out = Path(folder), Path(out)
     if (results := out.resolve()) == folder.resolve():
         raise InputError(out, "is the folder of samples itself", "choose another --out")
-    withdraw_table(out)
+    begin_batch(out, subpopulations)
+    if isinstance(levels, str):
+        levels = [name.strip() for name in levels.split(",")]
     settings = Settings(
         species=os.fspath(species),
         um_per_px=um_per_px,
@@ -80,12 +83,9 @@ def batch(
     def ignored(path: Path) -> bool:
         return is_output(path) or (path.is_dir() and path.resolve() == results)
 
-    samples, others = list_samples(folder, ignored)
-    own = {path.stem.casefold(): path for path in others if path.suffix.lower() == ".toml"}
-    jobs = []
-    for each in samples:
-        named = own.get(each.path.name.casefold()) or own.get(each.stem.casefold())
-        jobs.append(Job(each, named, out / each.name))
+    plan = plan_batch(folder, ignored, levels, None if design is None else Path(design))
+    time_axis(levels_of(each.factors for each in plan.samples), time)  # refused before the work
+    jobs = [Job(each, out / each.name) for each in plan.samples]
 
     cores = usable_cores()
     count = min(len(jobs), cores if backend == "cpu" else 1)  # one process keeps a GPU busy
@@ -97,7 +97,7 @@ def batch(
         worker = idle.get()
         try:
             analyze = partial(worker.analyze, tracker=tracker, cores=threads)
-            return job.run(settings, method, ignored, analyze)
+            return replace(job.run(settings, method, ignored, analyze), factors=job.sample.factors)
         finally:
             idle.put(worker)
 
@@ -111,6 +111,5 @@ def batch(
             if progress:
                 progress(future.result().sample, done, len(jobs))
     rows = [future.result() for future in futures]
-    write_table(out, rows, decimal_comma=decimal_comma)
-    used = {job.own_settings for job in jobs}
-    return BatchResult(rows, out / TABLE, [path for path in others if path not in used])
+    done_all = finish_batch(out, rows, subpopulations, time, decimal_comma)
+    return replace(done_all, passed_over=plan.passed_over, notes=plan.notes + done_all.notes)

@@ -1,4 +1,4 @@
-"""One sample of a batch: its own settings, and whether its earlier result still stands."""
+"""One sample of a batch: whether its earlier result still stands."""
 
 import hashlib
 import json
@@ -6,57 +6,25 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from vetcasa.api.sample import new_sample
-from vetcasa.capture import Archived, list_fields
+from vetcasa.api.batch_plan import Planned
+from vetcasa.api.batch_settings import Settings
+from vetcasa.capture import list_fields
 from vetcasa.capture.inputs import list_parts
 from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
-from vetcasa.core.limits import check_fps, check_scale
-from vetcasa.core.settings import read_toml
 from vetcasa.reporting.batch_table import BatchRow
-from vetcasa.reporting.folder import RESULT, begin_results
+from vetcasa.reporting.folder import RESULT, begin_results, kept_path
 
 STAMP = ".made-from"
 """Beside a result: a digest of it and of everything that went into it."""
 _BLOCK_BYTES = 2**20
 
 
-class Settings(BaseModel):
-    """The settings of the whole batch, or those that a sample's own file replaces."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    species: str = ""
-    um_per_px: float | None = None
-    force_scale: bool = False
-    fps: float | None = None
-    chamber: str | None = None
-    dilution: str | None = None
-    state: str | None = None
-    confirm_dilution: bool = False
-
-    def checked(self) -> list[Any]:
-        """Return what the settings mean, with each profile's content. Raises `InputError`."""
-        if self.um_per_px is not None:
-            check_scale(self.um_per_px)
-        if self.fps is not None:
-            check_fps(self.fps)
-        sample = new_sample(
-            self.species, self.chamber, self.dilution, self.state, self.confirm_dilution
-        )
-        meaning = sample.model_dump_json(include={"species", "chamber", "details", "protocol"})
-        return [meaning, self.um_per_px, self.force_scale, self.fps]
-
-
 @dataclass(frozen=True)
 class Job:
-    sample: Archived
-    own_settings: Path | None
+    sample: Planned
     out: Path
 
     def run(
@@ -81,7 +49,7 @@ class Job:
             except (InputError, OSError):
                 begin_results(self.out)
                 raise
-            resumed = stamp.is_file() and result.is_file()
+            resumed = stamp.is_file() and result.is_file() and kept_path(self.out, 1).is_file()
             resumed = resumed and stamp.read_bytes() == _seal(origin, result)
             if not resumed:
                 begin_results(self.out)
@@ -95,14 +63,11 @@ class Job:
             return BatchRow(name, problem=str(error))
 
     def _overlaid(self, settings: Settings) -> Settings:
-        if self.own_settings is None:
-            return settings
-        remedy = f"it may set {', '.join(Settings.model_fields)}"
-        own = read_toml(Settings, self.own_settings, remedy).model_dump(exclude_unset=True)
-        for kind in own.keys() & {"species", "chamber"}:
-            if own[kind].lower().endswith(".toml"):
-                own[kind] = os.fspath(self.own_settings.parent / own[kind])
-        return settings.model_copy(update=own)
+        if self.sample.problem:
+            raise self.sample.problem
+        for own in self.sample.own:
+            settings = settings.model_copy(update=own.settings)
+        return settings
 
 
 def _contents(field: Path) -> list[tuple[str, str]]:

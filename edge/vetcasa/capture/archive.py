@@ -61,7 +61,9 @@ def list_fields(sample: Path, ignored: Ignored) -> list[Path]:
         inside = _entries(path, ignored) if path.is_dir() else []
         if any(each.is_dir() or each.suffix.lower() in VIDEO_SUFFIXES for each in inside):
             cause = "lies too deep to be a field, and may be another sample"
-            raise InputError(path, cause, "keep each sample's recordings in one folder")
+            raise InputError(
+                path, cause, "keep each sample's recordings in one folder, or give --levels"
+            )
         if _is_recording(path) or any(each.suffix.lower() in IMAGE_SUFFIXES for each in inside):
             fields.append(path)
     return fields or [sample]

@@ -134,30 +134,6 @@ def measure(
     _report(result, out)
 
 
-def regrade(
-    result: Annotated[
-        Path, typer.Argument(metavar="RESULT_DIR", help="The folder that an analysis wrote.")
-    ],
-    species: options.Species,
-    out: options.OutFolder,
-    chamber: options.Chamber = None,
-    dilution: options.Dilution = None,
-    state: options.State = None,
-    confirm_dilution: options.ConfirmDilution = False,
-) -> None:
-    """Apply another profile to a kept result, without the video."""
-    regraded = vetcasa.regrade(
-        result,
-        species=species,
-        out=out,
-        chamber=chamber,
-        dilution=dilution,
-        state=state,
-        confirm_dilution=confirm_dilution,
-    )
-    _report(regraded, out)
-
-
 def demo(out: options.OutFolder = Path("demo")) -> None:
     """Simulate a bull sample and analyse it."""
     with ProgressLine() as progress:

@@ -1,7 +1,7 @@
 """`vetcasa batch`: a folder of samples."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, echo
 
@@ -9,7 +9,8 @@ import vetcasa
 from vetcasa.cli import options
 from vetcasa.cli.progress import ProgressLine, one_line
 
-NAMES_SHOWN = 5
+if TYPE_CHECKING:
+    from vetcasa.api.batch_result import BatchResult
 
 
 def batch(
@@ -28,6 +29,17 @@ def batch(
     decimal_comma: Annotated[
         bool, Option("--decimal-comma", help="Write the table for a spreadsheet that shows 1,5.")
     ] = False,
+    levels: Annotated[
+        str | None,
+        Option(
+            metavar="A,B", help="The factor that each depth of folder names: male,extender,hours."
+        ),
+    ] = None,
+    design: Annotated[
+        Path | None, Option(metavar="TABLE", help="A row for each sample, with its factors.")
+    ] = None,
+    time: options.Time = None,
+    subpopulations: options.Subpopulations = None,
     tracker: options.Tracker = "casa",
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -46,21 +58,33 @@ def batch(
             state=state,
             confirm_dilution=confirm_dilution,
             decimal_comma=decimal_comma,
+            levels=levels or (),
+            design=design,
+            time=time,
+            subpopulations=subpopulations,
             tracker=tracker,
             model=model,
             backend=backend,
             progress=progress,
         )
+    report_batch(done, "analysed")
+
+
+def report_batch(done: "BatchResult", verb: str) -> None:
+    """Say how a batch went, and exit with 1 if a sample failed."""
+    from vetcasa.api.batch_plan import some_of
+
     failed = [each for each in done.samples if each.problem]
     for each in failed:
         echo(one_line(f"vetcasa: {each.sample} failed: {each.problem}"), err=True)
     kept = sum(each.resumed for each in done.samples)
     analysed = len(done.samples) - kept - len(failed)
-    echo(f"Samples: {analysed:,} analysed, {kept:,} kept from before, {len(failed):,} failed.")
+    echo(f"Samples: {analysed:,} {verb}, {kept:,} kept from before, {len(failed):,} failed.")
     if others := done.passed_over:
-        more = f" and {len(others) - NAMES_SHOWN:,} more" * (len(others) > NAMES_SHOWN)
-        names = ", ".join(path.name for path in others[:NAMES_SHOWN])
-        echo(one_line(f"Not recordings, and passed over: {names}{more}"))
+        names = some_of([path.name for path in others])
+        echo(one_line(f"Not recordings, and passed over: {names}"))
+    for note in done.notes:
+        echo(one_line(note))
     echo(one_line(f"Wrote {done.table}, with a folder for each sample beside it"))
     if failed:
         raise Exit(1)

@@ -37,6 +37,13 @@ State = Annotated[
 ConfirmDilution = Annotated[
     bool, Option("--confirm-dilution", help="Accept an implausible concentration.")
 ]
+Time = Annotated[
+    str | None,
+    Option(metavar="FACTOR", help="The factor to plot as time; by default, one named like hours."),
+]
+Subpopulations = Annotated[
+    int | None, Option(metavar="N", help="How many to fit; by default, what fits best of 2 to 5.")
+]
 Tracker = Annotated[str, Option(metavar="NAME", help="casa, sort, botsort, ocsort or trackevd.")]
 Model = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model bundle, in place of the built-in one.")

@@ -8,6 +8,8 @@ from typing import Literal
 VOLUME = "volume_ml"
 EXTENDER_ADDED = "extender_added_ml"
 EXTENDED_CONCENTRATION = "extended_concentration_m_per_ml"
+MEASURED_CONCENTRATION = "measured_concentration_m_per_ml"
+"""A column of the bench's table: the analyzer's own count, also where another was entered."""
 TOTAL_CELLS = "total_cells_millions"
 NORMAL_FORMS = "normal_forms_pct"
 NORMAL_HEADS = "normal_heads_pct"

@@ -1,5 +1,7 @@
 """A species' cut-offs, applied to windows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -39,8 +41,8 @@ class CutOffs:
         quiet = np.sqrt(np.maximum(values["vcl_um_s"] ** 2 - np.square(noise_speed_um_s), 0))
         values["vcl_um_s"] = np.maximum(quiet, values["vap_um_s"])
 
-    def reaching(self, name: str, least: float) -> Shares:
-        """A half at the cut-off, and 0 or 1 from two errors away."""
+    def reaching(self, name: str, least: Any) -> Shares:
+        """A half at the cut-off, and 0 or 1 from two errors away. A column of them gives rows."""
         error = np.clip(self._errors[name], 1e-9, MAX_ERROR_SHARE * least)
         lead = np.nan_to_num((self._values[name] - least) / (2 * error), nan=-1).clip(-1, 1)
         return 0.5 + lead * (0.75 - 0.25 * lead**2)

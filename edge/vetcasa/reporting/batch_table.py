@@ -1,8 +1,8 @@
 """samples.csv: one row for each sample of a batch."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.notices import CELLS
-from vetcasa.core.quantities import names_in
-from vetcasa.core.results import ESTIMATES, quantities_of
+from vetcasa.core.quantities import gate_of, names_in
+from vetcasa.core.results import ESTIMATES, gate_shares, quantities_of
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 
 TABLE = "samples.csv"
@@ -21,6 +21,9 @@ COLUMNS = (
     *names_in("class"),
     *KINEMATICS,
     *("species", "chamber", "dilution", "um_per_px", "fps", "warnings", "problem"),
+    *("chamber_depth_um", "chamber_factor"),
+    *(f"{name}_sd" for name in KINEMATICS),
+    *(f"progressive_{name}" for name in KINEMATICS),
 )
 
 
@@ -34,6 +37,17 @@ class BatchRow:
     problem: str | None = None
     resumed: bool = False
     """An earlier run made the result, from the same recordings and settings."""
+    factors: Mapping[str, str | float] = field(default_factory=dict)
+    subpopulations_pct: tuple[float, ...] = ()
+    """Shares of its motile cells."""
+
+
+def subpopulation_column(number: int) -> str:
+    return f"subpopulation_{number}_pct"
+
+
+def is_factor_column(name: str) -> bool:
+    return not (name in COLUMNS or gate_of(name) or re.fullmatch(r"subpopulation_\d+_pct", name))
 
 
 def withdraw_table(out: Path) -> None:
@@ -47,8 +61,14 @@ def withdraw_table(out: Path) -> None:
 
 
 def write_table(out: Path, samples: Sequence[BatchRow], *, decimal_comma: bool) -> None:
-    rows = (dict(_cells(sample)) for sample in samples)
-    table = [COLUMNS, *([row.get(name) for name in COLUMNS] for row in rows)]
+    """Write the table. Any factors follow `status`, and gates and subpopulations come last."""
+    rows = [dict(_cells(sample)) for sample in samples]
+    factors = (name for sample in samples for name in sample.factors)
+    gates = (name for sample in samples if sample.result for name in gate_shares(sample.result))
+    count = max((len(sample.subpopulations_pct) for sample in samples), default=0)
+    groups = map(subpopulation_column, range(1, count + 1))
+    columns = [*dict.fromkeys([*COLUMNS[:2], *factors, *COLUMNS[2:], *gates, *groups])]
+    table: list[Sequence[Cell]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     with replacing(out / TABLE) as scratch:
         scratch.write_bytes(spreadsheet_csv(table, decimal_comma=decimal_comma))
 
@@ -57,6 +77,7 @@ def _cells(sample: BatchRow) -> Iterator[tuple[str, Cell]]:
     result = sample.result
     yield from {"sample": sample.sample, "problem": sample.problem}.items()
     yield "status", "ok" if result else "failed"
+    yield from sample.factors.items()
     if not result:
         return
     for name in ("frames", CELLS, "dilution", "um_per_px", "fps"):
@@ -66,5 +87,14 @@ def _cells(sample: BatchRow) -> Iterator[tuple[str, Cell]]:
         yield from zip((f"{name}_low", f"{name}_high"), ends, strict=False)
     yield from quantities_of(result).items()
     yield from ((kind, result[kind] and result[kind]["name"]) for kind in ("species", "chamber"))
+    if chamber := result["chamber"]:
+        yield "chamber_depth_um", chamber["depth_um"]
+        yield "chamber_factor", chamber["correction_factor"]
+    for name in KINEMATICS:
+        yield f"{name}_sd", result["kinematics_sd"][name]
+        yield f"progressive_{name}", result["progressive_kinematics"][name]
+    yield from gate_shares(result).items()
+    for number, share in enumerate(sample.subpopulations_pct, 1):
+        yield subpopulation_column(number), share
     yield "fields", len(result["fields"])
     yield "warnings", " ".join(dict.fromkeys(notice["code"] for notice in result["warnings"]))

@@ -10,6 +10,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.results import Method, SampleResult
 from vetcasa.formats.kept import read_kept
+from vetcasa.profiles import Species
 from vetcasa.reporting.folder import RESULT, kept_path
 from vetcasa.results.sample import Sample
 
@@ -63,6 +64,13 @@ def read_kept_fields(folder: Path) -> list[KeptField]:
             cause = f"does not belong to the {RESULT} beside it"
             raise InputError(path, cause, "copy the whole folder again, unedited")
     return [*map(_as_field, contents)]
+
+
+def read_counted_fields(folder: Path) -> tuple[Species, dict[int, MeasuredField]]:
+    """Return a result's species, and the fields that count by their numbers."""
+    kept = read_kept_fields(folder)
+    numbers = [each["field"] for each in json.loads((folder / RESULT).read_bytes())["fields"]]
+    return kept[0].sample.species, {number: kept[number - 1].field for number in numbers}
 
 
 def _as_field(content: dict[str, Any]) -> KeptField:

@@ -1,0 +1,1 @@
+"""A comparison with the laboratory's present method, and experiments on many samples."""

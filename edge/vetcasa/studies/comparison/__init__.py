@@ -1,0 +1,1 @@
+"""Our values beside a reference method's: agreement, verdicts, and settings that fit."""

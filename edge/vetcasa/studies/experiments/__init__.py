@@ -1,0 +1,1 @@
+"""Samples with factors of the user's own: tidy tables, subpopulations and plots."""

@@ -105,7 +105,7 @@ def test_a_sample_that_has_gone_bad_loses_its_result(day, tmp_path):
 
 def test_a_crash_costs_one_sample(day, tmp_path, monkeypatch):
     shutil.copy(day / "a.avi", day / "c.avi")
-    monkeypatch.setitem(batch.__globals__, "usable_cores", lambda: 1)
+    monkeypatch.setattr("vetcasa.api.batch.usable_cores", lambda: 1)
     started, start = [], subprocess.Popen
 
     def doomed_at_first(*arguments, **options):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.station.benches import analyzer, clips, started
+from tests.station.benches import analyzer, clips, started, with_fields
 from tests.waiting import until
 from vetcasa.service.inbox import job
 from vetcasa.service.inbox.arrivals import list_arrivals
@@ -198,6 +198,23 @@ def test_two_clips_of_one_name_size_and_date_are_two_samples(inbox):
             part.rename(inbox / name)
         assert until((inbox / f"done/sample-{sample}/a.mp4").exists)
     assert [path.read_bytes() for path in sorted(inbox.glob("done/*/a.mp4"))] == contents
+
+
+def test_the_bench_goes_first_and_the_status_shows_the_inbox(station, inbox, paused):
+    record = station.finish(with_fields(station))
+    drop(inbox, "a", clips()[0], "A")
+    drop(inbox, "b", clips()[1], "B")
+    assert paused[0].wait(60)
+    until(lambda: station.status().inbox.waiting == 1)
+    progress = station.status().inbox
+    assert (progress.name, progress.frames) == ("a", 25) and progress.frames_done > 0
+    assert station.reanalyse(record.sample, "check").revision == 2
+    with station._analyser.going_first():
+        paused[1].set()
+        beat = station.status().inbox.frames_done
+        station.finish(with_fields(station))
+        assert station.status().inbox.frames_done <= beat + 16 and not station.store.search("A")
+    assert kept(station, "B") and until(lambda: station.status().inbox is None)
 
 
 def test_a_pipe_and_a_hung_analysis_are_held_and_the_inbox_goes_on(

@@ -253,3 +253,12 @@ def test_the_heartbeat_goes_on_while_a_new_size_may_be_building_its_engine(tmp_p
             go_on.release()
             answer.result(60)
     assert beats == [True, False]
+
+
+def test_a_loading_that_is_repeated_after_a_restart_does_not_start_the_timer(tmp_path):
+    with analyzer(tmp_path) as running:
+        running.station.loaded(sample := started(running.station), key="once")
+        assert running.station.status().since_loading_s is not None
+    with analyzer(tmp_path) as running:
+        running.station.loaded(sample, key="once")
+        assert running.station.status().since_loading_s is None

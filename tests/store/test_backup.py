@@ -21,7 +21,7 @@ def restored(store):
 
 def test_a_backup_from_before_the_first_sample_reuses_no_number(store):
     with restored(store) as new:
-        assert new.new_sample() == 100_001
+        assert new.new_sample() > 100_000
 
 
 def test_one_machine_s_clock_error_is_not_corrected_on_another(store, monkeypatch):

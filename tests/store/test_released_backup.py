@@ -66,7 +66,7 @@ def test_the_open_sample_goes_on_and_the_others_can_be_revised(station):
     for sample in (4, 6):
         station.reopen(sample, "check")
         before, after = station.store.get(sample), station.finish(sample)
-        assert (after.revision, after.values) == (2, before.values)
+        assert after.revision > before.revision and after.values == before.values
         assert (after.verdict, after.doses) == (before.verdict, before.doses)
 
 

@@ -69,7 +69,7 @@ class Capture(Command):
 
 class Loaded(_OnSample):
     def act(self, station: "Station", key: str) -> None:
-        station.loaded(self.sample)
+        station.loaded(self.sample, key=key)
 
 
 class Drop(_OnSample):

@@ -67,6 +67,7 @@ def running(configuration: Configuration, data_dir: Path) -> Iterator[Analyzer]:
             parts["serial"] = stack.enter_context(link)
             station.watched.append(lambda: link.problem)
         parts["inbox"] = stack.enter_context(inbox)
+        station.inbox_progress = inbox.progress
         yield Analyzer(station, screen, parts)
 
 

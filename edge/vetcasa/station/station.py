@@ -32,7 +32,7 @@ from vetcasa.station.sample.worklist import Worklist
 from vetcasa.station.settings import StationSettings
 from vetcasa.station.setup.microscope import Microscope
 from vetcasa.station.setup.setup import Setup
-from vetcasa.station.status import State, Status
+from vetcasa.station.status import InboxProgress, State, Status
 from vetcasa.store import Store
 from vetcasa.store.footage import RESERVE_BYTES
 
@@ -78,6 +78,7 @@ class Station:
             lambda: "the disk is nearly full" if self._free_bytes() < RESERVE_BYTES / 2 else None,
         ]
         """Each gives a problem for the status, or None."""
+        self.inbox_progress: Callable[[], InboxProgress | None] = lambda: None
         self._idle_beats = 0
 
     def __enter__(self) -> "Station":
@@ -107,12 +108,14 @@ class Station:
         log.info("sample %d started", sample)
         return sample
 
-    def loaded(self, sample: int) -> None:
+    def loaded(self, sample: int, key: str | None = None) -> None:
         """Note that the chamber has just been filled. Until then, the start stands for that."""
         with self._bench.changed:
-            self._bench.holding(sample)
-            self._capturer.loaded_at_s = time.monotonic()
-            self._bench.announce()
+            if self.store.answer(key) is None:
+                with self._bench.change():
+                    self._bench.holding(sample)
+                    self.store.answered(key, sample)
+                self._capturer.loaded_at_s = time.monotonic()
 
     def capture(
         self, sample: int, stage_c: float | None = None, key: str | None = None
@@ -197,14 +200,15 @@ class Station:
             self._capturer.settle()
             with self._bench.change():
                 record = self._bench.holding(sample).record
-                self.store.analyses.discard(sample, record.revision)
+                last = max(self.store.revisions(sample), default=0)
+                self.store.analyses.discard(sample, after=last)
                 content = {"reason": reason[:REMARK_CHARS], "draft": record.model_dump(mode="json")}
                 self.store.journal.add("cancelled", str(sample), content, record.details.operator)
                 self._follow_cancelled(record)
                 self._bench.clear()
                 self.store.answered(key, sample)
             self._capturer.problem = None
-        if record.revision == 1:
+        if not last:
             self.store.footage.remove(sample)
 
     def reopen(self, sample: int, reason: str, key: str | None = None) -> None:
@@ -323,6 +327,7 @@ class Station:
             now=now,
             free_gb=round(self._free_bytes() / 1e9, 1),
             problems=tuple(problem for watch in self.watched if (problem := watch())),
+            inbox=self.inbox_progress(),
         )
 
     def wait(self, version: int, timeout_s: float) -> Status:

@@ -13,7 +13,7 @@ from vetcasa.core.notices import Notice
 from vetcasa.core.records import Census, Observation
 from vetcasa.core.tracks import Tracks
 from vetcasa.results.sample import Sample
-from vetcasa.store.database import Database
+from vetcasa.store.database import REMEDY, DamagedError, Database
 
 _HEADER = TypeAdapter(tuple[dict[str, Any], dict[str, Any], Census | None, tuple[Notice, ...]])
 _ELSEWHERE = ("tracks", "first_frame", "census")
@@ -38,7 +38,18 @@ class Analyses:
         )
         if not rows:
             raise InputError(f"sample {sample}", f"has no field {field}", "check the number")
-        return _unpack(rows[0][0]), rows[0][1]
+        if not rows[0][0]:
+            cause = f"the measures of field {field} were not recovered"
+            raise InputError(f"sample {sample}", cause, "analyse it again, if its clips are kept")
+        try:
+            return _unpack(rows[0][0]), rows[0][1]
+        except Exception as error:  # NumPy and zipfile have many kinds for a damaged archive
+            raise measures_damaged(sample, field) from error
+
+    def note_lost(self, sample: int, field: int, revision: int) -> None:
+        """Keep an earlier revision's measures from standing in for ones that are lost."""
+        query = "INSERT OR IGNORE INTO analyses VALUES (?, ?, ?, x'')"
+        self._database.rows(query, sample, field, revision)
 
     def attach(self, sample: Sample) -> Sample:
         """Return the sample with the stored measures of its fields."""
@@ -46,10 +57,14 @@ class Analyses:
         measured = {n: self.get(sample.sample, n, sample.revision)[0] for n in numbers}
         return sample.changed(measured=measured)
 
-    def discard(self, sample: int, revision: int) -> None:
-        """Delete the analyses of a revision that was cancelled before it was stored."""
-        query = "DELETE FROM analyses WHERE sample = ? AND revision = ?"
-        self._database.rows(query, sample, revision)
+    def discard(self, sample: int, after: int) -> None:
+        """Delete the analyses of a draft that was given up. `after` is the last stored revision."""
+        query = "DELETE FROM analyses WHERE sample = ? AND revision > ?"
+        self._database.rows(query, sample, after)
+
+
+def measures_damaged(sample: int, field: int) -> DamagedError:
+    return DamagedError(f"sample {sample}, field {field}", "its measures are damaged", REMEDY)
 
 
 def _pack(measured: MeasuredField) -> bytes:

@@ -14,9 +14,6 @@ from vetcasa.store.footage import FOLDER, SCRATCH
 from vetcasa.store.lock import LOCK_NAME, holding
 from vetcasa.store.store import INBOX, Store
 
-NUMBERS_SKIPPED = 100_000
-"""The samples taken after a backup are unknown to it, and their numbers must not be used again."""
-
 
 def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
     """Write the data folder to a ZIP file. The service may go on running meanwhile."""
@@ -70,7 +67,7 @@ def _unpack(path: Path, folder: Path) -> int:
         database = store.database
         if database.value("PRAGMA quick_check") != "ok":
             raise refusal
-        store.skip_numbers(NUMBERS_SKIPPED)
+        store.numbers.skip()
         store.clock.forget_correction()
         if not (folder / FOLDER).is_dir():
             database.rows("DELETE FROM footage")

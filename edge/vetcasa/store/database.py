@@ -1,9 +1,12 @@
 """The SQLite file. A transaction is on the disk when its block ends."""
 
+import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +14,39 @@ from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.store.schema import MIGRATIONS
 
 FILE_NAME = "vetcasa.sqlite"
+LOG_ENDS = ("-wal", "-shm")
+REMEDY = "stop the service and run 'vetcasa samples recover', or restore a backup"
+# The log is copied into the file at every commit, so that no result lives in the log alone.
+_PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1", "foreign_keys = ON"
+
+
+class DamagedError(UnavailableError):
+    """Part of the store cannot be read, and trying again will not help."""
 
 
 class Database:
     """A connection that threads may share. `changed` is notified after each transaction."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_for_reading: bool = False) -> None:
         self.path = path
         self.changed = threading.Condition()
-        with self._faults():
+        self.damage: dict[str, DamagedError] = {}
+        """What has been found damaged, by its name."""
+        with ExitStack() as stack, self._faults():
+            if is_for_reading and not all(os.access(p, os.W_OK) for p in (path, path.parent)):
+                # SQLite must write beside the file to read its log, and in it to migrate it.
+                path = copy_files(path, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        try:
+            stack.callback(self._connection.close)
             self._migrate()
-        except BaseException:
-            self.close()
-            raise
+            self._opened = stack.pop_all()
 
     def _migrate(self) -> None:
         version = self.value("PRAGMA user_version")
         if version > len(MIGRATIONS):
             cause = f"has schema {version}, from a later vetcasa than this one"
             raise InputError(self.path, cause, "install the later version again")
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in _PRAGMAS:
             self.rows(f"PRAGMA {pragma}")
         with self._faults():
             for number, step in enumerate(MIGRATIONS[version:], version + 1):
@@ -41,7 +55,7 @@ class Database:
 
     def close(self) -> None:
         with self.changed:
-            self._connection.close()
+            self._opened.close()
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.changed, self._faults():
@@ -99,4 +113,12 @@ class Database:
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
                 raise
-            raise UnavailableError(self.path, str(error), "restore a backup") from error
+            raise DamagedError(self.path, str(error), REMEDY) from error
+
+
+def copy_files(path: Path, folder: Path) -> Path:
+    """Copy a database that nobody is writing, with its log, into a folder. Returns the copy."""
+    for source in (path, path.with_name(f"{path.name}-wal")):
+        if source.exists():
+            shutil.copyfile(source, folder / source.name)
+    return folder / path.name

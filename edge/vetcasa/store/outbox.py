@@ -1,7 +1,8 @@
 """The results and changes of standing that one channel has yet to deliver, in their order."""
 
 from vetcasa.release.record import Record
-from vetcasa.store.database import Database
+from vetcasa.store.database import DamagedError, Database
+from vetcasa.store.revisions import read_revision
 from vetcasa.store.standings import Change, Standings
 
 
@@ -18,14 +19,18 @@ class Outbox:
             database.rows(query, channel)
 
     def next(self, timeout_s: float = 0) -> Record | None:
-        """Return the oldest waiting result. It is given again until `done` is told of it."""
+        """Return the oldest waiting result. It is given again until `done` is told of it.
+
+        A damaged one is passed over. The status names it, and a recovery sends it.
+        """
         with self._database.changed:
-            change = self._database.changed.wait_for(self._oldest, timeout_s)
-        if change is None:
-            return None
-        query = "SELECT record FROM revisions WHERE sample = ? AND revision = ?"
-        text = self._database.value(query, change.sample, change.revision)
-        return Record.model_validate_json(text).with_standing(change.standing)
+            while change := self._database.changed.wait_for(self._oldest, timeout_s):
+                try:
+                    record = read_revision(self._database, Record, change.sample, change.revision)
+                    return record.with_standing(change.standing)
+                except DamagedError:
+                    self._pass(change)
+        return None
 
     def done(self, record: Record) -> None:
         """Note a delivery. Only the oldest can be done, so no acknowledgement skips a result."""
@@ -36,12 +41,15 @@ class Outbox:
                 oldest.revision,
                 oldest.standing.update,
             ):
-                update = "UPDATE outbox SET delivered = ? WHERE channel = ?"
-                self._database.rows(update, oldest.cursor, self._channel)
+                self._pass(oldest)
 
     def waiting(self) -> int:
         query = "SELECT count(*) FROM changes WHERE id > ?"
         return int(self._database.value(query, self._delivered()))
+
+    def _pass(self, change: Change) -> None:
+        update = "UPDATE outbox SET delivered = ? WHERE channel = ?"
+        self._database.rows(update, change.cursor, self._channel)
 
     def _delivered(self) -> int | None:
         return self._database.value("SELECT delivered FROM outbox WHERE channel = ?", self._channel)

@@ -15,6 +15,7 @@ from vetcasa.release.standing import (
 )
 from vetcasa.store.database import Database
 from vetcasa.store.journal import Journal
+from vetcasa.store.numbers import Numbers
 from vetcasa.store.summary import Summary, folded
 
 LABEL, UNPOOLED = "label", "unpooled"
@@ -43,7 +44,7 @@ class Standings:
     def of(self, sample: int, revision: int) -> Standing:
         """Return a stored revision's standing now."""
         with self._database.changed:
-            return self._logged(sample, revision) or self._derived(sample, revision)
+            return self._logged(sample, revision) or self.derived(sample, revision)
 
     def since(self, cursor: int, limit: int = 100) -> list[Change]:
         """Return the changes after a cursor, oldest first, each with its standing at the time."""
@@ -52,7 +53,7 @@ class Standings:
         )
         with self._database.changed:
             return [
-                Change(number, sample, revision, _read(text) or self._derived(sample, revision))
+                Change(number, sample, revision, _read(text) or self.derived(sample, revision))
                 for number, sample, revision, text in self._database.rows(query, cursor, limit)
             ]
 
@@ -145,7 +146,12 @@ class Standings:
         if before and standing.model_copy(update={"update": before.update}) == before:
             return
         query = "SELECT count(*) FROM changes WHERE sample = ? AND revision = ?"
-        update = self._database.value(query, sample, revision)
+        update = before.update + 1 if before else self._database.value(query, sample, revision)
+        update = update and Numbers(self._database).unused(sample, update)
+        self.restate(sample, revision, standing, update)
+
+    def restate(self, sample: int, revision: int, standing: Standing, update: int) -> None:
+        """Log a standing under this number of its update, for every outbox."""
         text = standing.model_copy(update={"update": update}).model_dump_json()
         self._database.rows("INSERT INTO changes VALUES (NULL, ?, ?, ?)", sample, revision, text)
 
@@ -154,7 +160,8 @@ class Standings:
         query = "SELECT standing FROM changes WHERE sample = ? AND revision = ? ORDER BY id DESC"
         return _read(self._database.value(f"{query} LIMIT 1", sample, revision))
 
-    def _derived(self, sample: int, revision: int) -> Standing:
+    def derived(self, sample: int, revision: int) -> Standing:
+        """Work out a revision's standing afresh, whatever has been logged."""
         family = self._family([sample])
         if revision < family[sample].revision:
             return earlier_revision(family[sample], revision)

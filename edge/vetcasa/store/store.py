@@ -1,9 +1,11 @@
 """The data folder: samples and their revisions, and the commands that made them."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder
@@ -11,10 +13,12 @@ from vetcasa.core.measures import MeasuredField
 from vetcasa.release.record import Record
 from vetcasa.store.analyses import Analyses
 from vetcasa.store.clock import LabClock
-from vetcasa.store.database import FILE_NAME, Database
+from vetcasa.store.database import FILE_NAME, DamagedError, Database
 from vetcasa.store.footage import Footage
 from vetcasa.store.journal import Journal
+from vetcasa.store.numbers import Numbers
 from vetcasa.store.outbox import Outbox
+from vetcasa.store.revisions import read_revision
 from vetcasa.store.standings import Standings
 from vetcasa.store.summary import Summary, folded
 
@@ -34,7 +38,8 @@ class Store:
             raise InputError(folder, "holds no samples", "give the service's --data-dir")
         make_folder(folder)
         self.folder = folder
-        self.database = Database(folder / FILE_NAME)
+        self.database = Database(folder / FILE_NAME, is_for_reading=not create)
+        self.numbers = Numbers(self.database)
         self.clock = LabClock(self.database)
         self.journal = Journal(self.database, self.clock)
         self.standings = Standings(self.database, self.journal)
@@ -61,11 +66,6 @@ class Store:
         with self.database.transaction():
             self.database.rows("INSERT INTO samples DEFAULT VALUES")
             return int(self.database.value("SELECT last_insert_rowid()"))
-
-    def skip_numbers(self, count: int) -> None:
-        with self.database.transaction():
-            last = self.database.value("SELECT max(sample) FROM samples") or 0
-            self.database.rows("INSERT INTO samples (sample) VALUES (?)", last + count)
 
     def add(self, record: Record) -> Record:
         """Store a finished revision, and return it with its standing.
@@ -103,15 +103,14 @@ class Store:
 
     def get(self, sample: int, revision: int | None = None) -> Record:
         """Return a sample's latest revision, unless another is named, with its standing now."""
-        text = self.database.value(
-            "SELECT record FROM revisions WHERE sample = ? AND revision = coalesce(?, revision)"
-            " ORDER BY revision DESC LIMIT 1",
-            *(sample, revision),
+        query = "SELECT max(revision) FROM revisions WHERE sample = ?"
+        found = self.database.value(
+            f"{query} AND revision = coalesce(?, revision)", sample, revision
         )
-        if text is None:
+        if found is None:
             name = f"sample {sample}" + f", revision {revision}" * (revision is not None)
             raise InputError(name, "has no stored result", "check the number")
-        return self._with_standing(Record.model_validate_json(text))
+        return self._with_standing(read_revision(self.database, Record, sample, found))
 
     def revisions(self, sample: int) -> list[int]:
         query = "SELECT revision FROM revisions WHERE sample = ? ORDER BY revision"
@@ -126,7 +125,19 @@ class Store:
         seen = self.footage.with_tracks(field.observation, record.sample, number, made_for)
         return replace(field, observation=seen)
 
-    def search(
+    def search(self, text: str = "", **filters: Any) -> list[Summary]:
+        """List the samples that `matching` finds, less any that is damaged."""
+        found = []
+        with self.database.changed:
+            for sample in self.matching(text, **filters):
+                with suppress(DamagedError):
+                    revision = self.revisions(sample)[-1]
+                    summary = read_revision(self.database, Summary, sample, revision)
+                    standing = self.standings.of(sample, revision)
+                    found.append(summary.model_copy(update={"standing": standing}))
+        return found
+
+    def matching(
         self,
         text: str = "",
         *,
@@ -138,11 +149,11 @@ class Store:
         batch: str | None = None,
         before: int | None = None,
         limit: int = 50,
-    ) -> list[Summary]:
-        """List finished samples, newest first. `text` is part of a name or number, in any case.
+    ) -> list[int]:
+        """List the numbers of finished samples, newest first.
 
-        Days are those of collection. `retest_of` finds retests of retests too, and `before` is a
-        sample's number, for paging.
+        `text` is part of a name or number, in any case. Days are those of collection. `retest_of`
+        finds retests of retests too, and `before` is a sample's number, for paging.
         """
         pairs = {
             "instr(words, ?)": folded(text) or None,
@@ -155,23 +166,18 @@ class Store:
             "sample < ?": before,
         }
         tests = {test: value for test, value in pairs.items() if value is not None}
-        rows = self.database.rows(
-            "SELECT summary FROM revisions WHERE id IN (SELECT latest FROM samples"
-            f" WHERE {' AND '.join(['latest', *tests])} ORDER BY sample DESC LIMIT ?)"
-            " ORDER BY sample DESC",
-            *(*tests.values(), limit),
-        )
-        found = (Summary.model_validate_json(summary) for (summary,) in rows)
-        return [
-            each.model_copy(update={"standing": self.standings.of(each.sample, each.revision)})
-            for each in found
-        ]
+        where = " AND ".join(["latest", *tests])
+        query = f"SELECT sample FROM samples WHERE {where} ORDER BY sample DESC LIMIT ?"
+        return [sample for (sample,) in self.database.rows(query, *tests.values(), limit)]
 
     def day(self, day: date) -> list[Record]:
-        """Return the latest revision of each sample that was collected on that day, in order."""
-        query = "SELECT sample FROM samples WHERE day = ? ORDER BY sample"
+        """Return the latest revision of each sample collected on that day, less any damaged."""
+        records = []
         with self.database.changed:  # one moment's standings, so that the doses add up
-            return [self.get(sample) for (sample,) in self.database.rows(query, day.isoformat())]
+            for sample in reversed(self.matching(day=day, limit=-1)):
+                with suppress(DamagedError):
+                    records.append(self.get(sample))
+        return records
 
     def answer(self, key: str | None) -> int | None:
         """Return what the command with this key answered, if it has been carried out."""

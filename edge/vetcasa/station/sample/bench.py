@@ -33,6 +33,8 @@ class Bench:
         self.open: OpenSample | None = None
         if text := store.database.state(STATE):
             draft = store.analyses.attach(_read_draft(text))
+            # A draft that came from a backup may have been finished after that was made.
+            draft = draft.changed(revision=store.numbers.unused(draft.sample, draft.revision))
             self.open = OpenSample(draft, assess(draft))
         with suppress(UnavailableError):  # a full disk must not keep the service from starting
             self._note_correction()

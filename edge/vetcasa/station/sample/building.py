@@ -85,7 +85,8 @@ class SampleBuilder:
         )
         if record.species is None and record.details.chamber:
             draft = draft.changed(chamber=self._setup.latest_chamber(record.details.chamber))
-        return draft.changed(revision=record.revision + 1, reason=reason)
+        revision = self._store.numbers.unused(sample, record.revision + 1)
+        return draft.changed(revision=revision, reason=reason)
 
     def finished(self, draft: Sample) -> Sample:
         """Stamp the finishing time. A clock that was wrong at either end marks the result."""

@@ -262,3 +262,12 @@ def test_a_loading_that_is_repeated_after_a_restart_does_not_start_the_timer(tmp
     with analyzer(tmp_path) as running:
         running.station.loaded(sample, key="once")
         assert running.station.status().since_loading_s is None
+
+
+def test_a_field_that_the_buffer_cannot_hold_is_refused_when_it_is_saved(tmp_path):
+    camera = {"kind": "replay", "files": clips(), "buffer_mb": 16}
+    with analyzer(tmp_path, camera=camera) as running:
+        assert running.station.camera.wait_connected(30)
+        with pytest.raises(InputError, match="raise buffer_mb"):
+            running.station.setup.save(QUICK.model_copy(update={"field_s": 10}))
+        assert "quick" not in running.station.setup.protocol_names()

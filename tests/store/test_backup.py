@@ -38,6 +38,7 @@ def test_one_machine_s_clock_error_is_not_corrected_on_another(store, monkeypatc
 
 
 def test_a_backup_without_footage_leaves_the_inbox_s_clips_out_too(store, tmp_path):
+    store.own_name(), store.new_sample()
     for name in ("inbox/done/sample-1/a.avi", "footage/1/field-1/clip.avi", "results/a.json"):
         (store.folder / name).parent.mkdir(parents=True)
         (store.folder / name).touch()

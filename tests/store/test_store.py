@@ -6,7 +6,7 @@ import pytest
 
 from tests.release.records import NOON, record, swimming
 from vetcasa.core.errors import InputError, UnavailableError
-from vetcasa.store import Store, database
+from vetcasa.store import Store, database, outbox
 
 
 @pytest.fixture
@@ -99,3 +99,15 @@ def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="restore a backup"):
         Store(tmp_path)
     assert path.read_bytes() == content
+
+
+def test_a_host_gets_a_result_after_its_file_unless_files_are_stuck(store, monkeypatch):
+    files, serial = store.outbox("files"), store.outbox("serial")
+    first, second = add(store).sample, add(store).sample
+    monkeypatch.setattr(outbox, "FILES_LEAD_S", 1e9)
+    assert serial.next_filed() is None
+    files.done(files.next())
+    serial.done(sent := serial.next_filed())
+    assert sent.sample == first and serial.next_filed() is None
+    monkeypatch.setattr(outbox, "FILES_LEAD_S", 0)
+    assert serial.next_filed().sample == second

@@ -62,11 +62,13 @@ def test_the_set_up_and_the_work_in_hand(station):
         sent.append((*record.edition, record.standing.state))
         outbox.done(record)
     waiting = [(1, 2, 0, "pooled"), (2, 1, 0, "pooled"), (3, 1, 0, "for_release")]
-    assert sorted(sent[3:]) == [(1, 2, 1, "pooled"), (2, 1, 1, "pooled")] and sent[:3] == waiting
+    update = station.store.numbers.unused(1, 1)
+    assert sorted(sent[3:]) == [(1, 2, update, "pooled"), (2, 1, update, "pooled")]
+    assert sent[:3] == waiting and update > 0
 
     assert told(station.draft()) == [610.4, 58.1, 128.3, None, "incomplete", 183, 39.75]
     station.enter(4, Entries(tally={"normal": 100}))
     assert station.finish(4).verdict.outcome == "pass"
     assert station.reanalyse(4, "check").result.frames == 15
     next_one = Details(animal="B4", protocol="stud")
-    assert (station.start(next_one, key="start 1"), station.start(next_one)) == (1, 100_005)
+    assert station.start(next_one, key="start 1") == 1 and station.start(next_one) >= 100_005

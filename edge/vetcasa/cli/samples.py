@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer, echo, format_filename
 
 from vetcasa.cli import options
+from vetcasa.cli.progress import one_line
 from vetcasa.core.errors import InputError
 from vetcasa.core.places import default_data_dir
 
 if TYPE_CHECKING:
     from vetcasa.store import Store
 
-app = Typer(help="List, show, export, back up and restore the analyzer's samples.")
+app = Typer(help="List, show, export, check, back up and recover the analyzer's samples.")
 
 Search = Annotated[
     str, Option(metavar="TEXT", help="Part of an animal, ejaculate, batch, operator or owner.")
@@ -82,8 +83,7 @@ def export(
         if samples and (search or animal or day):
             raise InputError("export", "has both numbers and a search", "give one of them")
         if not samples:
-            found = store.search(search, animal=animal, day=day and day.date(), limit=-1)
-            samples = [summary.sample for summary in reversed(found)]
+            samples = store.matching(search, animal=animal, day=day and day.date(), limit=-1)[::-1]
         write_export(out, store, samples, decimal_comma=decimal_comma)
     echo(f"Wrote {len(samples):,} sample{'s' * (len(samples) != 1)} to {format_filename(out)}")
 
@@ -112,3 +112,48 @@ def restore(
 
     folder = data_dir or default_data_dir()
     echo(f"Samples restored into {format_filename(folder)}: {restore(backup, folder):,}")
+
+
+@app.command()
+def verify(data_dir: options.DataDir = None) -> None:
+    """Read every record, measure and kept clip, and name what is damaged."""
+    from vetcasa.store.checking import check_not_behind, find_damage
+
+    with _open(data_dir) as store:
+        damage = list(find_damage(store, thorough=True))
+        for error in damage:
+            echo(one_line(f"{error.source}: {error.cause}"))
+        if damage:
+            cause = f"has damage in {len(damage):,} place{'s' * (len(damage) > 1)}"
+            raise InputError(
+                store.folder, f"{cause}, first in {damage[0].source}", damage[0].remedy
+            )
+        check_not_behind(store)
+    echo(f"No damage was found in {format_filename(store.folder)}")
+
+
+@app.command()
+def recover(
+    backup: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, the last good automatic one.")
+    ] = None,
+    results: Annotated[
+        list[Path] | None,
+        Option(metavar="FOLDER", help="More result files, such as a stick's. It may be repeated."),
+    ] = None,
+    analyzer: Annotated[
+        str | None, Option(metavar="NAME", help="Whose results, where a folder has several.")
+    ] = None,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Rebuild the store from a backup and the delivered result files. Stop the service first."""
+    from vetcasa.store.recovery import recover
+
+    folder = data_dir or default_data_dir()
+    done = recover(folder, backup=backup, results=results or (), analyzer=analyzer)
+    echo(f"Started from {format_filename(done.backup) if done.backup else 'no backup'}")
+    echo(f"Results added: {done.results:,}. Samples now in the store: {done.samples:,}")
+    for note in done.notes:
+        echo(one_line(f"Note: {note}"))
+    if done.set_aside:
+        echo(f"The old database is in {format_filename(done.set_aside)}")

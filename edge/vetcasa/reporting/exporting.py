@@ -1,7 +1,8 @@
 """Stored samples as one file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby, islice
 from pathlib import Path
 
 from vetcasa.core.errors import InputError
@@ -10,11 +11,25 @@ from vetcasa.release.record import Record
 from vetcasa.reporting.daily import CsvSettings, daily_csv
 from vetcasa.results.fields.marks import without_false_tracks
 from vetcasa.store import Store
+from vetcasa.store.database import DamagedError
+
+ROWS_AT_ONCE = 200
 
 
 def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_comma: bool) -> None:
-    """Write samples as a table, as whole records or as one report, by the file's suffix."""
-    suffix, records = path.suffix.lower(), map(store.get, samples)
+    """Write samples as a table, as whole records or as one report, by the file's suffix.
+
+    Damaged ones are left out. The first is raised once the others have been written.
+    """
+    suffix, damage = path.suffix.lower(), list[DamagedError]()
+
+    def read(samples: Sequence[int]) -> Iterator[Record]:
+        for sample in samples:
+            try:
+                yield store.get(sample)
+            except DamagedError as error:
+                damage.append(error)
+
     if suffix not in (".csv", ".json", ".pdf"):
         raise InputError(path, "names no format", "end it in .csv, .json or .pdf")
     if not samples or (suffix == ".pdf" and len(samples) > 1):
@@ -22,16 +37,24 @@ def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_co
         raise InputError(path, f"would hold {len(samples)} samples", remedy)
     with replacing(path) as scratch, scratch.open("wb") as file:
         if suffix == ".csv":
-            file.write(daily_csv(records, CsvSettings(decimal_comma=decimal_comma)))
+            settings, ordered = CsvSettings(decimal_comma=decimal_comma), sorted(samples)
+            file.write(header := daily_csv([], settings))
+            records = read([sample for sample, _ in groupby(ordered)])
+            while some := list(islice(records, ROWS_AT_ONCE)):
+                file.write(daily_csv(some, settings).removeprefix(header))
         elif suffix == ".json":
-            for place, record in enumerate(records):
-                file.write(f"{',' if place else '['}\n{record.model_dump_json()}".encode())
+            file.write(b"[")
+            for place, record in enumerate(read(samples)):
+                file.write(f"{',' * bool(place)}\n{record.model_dump_json()}".encode())
             file.write(b"\n]\n")
         else:
             from vetcasa.reporting.sheet import sample_pdf
 
-            record, lab_name = next(records), store.database.state("lab_name") or ""
+            record, lab_name = store.get(samples[0]), store.database.state("lab_name") or ""
             file.write(sample_pdf(record, lab_name=lab_name, picture=record_picture(store, record)))
+    if damage:
+        cause = f"{damage[0].cause}, and {path.name} lacks {len(damage):,} of its samples"
+        raise DamagedError(damage[0].source, cause, damage[0].remedy)
 
 
 def record_picture(store: Store, record: Record) -> bytes | None:

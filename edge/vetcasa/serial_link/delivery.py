@@ -40,7 +40,7 @@ class Delivery:
             self._arrived = None
         if self.current is None:
             self._since_s = time.monotonic()
-            self.current = self._outbox.next()
+            self.current = self._outbox.next_filed()
 
     @property
     def is_overdue(self) -> bool:

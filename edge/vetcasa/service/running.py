@@ -12,17 +12,18 @@ from pathlib import Path
 import cv2
 
 from vetcasa.capture.cameras import LiveCamera
-from vetcasa.core.errors import InputError, UnavailableError
+from vetcasa.core.errors import InputError
 from vetcasa.inference.agreement import check_against_onnx
 from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa.screen import Screen
 from vetcasa.serial_link import SerialLink
 from vetcasa.service.configuration import Configuration
 from vetcasa.service.inbox import Inbox
+from vetcasa.service.opening import open_store
 from vetcasa.service.watchdog import Beating, Watchdog, notify
 from vetcasa.station import Station
+from vetcasa.station.delivery.backups import Backups
 from vetcasa.station.delivery.files import FileDelivery
-from vetcasa.store import Store
 from vetcasa.store.lock import holding
 
 CAMERA_WAIT_S = 1.5
@@ -45,9 +46,7 @@ def running(configuration: Configuration, data_dir: Path) -> Iterator[Analyzer]:
     with ExitStack() as stack:
         stack.enter_context(holding(data_dir))
         camera = stack.enter_context(LiveCamera(configuration.camera))
-        store = stack.enter_context(Store(data_dir))
-        with suppress(UnavailableError):
-            store.clock.remember()  # this also syncs what a killed process wrote and did not sync
+        store = stack.enter_context(open_store(configuration, data_dir))
         networks = stack.enter_context(open_networks(configuration.model, configuration.backend))
         _test(networks)
         station = stack.enter_context(Station(configuration, store, camera, networks))
@@ -57,7 +56,9 @@ def running(configuration: Configuration, data_dir: Path) -> Iterator[Analyzer]:
         link = SerialLink(station, configuration.serial) if configuration.serial else None
         inbox = Inbox(station, configuration.inbox)
         stack.enter_context(files)
-        station.watched += [lambda: files.problem, lambda: inbox.problem]
+        name, open_sample = station.status().analyzer, station.file_analysis.open_sample
+        backups = stack.enter_context(Backups(store, configuration.files, name, open_sample))
+        station.watched += [lambda: backups.problem, lambda: files.problem, lambda: inbox.problem]
         screen = stack.enter_context(Screen(station, configuration.screen))
         parts["screen"] = screen
         if camera.wait_connected(CAMERA_WAIT_S):

@@ -1,6 +1,7 @@
 """Each field's measures. They are small, are kept for good, and suffice to assess it again."""
 
 import io
+import zipfile
 from dataclasses import fields, replace
 from typing import Any
 
@@ -61,6 +62,15 @@ class Analyses:
         """Delete the analyses of a draft that was given up. `after` is the last stored revision."""
         query = "DELETE FROM analyses WHERE sample = ? AND revision > ?"
         self._database.rows(query, sample, after)
+
+
+def is_whole(content: bytes) -> bool:
+    """Tell whether stored measures still have their checksums."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return archive.testzip() is None
+    except Exception:  # as in `Analyses.get`
+        return False
 
 
 def measures_damaged(sample: int, field: int) -> DamagedError:

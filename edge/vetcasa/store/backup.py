@@ -9,22 +9,27 @@ from pathlib import Path
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder, replacing, sync
-from vetcasa.store.database import FILE_NAME
+from vetcasa.store.checking import check_not_behind, check_whole
+from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError
 from vetcasa.store.footage import FOLDER, SCRATCH
 from vetcasa.store.lock import LOCK_NAME, holding
-from vetcasa.store.store import INBOX, Store
+from vetcasa.store.store import BACKUPS, DAMAGED, INBOX, Store
+
+RESTORED = "restored"
+"""The state of a store that has yet to take in the results delivered since its backup."""
 
 
 def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
-    """Write the data folder to a ZIP file. The service may go on running meanwhile."""
+    """Write the data folder to a ZIP file, unless it is damaged. The service may run meanwhile."""
     if store.folder.resolve() in path.resolve().parents:
         raise InputError(path, "is inside the data folder", "put the backup on another disk")
-    left_out = {SCRATCH, LOCK_NAME, *(FILE_NAME + end for end in ("", "-wal", "-shm"))}
+    check_whole(store)
+    check_not_behind(store)
+    left_out = {SCRATCH, LOCK_NAME, BACKUPS, DAMAGED, *(FILE_NAME + end for end in ("", *LOG_ENDS))}
     left_out |= set() if with_footage else {FOLDER, INBOX}
     with replacing(path) as scratch, tempfile.TemporaryDirectory(dir=scratch.parent) as folder:
-        store.database.copy_to(copy := Path(folder, FILE_NAME))
         with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
-            archive.write(copy, FILE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
+            write_database(store, archive, Path(folder))
             for file in sorted(store.folder.rglob("*")):
                 name = file.relative_to(store.folder)
                 if name.parts[0] not in left_out and file.is_file():
@@ -32,6 +37,12 @@ def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
                         archive.write(file, name)
         sync(scratch)
     sync(path.parent)
+
+
+def write_database(store: Store, archive: zipfile.ZipFile, scratch: Path) -> None:
+    """Put a copy of the database into an archive, by way of an empty folder."""
+    store.database.copy_to(copy := scratch / FILE_NAME)
+    archive.write(copy, FILE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def restore(path: Path, folder: Path) -> int:
@@ -65,12 +76,15 @@ def _unpack(path: Path, folder: Path) -> int:
         raise refusal from error
     with Store(folder) as store:
         database = store.database
-        if database.value("PRAGMA quick_check") != "ok":
-            raise refusal
+        try:
+            check_whole(store)
+        except DamagedError as error:
+            remedy = "restore an earlier one, and then run 'vetcasa samples recover'"
+            raise InputError(path, f"{error.source}: {error.cause}", remedy) from error
+        database.set_state(RESTORED, "")
         store.numbers.skip()
         store.clock.forget_correction()
-        if not (folder / FOLDER).is_dir():
-            database.rows("DELETE FROM footage")
+        store.footage.recount()
         count = database.value("SELECT count(latest) FROM samples")
     for each in folder.rglob("*"):
         sync(each)

@@ -30,7 +30,7 @@ class Database:
     def __init__(self, path: Path, *, is_for_reading: bool = False) -> None:
         self.path = path
         self.changed = threading.Condition()
-        self.damage: dict[str, DamagedError] = {}
+        self.damage: dict[str, InputError] = {}
         """What has been found damaged, by its name."""
         with ExitStack() as stack, self._faults():
             if is_for_reading and not all(os.access(p, os.W_OK) for p in (path, path.parent)):

@@ -8,7 +8,7 @@ from vetcasa.store.database import Database
 SAMPLES_SKIPPED = range(100_000, 100_000_000)
 REVISIONS_SKIPPED = range(1_000, 1_000_000)
 """Copies of a store cannot agree on their numbers, so each draws its own start."""
-_FLOOR = "floor"
+FLOOR = "floor"
 
 
 class Numbers:
@@ -28,7 +28,7 @@ class Numbers:
 
     def floor(self) -> tuple[int, int]:
         """Return the last sample that another copy may know, and where its revisions go on."""
-        shared_up_to, floor = json.loads(self._database.state(_FLOOR) or "[0, 0]")
+        shared_up_to, floor = json.loads(self._database.state(FLOOR) or "[0, 0]")
         return shared_up_to, floor
 
     def skip(self, past_sample: int = 0, past_revision: int = 0) -> None:
@@ -39,4 +39,4 @@ class Numbers:
             highest = database.value("SELECT max(revision) FROM revisions") or 0
             floor = max(highest, past_revision, self.floor()[1]) + secrets.choice(REVISIONS_SKIPPED)
             database.rows("INSERT INTO samples (sample) VALUES (?)", last)
-            database.set_state(_FLOOR, json.dumps([last, floor]))
+            database.set_state(FLOOR, json.dumps([last, floor]))

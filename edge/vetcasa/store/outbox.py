@@ -1,9 +1,15 @@
 """The results and changes of standing that one channel has yet to deliver, in their order."""
 
+import time
+
 from vetcasa.release.record import Record
 from vetcasa.store.database import DamagedError, Database
 from vetcasa.store.revisions import read_revision
 from vetcasa.store.standings import Change, Standings
+
+FILES = "files"
+FILES_LEAD_S = 2
+"""How long a channel waits for files that are not being written."""
 
 
 class Outbox:
@@ -14,6 +20,7 @@ class Outbox:
 
     def __init__(self, database: Database, standings: Standings, channel: str) -> None:
         self._database, self._standings, self._channel = database, standings, channel
+        self._stalled: tuple[int | None, float] = None, 0
         if self._delivered() is None:
             query = "INSERT OR IGNORE INTO outbox SELECT ?, coalesce(max(id), 0) FROM changes"
             database.rows(query, channel)
@@ -31,6 +38,16 @@ class Outbox:
                 except DamagedError:
                     self._pass(change)
         return None
+
+    def next_filed(self) -> Record | None:
+        """Return the oldest waiting result once it is in a file, from which it can be recovered."""
+        filed, change = self._delivered(FILES), self._oldest()
+        if change and filed is not None and filed < change.cursor:
+            if self._stalled[0] != filed:
+                self._stalled = filed, time.monotonic()
+            if time.monotonic() < self._stalled[1] + FILES_LEAD_S:
+                return None
+        return self.next() if change else None
 
     def done(self, record: Record) -> None:
         """Note a delivery. Only the oldest can be done, so no acknowledgement skips a result."""
@@ -51,8 +68,9 @@ class Outbox:
         update = "UPDATE outbox SET delivered = ? WHERE channel = ?"
         self._database.rows(update, change.cursor, self._channel)
 
-    def _delivered(self) -> int | None:
-        return self._database.value("SELECT delivered FROM outbox WHERE channel = ?", self._channel)
+    def _delivered(self, channel: str | None = None) -> int | None:
+        query = "SELECT delivered FROM outbox WHERE channel = ?"
+        return self._database.value(query, channel or self._channel)
 
     def _oldest(self) -> Change | None:
         cursor = self._delivered()

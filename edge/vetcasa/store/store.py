@@ -1,5 +1,6 @@
 """The data folder: samples and their revisions, and the commands that made them."""
 
+import json
 import secrets
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +24,9 @@ from vetcasa.store.standings import Standings
 from vetcasa.store.summary import Summary, folded
 
 COMMANDS_KEPT = 10_000
-INBOX = "inbox"
+INBOX, BACKUPS, DAMAGED = "inbox", "backups", "damaged"
+PLACES = "places"
+"""The state that holds the analyzer's name and where it delivers, for a recovery."""
 _RETESTS = (
     "sample IN (WITH RECURSIVE under(n) AS (SELECT sample FROM samples WHERE retest_of = ?"
     " UNION SELECT sample FROM samples JOIN under ON retest_of = n) SELECT n FROM under)"
@@ -57,6 +60,15 @@ class Store:
         if (name := self.database.state("analyzer")) is None:
             self.database.set_state("analyzer", name := f"VC-{secrets.token_hex(3).upper()}")
         return name
+
+    def names(self) -> set[str]:
+        """Return the names that the analyzer is known to have had."""
+        names = [self.database.state("analyzer")]
+        names.append(json.loads(self.database.state(PLACES) or "{}").get("analyzer"))
+        for sample in self.matching(limit=1):
+            with suppress(DamagedError):
+                names.append(self.get(sample).analyzer)
+        return set(filter(None, names))
 
     def outbox(self, channel: str) -> Outbox:
         return Outbox(self.database, self.standings, channel)

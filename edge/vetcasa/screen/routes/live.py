@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
@@ -26,6 +27,9 @@ ZOOM = 3
 CAPTION = "Ringed: progressive, and the head is proposed as normal"
 
 router = APIRouter(route_class=StrictRoute)
+# A reading holds a run of whole frames. One is made at a time, and all who ask meanwhile share it.
+_reader = ThreadPoolExecutor(1, "indicators")
+_readings: dict[tuple[Station, str, str | None], Future[Indicators]] = {}
 
 
 @router.get("/live")
@@ -66,7 +70,14 @@ def pictures(
 
 
 @router.get("/live/indicators")
-def readings(station: StationDep, species: str, objective: str | None = None) -> Indicators:
+async def readings(station: StationDep, species: str, objective: str | None = None) -> Indicators:
+    if (reading := _readings.get(key := (station, species, objective))) is None:
+        reading = _readings[key] = _reader.submit(_read, *key)
+        reading.add_done_callback(lambda _: _readings.pop(key))
+    return await asyncio.shield(asyncio.wrap_future(reading))
+
+
+def _read(station: Station, species: str, objective: str | None) -> Indicators:
     um_per_px = None
     with suppress(InputError):
         um_per_px = station.scale(objective)[1]

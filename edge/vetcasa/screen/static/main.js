@@ -108,7 +108,13 @@ function redraw() {
   const problems = state.connected
     ? state.status.problems
     : ["The analyzer does not answer. Nothing is lost; this page will carry on when it is back."];
-  draw("problems", problems, () => problems.map((problem) => h("p", problem)));
+  const inbox = state.connected && state.status.inbox;
+  const done = inbox?.frames ? `, ${Math.round((100 * inbox.frames_done) / inbox.frames)}%` : "";
+  const work = inbox ? `Inbox: analysing ${inbox.name}${done}; ${inbox.waiting} more to come` : "";
+  draw("problems", [problems, work], () => [
+    ...problems.map((problem) => h("p", problem)),
+    ...(work ? [h("p", work)] : []),
+  ]);
   draw("title", view?.title ?? "", (title) => title);
   draw("tabs", view?.tabs?.() ?? [], (tabs) =>
     tabs.map(({ key, label, path, current }) =>

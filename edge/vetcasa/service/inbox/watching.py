@@ -137,6 +137,10 @@ class Inbox:
             except (InputError, OSError) as error:
                 self._hold(arrival.name, error, RETRY_S)
                 self._has_resumed &= isinstance(error, InputError)
+        for name in self._unchanged:
+            with suppress(OSError):  # the disk may have been full when it was held
+                if not (path := self.folder / (name + HELD_SUFFIX)).exists():
+                    write_durably(path, f"{self._held[name]}\n".encode())
         folders = sorted(path.name for path in self.folder.glob(f"*{ASIDE_SUFFIX}"))
         self._aside = [_shown(f"{name} was set aside; the reason is in it") for name in folders]
 

@@ -10,7 +10,11 @@ from vetcasa.core.files import sync, write_durably
 from vetcasa.release.record import Record
 from vetcasa.reporting.daily import CsvSettings, DailyTable
 from vetcasa.reporting.file_names import day_stem, record_stem
+from vetcasa.station.delivery.keeping import merged_table, record_path
 from vetcasa.store import Store
+from vetcasa.store.database import DamagedError
+from vetcasa.store.delivered import RESULTS
+from vetcasa.store.outbox import FILES
 
 RETRY_S = 1.0
 POLL_S = 0.2
@@ -25,16 +29,26 @@ class FileSettings(CsvSettings):
     usb: Path | None = None
     """Where a stick is mounted. While nothing is, its results wait."""
 
+    def folders(self, data_dir: Path) -> list[Path]:
+        """Return where results go: the analyzer's own folder, and any stick's."""
+        return [self.folder or data_dir / RESULTS, *([self.usb / USB_FOLDER] if self.usb else [])]
+
+
+def is_mounted(mount: Path) -> bool:
+    """An empty mount point can be written to, but that is the analyzer's own disk."""
+    return os.path.ismount(mount.resolve())
+
 
 class FileDelivery:
     """Writes results to each place in a thread of its own, so a slow stick holds nothing up."""
 
     def __init__(self, store: Store, settings: FileSettings) -> None:
         self._stop = threading.Event()
-        folder = settings.folder or store.folder / "results"
-        self._places = [_Place(store, settings, "files", folder, None)]
-        if usb := settings.usb:
-            self._places.append(_Place(store, settings, "usb", usb / USB_FOLDER, usb))
+        kinds = (FILES, None), ("usb", settings.usb)
+        self._places = [
+            _Place(store, settings, channel, folder, mount)
+            for folder, (channel, mount) in zip(settings.folders(store.folder), kinds, strict=False)
+        ]
         self._threads = [
             threading.Thread(target=place.run, args=[self._stop], name=place.channel, daemon=True)
             for place in self._places
@@ -87,18 +101,24 @@ class _Place:
         self._table[1].add(record)
         folder = self._folder / day.isoformat()
         folder.mkdir(parents=True, exist_ok=True)
-        content = record.model_dump_json(indent=2) + "\n"
-        write_durably(folder / f"{record_stem(record)}.json", content.encode())
-        name = f"{day_stem(record.analyzer, day)}.csv"
-        write_durably(self._folder / name, self._table[1].csv())
+        if path := record_path(folder / f"{record_stem(record)}.json", record):
+            write_durably(path, f"{record.model_dump_json(indent=2)}\n".encode())
+        path = self._folder / f"{day_stem(record.analyzer, day)}.csv"
+        table = merged_table(path, self._table[1].csv(), lambda n: self._is_of_another(day, n))
+        write_durably(path, table)
         sync(self._folder.parent)
         if self._device() != device:
             raise OSError(0, "the stick was changed")
 
+    def _is_of_another(self, day: date, sample: int) -> bool:
+        try:
+            return bool(self._store.revisions(sample)) and self._store.get(sample).day != day
+        except DamagedError:
+            return False
+
     def _device(self) -> int | None:
-        """An empty mount point can be written to, but that is the analyzer's own disk."""
         if self._mount is None:
             return None
-        if not os.path.ismount(self._mount.resolve()):
+        if not is_mounted(self._mount):
             raise OSError(0, "no USB stick named VETCASA is there")
         return self._mount.stat().st_dev

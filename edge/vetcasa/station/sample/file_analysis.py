@@ -83,7 +83,7 @@ class FileAnalysis:
             draft, done = self._analyse(draft, entered, stack, giving_way)
             check()
             staged = {clip: each.staged for clip, each in zip(field_clips, done, strict=True)}
-            analyser.save_clips(staged, self._open_sample())
+            analyser.save_clips(staged, self.open_sample())
             check()
             return self._add(draft, done, numbered, is_new=True)
 
@@ -148,7 +148,7 @@ class FileAnalysis:
             for field, analysed in enumerate(done, 1):
                 self._analyser.keep(analysed, sample, field, draft.revision, is_new=is_new)
             record = self._store.add(record)
-        self._analyser.trim({sample, *self._open_sample()})
+        self._analyser.trim({sample, *self.open_sample()})
         return record
 
     def _frames_before(self, draft: Sample, field: int) -> int:
@@ -158,5 +158,5 @@ class FileAnalysis:
             return seen.in_input_frames(seen.frames_read)
         return 0
 
-    def _open_sample(self) -> set[int]:
+    def open_sample(self) -> set[int]:
         return {now.record.sample} if (now := self._bench.open) else set()

@@ -47,6 +47,8 @@ class Setup:
             lambda: ((f"the protocol {each.name}", each) for each in self.protocols())
         ]
         """Each describes things that need the profile or objective that they name."""
+        self.check_field_s: Callable[[float], None] = lambda _: None
+        """Refuses a field's length that the camera could not film."""
         if usual_chamber:
             self.chamber(usual_chamber)
 
@@ -93,6 +95,7 @@ class Setup:
         with self._lock:
             if isinstance(profile, Protocol):
                 profile = self._resolved(profile)
+                self.check_field_s(profile.field_s)
             elif isinstance(profile, Species):
                 _check_classes(profile)
             content = {"settings": profile.model_dump(mode="json"), "basis": basis}

@@ -25,6 +25,7 @@ function take(answer) {
     isNew ||
     !state.connected ||
     answer.stamp !== state.stamp ||
+    JSON.stringify(answer.status.inbox) !== JSON.stringify(state.status.inbox) ||
     String(answer.status.problems) !== String(state.status.problems);
   Object.assign(
     state,

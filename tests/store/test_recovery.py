@@ -1,0 +1,267 @@
+import csv
+import os
+import shutil
+import subprocess
+import zipfile
+from contextlib import contextmanager
+
+import pytest
+
+from tests.cli.running import PROGRAM, refusal, run
+from tests.conftest import missing
+from tests.release.records import blank, record, result
+from tests.station.benches import analyzer, with_fields
+from tests.store.harm import lose_database, zero_page_with
+from tests.waiting import until
+from vetcasa.core.errors import InputError
+from vetcasa.core.notices import Code, Notice
+from vetcasa.release.pools import pool_ejaculates
+from vetcasa.station.delivery import files
+from vetcasa.station.delivery.backups import Backups
+from vetcasa.station.delivery.files import FileDelivery, FileSettings
+from vetcasa.store import Store, rotation
+from vetcasa.store.backup import back_up, restore
+from vetcasa.store.database import FILE_NAME
+from vetcasa.store.recovery import recover
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "POLL_S", 0.01)
+    return tmp_path / "data"
+
+
+@contextmanager
+def delivering(data, **settings):
+    with Store(data) as store, FileDelivery(store, FileSettings(**settings)):
+        yield store
+        until(lambda: not store.outbox("files").waiting())
+
+
+def add(store, **fields):
+    """Its long warning gives the record pages of its own, which can be found by their text."""
+    sample = store.new_sample()
+    warning = Notice(next(iter(Code)), f"<{sample}>" * 3000)
+    return store.add(record(sample, warnings=[warning], **fields))
+
+
+def table(folder):
+    rows = (csv.DictReader(p.read_text("utf-8-sig").splitlines()) for p in folder.glob("*.csv"))
+    return {int(row["sample"]): row for day in rows for row in day}
+
+
+def everything(data):
+    with Store(data) as store:
+        samples = store.matching(limit=-1)
+        return [store.get(n, revision) for n in samples for revision in store.revisions(n)]
+
+
+def backups(store, **settings):
+    return Backups(store, FileSettings(**settings), "VC-1", set)
+
+
+def samples(data, *arguments):
+    return ["samples", *arguments, "--data-dir", data]
+
+
+@pytest.mark.parametrize("fault", ["emptied", "deleted", "older"])
+def test_a_store_that_is_behind_its_results_is_refused_and_then_recovered(data, fault, capfd):
+    with analyzer(data) as running:
+        running.station.finish(with_fields(running.station, animal="A"))
+        older = (data / FILE_NAME).read_bytes()
+        last = running.station.finish(with_fields(running.station, animal="B"))
+        until(lambda: len(table(data / "results")) == 2)
+    before, clip = everything(data), next(data.glob("footage/2/*/clip*")).read_bytes()
+    lose_database(data)
+    if fault != "deleted":
+        (data / FILE_NAME).write_bytes(older if fault == "older" else b"")
+        assert "samples recover" in refusal(
+            capfd, *samples(data, "backup", "--out", data.parent / "b")
+        )
+    for _ in range(2):
+        with pytest.raises(InputError, match="vetcasa samples recover"), analyzer(data):
+            pass
+    assert run(*samples(data, "recover")) == 0 and run(*samples(data, "verify")) == 0
+    assert everything(data) == before
+    with analyzer(data) as running:
+        station = running.station
+        with pytest.raises(InputError, match="analyse it again"):
+            station.reopen(2, "check")
+        again = station.reanalyse(2, "check")
+        assert (again.result, again.analyzer) == (last.result, last.analyzer) and again.revision > 2
+        assert station.finish(with_fields(station, animal="C")).sample > 100_000
+        until(lambda: len(table(data / "results")) == 3)
+    assert next(data.glob("footage/2/*/clip*")).read_bytes() == clip
+
+
+def test_no_result_lives_in_the_log_alone(data, tmp_path):
+    with Store(data) as store:
+        made = [add(store) for _ in range(6)]
+        (killed := tmp_path / "killed").mkdir()
+        shutil.copy(data / FILE_NAME, killed)
+    assert everything(killed) == made[::-1]
+
+
+def test_a_recovery_restores_every_standing_and_tells_no_passing_one(data):
+    def pool(store, *parts):
+        whole = blank(store.new_sample(), details={"volume_ml": None})
+        return store.add(pool_ejaculates([store.get(part) for part in parts], whole, [])).sample
+
+    with delivering(data) as store:
+        store.outbox("serial")
+        for _ in range(3):
+            add(store)
+        undone = pool(store, 1, 2)
+        backups(store).look()
+        store.standings.note_label(store.get(3))
+        store.standings.undo_pool(undone, "never mixed")
+        pool(store, 1, 3)
+        add(store, details={"retest_of": 2}, result=result(motile=5))
+        store.add(record(add(store).sample, 2))
+    before = everything(data)
+    states = {each.standing.state for each in before}
+    assert states == {"for_release", "pooled", "recalled", "superseded", "test_only"}
+    for has_backup in (True, False):
+        lose_database(data)
+        done = recover(data)
+        assert bool(done.backup) == has_backup and not done.notes
+        assert everything(data) == before
+        with Store(data) as store:
+            told = store.standings.since(0)[-3:]
+            assert all(
+                each.standing == store.standings.of(each.sample, each.revision) for each in told
+            )
+        shutil.rmtree(data / "backups", ignore_errors=True)
+
+
+def test_a_damaged_record_is_named_and_work_goes_on(data, tmp_path, capfd):
+    with delivering(data) as store:
+        made = [add(store) for _ in range(3)]
+        back_up(store, tmp_path / "good.zip")
+    with Store(data) as store:
+        made.append(add(store))  # it has not been delivered, and is in no backup
+    zero_page_with(data, b"<2><2>")
+    with delivering(data) as store:
+        made.append(add(store))
+        (keeper := backups(store)).look()
+        assert "sample 2, revision 1: its record is damaged" in keeper.problem
+    assert sorted(table(data / "results")) == [1, 2, 3, 4, 5] and not (data / "backups").exists()
+    for arguments in (["verify"], ["show", 2], ["backup", "--out", tmp_path / "bad.zip"]):
+        assert run(*samples(data, *arguments)) == 2
+        assert "sample 2, revision 1" in capfd.readouterr().err
+    assert "sample 2," in refusal(capfd, *samples(data, "export", "--out", tmp_path / "all.csv"))
+    assert sorted(table(tmp_path)) == [1, 3, 4, 5] and not (tmp_path / "bad.zip").exists()
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.write(data / FILE_NAME, FILE_NAME)
+    assert "sample 2," in refusal(
+        capfd, *samples(tmp_path / "new", "restore", tmp_path / "bad.zip")
+    )
+    next(data.glob("results/*/*000004*")).unlink()
+    done = recover(data, backup=tmp_path / "good.zip")
+    assert [each.with_standing(None) for each in everything(data)[::-1]] == [
+        each.with_standing(None) for each in made
+    ]
+    assert (done.set_aside / FILE_NAME).exists() and run(*samples(data, "verify")) == 0
+
+
+def test_a_damaged_record_that_waits_holds_up_no_other(data):
+    with Store(data) as store:
+        store.outbox("files"), add(store), add(store)
+    zero_page_with(data, b"<1><1>")
+    with delivering(data):
+        pass
+    assert list(table(data / "results")) == [2]
+    assert recover(data).notes == ["sample 1, revision 1 is damaged, and no copy was found"]
+
+
+def test_two_restores_of_one_backup_share_no_identity(data, tmp_path):
+    with analyzer(data) as running:
+        station = running.station
+        station.finish(with_fields(station, animal="A"))
+        still_open = with_fields(station, animal="B")
+        back_up(station.store, backup := tmp_path / "backup.zip")
+    given = []
+    for folder in (data, tmp_path / "one", tmp_path / "two"):
+        if folder != data:
+            restore(backup, folder)
+        with analyzer(folder) as running:
+            station = running.station
+            given += [station.finish(still_open), station.reanalyse(1, "check")]
+            given += [station.store.get(1, 1), station.finish(with_fields(station, animal="C"))]
+    assert len({each.edition for each in given}) == len(given)
+
+
+def test_results_that_were_delivered_after_the_backup_stay_and_are_taken_in(data, tmp_path):
+    options = {"analyzer": "VC-1", "files": {"folder": (outside := tmp_path / "outside")}}
+    with analyzer(data, **options) as running:
+        station = running.station
+        sample = with_fields(station, animal="A")
+        back_up(station.store, backup := tmp_path / "backup.zip")
+        later = [station.finish(sample), station.finish(with_fields(station, animal="B"))]
+        until(lambda: len(table(outside)) == 2)
+    with (
+        pytest.raises(InputError, match=f"--results {outside}"),
+        analyzer(tmp_path / "x", **options),
+    ):
+        pass
+    restore(backup, restored := tmp_path / "restored")
+    with analyzer(restored, **options) as running:
+        station = running.station
+        assert station.status().sample is None and everything(restored) == later[::-1]
+        station.finish(with_fields(station, animal="C"))
+        until(lambda: len(table(outside)) == 3)
+
+
+@pytest.mark.parametrize("comma", [False, True])
+def test_a_file_is_not_replaced_by_one_that_knows_less(tmp_path, data, comma):
+    with delivering(data, folder=(stick := tmp_path / "stick")) as store:
+        add(store), add(store, result=result(motile=72.5))
+        add(store, details={"retest_of": 1}, result=result(motile=5))
+    before, rows = {path: path.read_bytes() for path in stick.glob("*/*")}, table(stick)
+    with delivering(tmp_path / "older", folder=stick, decimal_comma=comma) as store:
+        add(store)
+        store.add(record(store.new_sample(), details={"note": "another analyzer of that name"}))
+    assert {path: path.read_bytes() for path in before} == before
+    assert len(list(stick.glob("*/*"))) == 4
+    with delivering(tmp_path / "older", folder=stick) as store:
+        store.numbers.skip()
+        new = add(store).sample
+    after = table(stick)
+    assert after.keys() == {1, 2, 3, new} and (after[1], after[3]) == (rows[1], rows[3])
+
+
+def test_backups_rotate_go_to_the_stick_and_are_enough(data, tmp_path, monkeypatch):
+    (stick := tmp_path / "usb").mkdir()
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == stick)
+    with Store(data) as store:
+        keeper = backups(store, usb=stick)
+        for _ in range(2):
+            add(store), keeper.look()
+        assert len(list(data.glob("backups/*"))) == 1
+        monkeypatch.setattr(rotation, "EVERY_S", 0)
+        for _ in range(rotation.KEPT):
+            add(store), keeper.look(), keeper.look()
+    for folder in (data, stick / "vetcasa"):
+        names = sorted(path.name for path in folder.glob("backups/*"))
+        assert names == [f"VC-1_00000{number}.zip" for number in range(2, 7)]
+    newest = stick / "vetcasa/backups/VC-1_000006.zip"
+    newest.write_bytes(newest.read_bytes().replace(newest.read_bytes()[200:240], bytes(40)))
+    done = recover(tmp_path / "new box", results=[stick / "vetcasa"])
+    assert (done.backup.name, done.samples) == (
+        "VC-1_000005.zip",
+        6,
+    ) and "passed over" in done.notes[0]
+
+
+def test_a_read_only_folder_is_listed_and_backed_up(data, tmp_path, program):
+    with Store(data) as store:
+        add(store)
+    mounted = [program("unshare"), "--map-root-user", "--mount", "sh", "-c"]
+    mount = 'mount --bind -o ro "$1" "$1"'
+    if subprocess.run([*mounted, mount, "sh", data]).returncode:
+        missing("this user may not make a mount namespace")
+    script = f'{mount} && "$0" samples list --data-dir "$1"'
+    script += ' && "$0" samples backup --out "$2" --data-dir "$1"'
+    backup = tmp_path / "backup.zip"
+    assert b"B1" in subprocess.check_output([*mounted, script, PROGRAM, data, backup])
+    assert restore(backup, tmp_path / "new") == 1

@@ -11,13 +11,13 @@ import shutil
 import signal
 import sys
 import threading
-import time
 import traceback
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
+from tests.waiting import PATIENCE_S, until
 from vetcasa.core.errors import InputError
 from vetcasa.profiles import Protocol
 from vetcasa.results.entered import Details, Entries
@@ -26,12 +26,12 @@ from vetcasa.service.configuration import Configuration
 from vetcasa.service.inbox import job, watching
 from vetcasa.station.delivery import files
 from vetcasa.station.sample import analysing
-from vetcasa.store import database, rotation
+from vetcasa.store import database
+from vetcasa.store.safekeeping import rotation
 
 SHEET = 'animal = "{}"\nspecies = "bull"\num_per_px = 1\n'
 TIMED = ("kill", "stick_pulled", "full_disk")
 INBOX = ("clip_overwritten", "clip_twins", "clip_withdrawn", "pipe", "hung_analysis")
-PATIENCE_S = 40
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Life:
         reader, self._writer = os.pipe()
         if not (pid := os.fork()):
             try:
-                signal.alarm(2 * PATIENCE_S)
+                signal.alarm(int(2 * PATIENCE_S))
                 self._run()
             except BaseException:
                 self._tell("crash", traceback.format_exc())
@@ -179,10 +179,10 @@ class Life:
             self._finish_open() if step != self._start and step != self._hear else None
 
     def _until(self, condition):
-        end_s = time.monotonic() + PATIENCE_S
-        while not condition():
-            assert time.monotonic() < end_s, self._station.status()
-            time.sleep(0.01)
+        try:
+            until(condition)
+        except AssertionError as error:
+            raise AssertionError(self._station.status()) from error
 
     def _is_idle(self):
         store, inbox = self._station.store, self._box.inbox

@@ -31,10 +31,10 @@ from vetcasa.release.record import Record
 from vetcasa.simulation import simulate_field
 from vetcasa.store import Store
 from vetcasa.store.backup import back_up, restore
-from vetcasa.store.checking import check_whole
 from vetcasa.store.database import FILE_NAME
-from vetcasa.store.delivered import list_delivered
-from vetcasa.store.recovery import recover
+from vetcasa.store.safekeeping.checking import check_whole
+from vetcasa.store.safekeeping.delivered import list_delivered
+from vetcasa.store.safekeeping.recovery import recover
 
 FAULTS_A_LAB = 40
 LABS_AT_ONCE = 5

@@ -19,10 +19,11 @@ from vetcasa.release.pools import pool_ejaculates
 from vetcasa.station.delivery import files
 from vetcasa.station.delivery.backups import Backups
 from vetcasa.station.delivery.files import FileDelivery, FileSettings
-from vetcasa.store import Store, rotation
+from vetcasa.store import Store
 from vetcasa.store.backup import back_up, restore
 from vetcasa.store.database import FILE_NAME
-from vetcasa.store.recovery import recover
+from vetcasa.store.safekeeping import rotation
+from vetcasa.store.safekeeping.recovery import recover
 
 
 @pytest.fixture

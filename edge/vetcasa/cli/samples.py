@@ -117,7 +117,7 @@ def restore(
 @app.command()
 def verify(data_dir: options.DataDir = None) -> None:
     """Read every record, measure and kept clip, and name what is damaged."""
-    from vetcasa.store.checking import check_not_behind, find_damage
+    from vetcasa.store.safekeeping.checking import check_not_behind, find_damage
 
     with _open(data_dir) as store:
         damage = list(find_damage(store, thorough=True))
@@ -147,7 +147,7 @@ def recover(
     data_dir: options.DataDir = None,
 ) -> None:
     """Rebuild the store from a backup and the delivered result files. Stop the service first."""
-    from vetcasa.store.recovery import recover
+    from vetcasa.store.safekeeping.recovery import recover
 
     folder = data_dir or default_data_dir()
     done = recover(folder, backup=backup, results=results or (), analyzer=analyzer)

@@ -10,8 +10,8 @@ from vetcasa.core.errors import UnavailableError
 from vetcasa.service.configuration import Configuration
 from vetcasa.store import Store
 from vetcasa.store.backup import RESTORED
-from vetcasa.store.checking import check_not_behind
-from vetcasa.store.delivered import take_in
+from vetcasa.store.safekeeping.checking import check_not_behind
+from vetcasa.store.safekeeping.delivered import take_in
 from vetcasa.store.store import PLACES
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
 
-from vetcasa.capture.cameras import LiveCamera, Recording
+from vetcasa.capture.cameras import LiveCamera
 from vetcasa.core.errors import InputError, StateError, UnavailableError
 from vetcasa.pipeline.networks import Networks
 from vetcasa.release.assessment import assess
@@ -55,7 +55,7 @@ class Station:
             with suppress(UnavailableError):
                 store.database.set_state("lab_name", self.lab_name)
         self.setup = Setup(store.journal, settings.chamber)
-        self.setup.check_field_s = self._check_field_s
+        self.setup.check_field_s = camera.check_can_film
         self._builder = SampleBuilder(settings, store, self.setup)
         self.worklist = Worklist(store, check=self.setup.checked)
         self.setup.users += [self.worklist.uses, lambda: [("the configuration", settings)]]
@@ -343,10 +343,6 @@ class Station:
         with self._bench.changed:
             self._idle_beats += not self._capturer.waiting or self._analyser.may_be_building
             return self._idle_beats + self._analyser.frames_done
-
-    def _check_field_s(self, field_s: float) -> None:
-        if info := self.camera.info:
-            Recording(info, field_s, 0).check_fits(self.camera.settings.buffer_mb)
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self.store.folder).free

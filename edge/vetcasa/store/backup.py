@@ -9,10 +9,11 @@ from pathlib import Path
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder, replacing, sync
-from vetcasa.store.checking import check_not_behind, check_whole
 from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError
 from vetcasa.store.footage import FOLDER, SCRATCH
 from vetcasa.store.lock import LOCK_NAME, holding
+from vetcasa.store.safekeeping.checking import check_not_behind, check_whole
+from vetcasa.store.safekeeping.rotation import write_database
 from vetcasa.store.store import BACKUPS, DAMAGED, INBOX, Store
 
 RESTORED = "restored"
@@ -37,12 +38,6 @@ def back_up(store: Store, path: Path, *, with_footage: bool = True) -> None:
                         archive.write(file, name)
         sync(scratch)
     sync(path.parent)
-
-
-def write_database(store: Store, archive: zipfile.ZipFile, scratch: Path) -> None:
-    """Put a copy of the database into an archive, by way of an empty folder."""
-    store.database.copy_to(copy := scratch / FILE_NAME)
-    archive.write(copy, FILE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def restore(path: Path, folder: Path) -> int:

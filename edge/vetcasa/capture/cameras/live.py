@@ -95,15 +95,20 @@ class LiveCamera:
             self._recordings = [held for held in self._recordings if held.size_bytes]
             held_bytes = sum(held.size_bytes for held in self._recordings)
             room_bytes = self._room_bytes(held_bytes)
-            if recording.size_bytes > room_bytes:
-                cause = f"{seconds:g} s of frames need {recording.size_bytes / 1e6:.0f} MB"
-                raise InputError("camera", cause, "raise buffer_mb, or film for less time")
+            _check_fits(recording, room_bytes)
             if self._filming():
                 raise BusyError("camera", "a field is being filmed", "wait until it is done")
             if held_bytes + recording.size_bytes > room_bytes:
                 raise BusyError("camera", "the buffer is full", "wait for the fields in analysis")
             self._recordings.append(recording)
             return recording
+
+    def check_can_film(self, seconds: float) -> None:
+        """Refuse a length that the empty buffer could not hold. With no camera, any will do."""
+        with self._changed:
+            if self.info:
+                held_bytes = sum(held.size_bytes for held in self._recordings)
+                _check_fits(Recording(self.info, seconds, 0), self._room_bytes(held_bytes))
 
     def next_field(self) -> None:
         """Move a simulated stage on, after any filming in progress."""
@@ -200,3 +205,9 @@ class LiveCamera:
             self._times_s.clear()
             for recording in self._recordings:
                 recording.interrupt(problem)
+
+
+def _check_fits(recording: Recording, room_bytes: float) -> None:
+    if recording.size_bytes > room_bytes:
+        cause = f"{recording.seconds:g} s of frames need {recording.size_bytes / 1e6:.0f} MB"
+        raise InputError("camera", cause, "raise buffer_mb, or film for less time")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from vetcasa.capture.cameras.source import CameraInfo, Shot
-from vetcasa.core.errors import InputError, UnavailableError
+from vetcasa.core.errors import UnavailableError
 from vetcasa.core.records import Frame
 
 RATE_MARGIN = 1.05
@@ -25,11 +25,6 @@ class Recording:
         self._origin = (0, 0.0)
         self._failure: tuple[str, str] | None = None
         self._changed = threading.Condition()
-
-    def check_fits(self, buffer_mb: float) -> None:
-        if self.size_bytes > buffer_mb * 1e6:
-            cause = f"{self.seconds:g} s of frames need {self.size_bytes / 1e6:.0f} MB"
-            raise InputError("camera", cause, "raise buffer_mb, or film for less time")
 
     def frames(self) -> Iterator[Frame]:
         """Every frame from the first, as it arrives. Dropped frames leave holes in the index."""

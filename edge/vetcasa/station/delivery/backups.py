@@ -10,9 +10,9 @@ from vetcasa.core.errors import InputError
 from vetcasa.reporting.file_names import safe_name
 from vetcasa.station.delivery.files import USB_FOLDER, FileSettings, is_mounted
 from vetcasa.store import Store
-from vetcasa.store.checking import find_damage
-from vetcasa.store.delivered import list_delivered
-from vetcasa.store.rotation import Mark, add_backup, is_due
+from vetcasa.store.safekeeping.checking import find_damage
+from vetcasa.store.safekeeping.delivered import list_delivered
+from vetcasa.store.safekeeping.rotation import Mark, add_backup, is_due
 from vetcasa.store.store import BACKUPS
 
 LOOK_S = 10

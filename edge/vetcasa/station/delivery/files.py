@@ -13,8 +13,8 @@ from vetcasa.reporting.file_names import day_stem, record_stem
 from vetcasa.station.delivery.keeping import merged_table, record_path
 from vetcasa.store import Store
 from vetcasa.store.database import DamagedError
-from vetcasa.store.delivered import RESULTS
 from vetcasa.store.outbox import FILES
+from vetcasa.store.safekeeping.delivered import RESULTS
 
 RETRY_S = 1.0
 POLL_S = 0.2

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from vetcasa.release.record import Record
-from vetcasa.store.delivered import read_record
+from vetcasa.store.safekeeping.delivered import read_record
 
 _Row = dict[str, str]
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")

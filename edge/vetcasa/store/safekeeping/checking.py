@@ -7,8 +7,8 @@ from vetcasa.core.errors import InputError
 from vetcasa.release.record import Record
 from vetcasa.store.analyses import measures_damaged
 from vetcasa.store.database import REMEDY, DamagedError
-from vetcasa.store.delivered import RESULTS, list_delivered
 from vetcasa.store.revisions import note_damaged, read_revision
+from vetcasa.store.safekeeping.delivered import RESULTS, list_delivered
 from vetcasa.store.store import BACKUPS, Store
 from vetcasa.store.summary import Summary
 

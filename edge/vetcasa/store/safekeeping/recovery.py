@@ -15,14 +15,14 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder, sync
 from vetcasa.release.record import Record
 from vetcasa.store.analyses import is_whole
-from vetcasa.store.checking import check_whole
 from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError, Database, copy_files
-from vetcasa.store.delivered import RESULTS, list_delivered, take_in
 from vetcasa.store.footage import SCRATCH
 from vetcasa.store.lock import holding
 from vetcasa.store.numbers import FLOOR
 from vetcasa.store.revisions import read_revision
-from vetcasa.store.rotation import list_backups
+from vetcasa.store.safekeeping.checking import check_whole
+from vetcasa.store.safekeeping.delivered import RESULTS, list_delivered, take_in
+from vetcasa.store.safekeeping.rotation import list_backups
 from vetcasa.store.store import BACKUPS, DAMAGED, PLACES, Store
 
 _Key = tuple[int, int]
@@ -130,7 +130,7 @@ def _rebuild(
         given = max([last, *_samples_on_disk(folder)]), floor
         intake = take_in(store, folders, names, salvaged=salvaged, measured=measured, given=given)
         if not (used or intake.results):
-            remedy = "name a backup with --backup, or a folder of result files with --results"
+            remedy = "give --backup or --results, or move the folder aside to start afresh"
             raise InputError(folder, "has nothing to recover from", remedy)
         notes += intake.notes
         notes += [

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from vetcasa.core.files import make_folder, sync
-from vetcasa.store.backup import write_database
+from vetcasa.store.database import FILE_NAME
 from vetcasa.store.store import Store
 
 KEPT = 5
@@ -83,6 +83,12 @@ def add_backup(store: Store, folder: Path, stem: str, mark: Mark) -> None:
     sync(folder)
     for each in own[: 1 - KEPT]:
         each.path.unlink()
+
+
+def write_database(store: Store, archive: zipfile.ZipFile, scratch: Path) -> None:
+    """Put a copy of the database into an archive, by way of an empty folder."""
+    store.database.copy_to(copy := scratch / FILE_NAME)
+    archive.write(copy, FILE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def _own(folder: Path, mark: Mark) -> list[Automatic]:

@@ -1,0 +1,1 @@
+"""Finding damage, the automatic backups, and recovery from them and from result files."""

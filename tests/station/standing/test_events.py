@@ -133,6 +133,15 @@ def test_a_retest_of_another_animals_sample_is_questioned(lab):
     assert "retest of sample 1, which is of A" in lab.station.consequences(sample)[0]
 
 
+def test_straws_that_are_not_entered_as_a_retest_are_questioned_and_supersede_nothing(lab):
+    batch = lab.measure("A", batch="L-7")
+    details = Details(animal="A", protocol="bull-thawed", state="thawed", batch="l-7")
+    lab.station.enter(sample := lab.station.start(details), Entries(**entries("fail")))
+    (told,) = lab.station.consequences(sample)
+    lab.station.finish(sample)
+    assert "as a retest" in told and lab.states(batch) == ["for_release"]
+
+
 def test_a_correction_days_later_marks_the_old_papers_and_keeps_the_day(lab):
     lab.station.set_clock(MORNING.replace(hour=23, minute=59))
     sample = lab.station.start(Details(animal="A", protocol="typed", volume_ml=4))

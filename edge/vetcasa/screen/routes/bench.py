@@ -18,6 +18,7 @@ RUN = secrets.token_hex(8)
 SECOND_THOUGHTS = {
     *(Code.SAME_FIELD, Code.FIELDS_DISAGREE, Code.COOLING),
     *(Code.UNCONFIRMED, Code.IMPLAUSIBLE_DILUTION, Code.COUNTS_DISAGREE),
+    *(Code.IMPLAUSIBLE_VOLUME, Code.NO_EXTENDER, Code.NO_COUNT_SOURCE, Code.SHORT_TALLY),
 }
 
 Row = Posted[int | None]

@@ -17,6 +17,13 @@ def consequences(store: Store, draft: Record) -> Iterator[str]:
         names += [part.animal for part in tested.pooled_from]
         if folded(draft.details.animal) not in map(folded, names):
             yield f"This is a retest of sample {tested.sample}, which is of {names[0]}."
+    elif draft.details.batch and draft.details.state != "fresh" and not draft.doses:
+        for made in store.search(batch=draft.details.batch):
+            if made.released_doses:
+                yield (
+                    f"Sample {made.sample} made doses of this batch. To let this result count "
+                    "for them, enter it as a retest of that sample."
+                )
     for sample, standing in store.standings.foresee(draft).items():
         if standing.reason and standing.state != "test_only":
             name = "This sample" if sample == draft.sample else f"Sample {sample}"

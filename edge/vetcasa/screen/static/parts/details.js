@@ -17,6 +17,10 @@ const FIRST = [
   "operator",
 ];
 
+export const LIQUIDS = [
+  ["raw", "raw semen"],
+  ["extended", "extended"],
+];
 const STATES = ["fresh", "cooled", "thawed"];
 
 export function detailsForm(submit) {
@@ -36,11 +40,7 @@ export function detailsForm(submit) {
     {
       name: "drawn_from",
       label: "Counted from",
-      options: [
-        ["", "–"],
-        ["raw", "raw semen"],
-        ["extended", "extended"],
-      ],
+      options: [["", "–"], ...LIQUIDS],
     },
     { name: "stage_c", label: "Stage, °C", kind: "number" },
     { name: "batch", label: "Batch" },
@@ -69,6 +69,9 @@ export function detailsForm(submit) {
         if (!details.state) throw new Refusal("say how it was kept", "state");
         if (details.extender_added_ml && !details.drawn_from)
           throw new Refusal("was the drop taken before or after the extender went in?", "drawn_from");
+        const isEjaculate = details.state === "fresh" && !details.retest_of;
+        if (isEjaculate && details.drawn_from === "extended" && !details.extender_added_ml)
+          throw new Refusal("how much went in?", "extender_added_ml");
         return use(details);
       }),
     set(details) {
@@ -87,5 +90,6 @@ export function detailsForm(submit) {
 export function lacking({ details, entries, protocol }) {
   if (!protocol.dose || details.retest_of) return [];
   const counting = entries.concentration_m_per_ml == null ? ["dilution", "chamber"] : [];
-  return ["volume_ml", ...counting].filter((name) => details[name] == null);
+  const extending = details.drawn_from === "extended" ? ["extender_added_ml"] : [];
+  return ["volume_ml", ...counting, ...extending].filter((name) => !details[name]);
 }

@@ -148,7 +148,7 @@ function aboutCard({
       ["Batch", details.batch],
       ["Chamber", result?.chamber?.name],
       ["Dilution", result?.dilution],
-      ["Count from", entries.concentration_source],
+      ["Count from", [entries.concentration_source, entries.concentration_drawn_from].filter(Boolean).join(", ")],
       result?.um_per_px && ["Picture", `${number(result.um_per_px, 3)} µm/px, ${number(result.fps)} fps`],
       details.retest_of && ["Retest of", sampleLink(details.retest_of, "")],
       ...pooled_from.map((part) => [
@@ -194,13 +194,13 @@ function fieldsCard({ fields, result }) {
   );
 }
 
-/** `confirm` is the action that settles an implausible dilution, when there is one. */
+/** `confirm` is the action that settles an implausible value, its `doubt`, when there is one. */
 export function report(record, confirm, ...more) {
   const first = record.protocol.kind === "soundness" ? SOUNDNESS : HEADLINE;
   const others = Object.values(record.shown).filter(
     ({ name }) => !first.includes(name) && name in record.values,
   );
-  const doubt = confirm && record.warnings.find(({ code }) => code === "implausible_dilution");
+  const doubt = confirm?.doubt;
   const warnings = record.warning_texts.filter((text) => text !== doubt?.message);
   return h(
     ".report",

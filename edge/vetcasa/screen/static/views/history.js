@@ -6,10 +6,11 @@ import { ask } from "../lib/dialog.js";
 import { chip, fill, h, rowKeys, table } from "../lib/dom.js";
 import { Form } from "../lib/form.js";
 import { number, when } from "../lib/format.js";
-import { standingChip } from "../parts/report.js";
 import { bench, go, operatorField, state, uniqueKey } from "../lib/state.js";
+import { standingChip } from "../parts/report.js";
 
-const PAGE = 50;
+const PAGE = 50,
+  MOST = 500;
 
 /** The search, the ticks and the place in the list, kept while the operator looks at its results. */
 let kept = null;
@@ -86,12 +87,18 @@ export async function historyView({ signal, redraw }) {
     go(`/record/${sample}`);
   }
 
-  async function search(before) {
+  const lines = () => [...list.querySelectorAll("tr[tabindex]")];
+  const focusOn = (sample) => lines()[rows.findIndex((row) => row.sample === sample)]?.focus();
+
+  async function search(before, limit = PAGE) {
     const turn = ++asked,
-      found = await get(`samples${query({ ...form.read(), before, limit: PAGE })}`, signal);
+      found = await get(`samples${query({ ...form.read(), before, limit })}`, signal);
     if (turn !== asked) return;
+    hasMore = found.length === limit;
+    // A row that is replaced under a finger loses the tap.
+    if (!before && found.length && JSON.stringify(found) === JSON.stringify(rows)) return redraw();
+    const focused = before ? found[0]?.sample : rows[lines().indexOf(document.activeElement)]?.sample;
     rows = before ? [...rows, ...found] : found;
-    hasMore = found.length === PAGE;
     const nothing = Object.keys(form.read()).length
       ? "No sample matches."
       : "No sample has been finished yet.";
@@ -101,7 +108,7 @@ export async function historyView({ signal, redraw }) {
         ? table([["Pool", box], ...COLUMNS], rows, open)
         : h("p.empty", nothing),
     );
-    if (before) list.querySelectorAll("tr[tabindex]")[rows.length - found.length]?.focus();
+    focusOn(focused);
     redraw();
   }
 
@@ -141,21 +148,22 @@ export async function historyView({ signal, redraw }) {
 
   const element = h(
     ".stack.filling",
-    { oninput: ({ target }) => target.name && run({ counts: true, run: search }) },
+    { oninput: ({ target }) => target.name && run({ counts: true, run: () => search() }) },
     form.grid(undefined, "three"),
     list,
   );
   kept = null;
-  await search();
-  while (hasMore && rows.length < length && !signal.aborted) await search(rows.at(-1).sample);
+  const searchAgain = (shown) => search(null, Math.min(Math.max(shown, PAGE), MOST));
+  await searchAgain(length);
   return {
     name: "history",
     title: "History",
     element,
     shown() {
-      const at = rows.findIndex(({ sample }) => sample === opened);
-      (list.querySelectorAll("tr[tabindex]")[at] ?? form.controls.text).focus();
+      form.controls.text.focus();
+      focusOn(opened);
     },
+    refresh: () => searchAgain(rows.length),
     async scanned(text) {
       form.set({ text });
       await search();

@@ -1,11 +1,11 @@
 // The open sample: its steps, and what can be done at any of them.
 
 import { run } from "../lib/actions.js";
-import { get } from "../lib/api.js";
+import { get, Refusal } from "../lib/api.js";
 import { ask, dialog } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
 import { change, go, refresh, refreshLab, state, uniqueKey } from "../lib/state.js";
-import { detailsForm, lacking } from "../parts/details.js";
+import { detailsForm, lacking, LIQUIDS } from "../parts/details.js";
 import { report, sampleTitle } from "../parts/report.js";
 import { followRows } from "../parts/rows.js";
 import { captureStep } from "./capture.js";
@@ -24,6 +24,13 @@ const COUNT = [
   { name: "concentration_m_per_ml", label: "Million/mL, before any counting dilution", kind: "number" },
   { name: "concentration_source", label: "From", placeholder: "photometer" },
 ];
+const COUNT_OF = {
+  name: "concentration_drawn_from",
+  label: "The reading is of",
+  options: [["", "Choose"], ...LIQUIDS],
+};
+/** The detail by which the operator stands by each implausible value. */
+const CONFIRMED = { implausible_dilution: "dilution_confirmed", implausible_volume: "volume_confirmed" };
 // The analyzer keeps what is not named, so a field that was emptied must be named.
 const NO_EXAM = { owner: "", age_months: null, scrotal_cm: null, physical: null, findings: "" };
 const EXAM = [
@@ -117,6 +124,7 @@ function commonActions(number) {
     const remedies = [
       (lacking(state.sample).length > 0 || common.confirm) && common.details,
       common.confirm,
+      state.sample.warnings.some(({ code }) => code === "no_count_source") && common.count,
       needs("physical", "scrotal_cm") && common.exam,
       needs("normal_forms_pct") && { key: "T", label: "Tally", run: () => go("/sample/tally") },
     ].filter(Boolean);
@@ -125,6 +133,7 @@ function commonActions(number) {
       doubts.map((doubt) => h("p.notice", doubt)),
       [
         ...remedies.map((remedy, at) => ({ ...remedy, primary: at === 0 })),
+        ...(remedies.includes(common.details) ? [] : [common.details]),
         { key: "Y", label: "Finish", primary: !remedies.length, run: store },
       ],
     );
@@ -140,8 +149,13 @@ function commonActions(number) {
       label: "Enter count",
       run() {
         const enter = entering("concentration_m_per_ml");
-        const save = (values) => enter({ concentration_m_per_ml: null, ...values });
-        ask("Concentration from a photometer or counter", COUNT, "Save", save, {
+        const isExtended = state.sample.details.extender_added_ml > 0;
+        function save(values) {
+          if (isExtended && values.concentration_m_per_ml && !values[COUNT_OF.name])
+            throw new Refusal("was it taken before or after the extender went in?", COUNT_OF.name);
+          return enter({ concentration_m_per_ml: null, ...values });
+        }
+        ask("Concentration from a photometer or counter", isExtended ? [...COUNT, COUNT_OF] : COUNT, "Save", save, {
           values: state.sample.entries,
           note: "It replaces the analyzer's count, and is marked as entered. Leave it empty to take it back.",
         });
@@ -163,10 +177,11 @@ function commonActions(number) {
     },
     get confirm() {
       const { warnings, details } = state.sample,
-        doubt = warnings.find(({ code }) => code === "implausible_dilution");
-      const stand = () => change(number, "details", { details: { ...details, dilution_confirmed: true }, seen: { details } });
+        doubt = warnings.find(({ code }) => code in CONFIRMED);
+      const stand = () => change(number, "details", { details: { ...details, [CONFIRMED[doubt.code]]: true }, seen: { details } });
       return (
         doubt && {
+          doubt,
           key: "O",
           label: "Confirm",
           run: () =>

@@ -6,7 +6,7 @@ import { state } from "../../lib/state.js";
 import { numeric, profilePage } from "./profiles.js";
 
 const SPARE_LIMITS = 2;
-const HOLDS = ["same_field", "fields_disagree", "cooling", "drifting", "agglutination", "counts_disagree"];
+const HOLDS = ["same_field", "too_dense", "fields_disagree", "cooling", "drifting", "agglutination", "counts_disagree"];
 
 const ticked = (boxes) => Object.keys(boxes).filter((name) => boxes[name]);
 const ticks = (names) => Object.fromEntries(names.map((name) => [name, true]));

@@ -1,5 +1,6 @@
 """The simulated files that scaling.py times. Small fields are tiled to make large ones."""
 
+import csv
 import os
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,9 @@ from processes import loop_video
 from serving import rendered, served
 
 import vetcasa
+from tests.motility import scenes
+from tests.studies import semen
+from vetcasa.profiles.files import SPECIES_FOLDER
 from vetcasa.simulation import simulate_field
 from vetcasa.simulation.smears import simulate_smear
 from vetcasa.simulation.targets import render_micrometer
@@ -66,6 +70,41 @@ class Inputs:
         for number in range(count):
             os.link(self.small, folder / f"bull {number}.mp4")
         return folder
+
+    @cached_property
+    def smoothing(self) -> Path:
+        text = (SPECIES_FOLDER / "bull.toml").read_text() + "[running_mean]\npoints = 5\n"
+        (path := self.folder / "smoothing.toml").write_text(text)
+        return path
+
+    def spots(self, count: int) -> Path:
+        """A plain table of tracks, a second long."""
+        rng = np.random.default_rng(0)
+        paths = scenes.swimmers(rng, scenes.times(1, FPS)[:FPS], count // FPS)
+        rows = (f"{n},{f},{z.real:.2f},{z.imag:.2f}\n" for (n, f), z in np.ndenumerate(paths))
+        (path := self.folder / f"spots-{count}.csv").write_text("track,frame,x,y\n" + "".join(rows))
+        return path
+
+    def batch(self, count: int) -> Path:
+        """The table of a batch with two factors, made from simulated tracks."""
+        if not (out := self.folder / f"batch-{count}").exists():
+            rng = np.random.default_rng(0)
+            samples = {f"B{n}": semen.ejaculate(rng) for n in range(count)}
+            factors = {f"B{n}": {"male": n % 5, "hours": n % 3 * 24} for n in range(count)}
+            semen.write_batch(out, samples, factors=factors)
+        return out / "samples.csv"
+
+    def reference(self, ours: Path) -> Path:
+        """Another method's table, which reads a tenth lower."""
+        names = "total_motility_pct", "progressive_motility_pct", "concentration_m_per_ml"
+        with ours.open(encoding="utf-8-sig") as file:
+            rows = [
+                [row["sample"], *(f"{0.9 * float(row[name]):.1f}" for name in names)]
+                for row in csv.DictReader(file)
+            ]
+        path = ours.with_name("reference.csv")
+        path.write_text("".join(",".join(row) + "\n" for row in [["sample", *names], *rows]))
+        return path
 
     def smears(self, count: int) -> Path:
         (folder := self.folder / f"smears-{count}").mkdir()

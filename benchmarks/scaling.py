@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from inputs import FPS, Inputs
@@ -107,6 +108,29 @@ def tracks(bench: Bench) -> None:
         base = base or timing
 
 
+def studies(bench: Bench) -> None:
+    made = bench.inputs
+    results = {label: made.tracks(made.clips[label]).parent for label in [*made.clips][:3]}
+    bench.series("regrade", results, call=vetcasa.regrade, species="bull", out="out")
+    smoothed = {f"{label}, another average path": path for label, path in results.items()}
+    bench.series("regrade", smoothed, call=vetcasa.regrade, species=made.smoothing, out="out")
+    tables = {f"a table of {count:,} spots": made.spots(count) for count in (6000, 60_000)}
+    bench.series("measure", tables, call=vetcasa.measure, fps=FPS, out="out", **BULL)
+    base = None
+    for count in (30, 300):
+        label, ours = f"`compare`, {count} samples", made.batch(count)
+        timing = bench.time(
+            label,
+            *("compare", ours, made.reference(ours)),
+            base=base,
+            call=partial(vetcasa.compare, ours),
+            out="out",
+        )
+        base = base or timing
+    batches = {f"{n} samples with factors and plots": made.batch(n).parent for n in (30, 300)}
+    bench.series("regrade", batches, species="bull", out="out")
+
+
 def smears(bench: Bench) -> None:
     folders = {f"{count} stills": bench.inputs.smears(count) for count in (3, 30)}
     settings = {"assay": "heads", "species": "boar", "um_per_px": 0.24}
@@ -147,7 +171,7 @@ def models(bench: Bench) -> None:
     bench.rounds = rounds
 
 
-PARTS = {part.__name__: part for part in (others, clips, tracks, smears, scales, models)}
+PARTS = {part.__name__: part for part in (others, clips, tracks, studies, smears, scales, models)}
 SCRIPTS = ("appliance", "screen", "morphology")
 
 

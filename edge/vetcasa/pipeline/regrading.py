@@ -27,8 +27,10 @@ def regrade_field(
         remedy = "give the profile the first size, or analyse the recordings again"
         raise InputError(source, cause, remedy)
     if species.running_mean != before.running_mean:
-        if len(motility.windows) and next(seen.tracks.chunks(), None) is None:
-            cause = f"{species.name} has another average path, which needs the tracks"
+        if seen.is_filmed and seen.registration is None:
+            cause = (
+                f"{species.name} has another average path, and the store keeps too little for that"
+            )
             raise InputError(source, cause, "analyse the recordings again")
         motility = redefine_kinematics(seen, motility, species)
     motility = grade_motility(motility, species, seen.um_per_px)

@@ -4,12 +4,13 @@ import codecs
 from collections.abc import Callable, Iterable
 
 from vetcasa.core.notices import CONCENTRATION
-from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES
+from vetcasa.core.quantities import MEASURED_CONCENTRATION, NORMAL_FORMS, QUANTITIES, gate_of
 from vetcasa.core.settings import Checked
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 from vetcasa.release.record import Record
 from vetcasa.reporting.slip import unmet, warning_codes
 from vetcasa.reporting.wording import species, standing_reason
+from vetcasa.results.concentration import measured_concentration
 
 
 class CsvSettings(Checked):
@@ -29,6 +30,12 @@ def _extender_to_add(record: Record) -> Cell:
     return record.doses.extender_ml if record.doses and record.is_for_release else None
 
 
+def _gates(record: Record) -> Cell:
+    """In one cell, since each species has its own and the columns are fixed."""
+    shares = ((gate_of(name), value.value) for name, value in record.values.items())
+    return "; ".join(f"{gate}: {share}" for gate, share in shares if gate and share is not None)
+
+
 COLUMNS: dict[str, Callable[[Record], Cell]] = {
     "sample": lambda record: record.sample,
     "revision": lambda record: record.revision,
@@ -42,8 +49,10 @@ COLUMNS: dict[str, Callable[[Record], Cell]] = {
     "doses": lambda record: record.released_doses,
     "extender_to_add_ml": _extender_to_add,
     **{name: _value(name, "value") for name in QUANTITIES},
+    MEASURED_CONCENTRATION: lambda record: measured_concentration(record, record.result),
     "concentration_origin": _value(CONCENTRATION, "origin"),
     "normal_forms_origin": _value(NORMAL_FORMS, "origin"),
+    "gates_pct": _gates,
     "cells_graded": lambda record: round(record.result.cells_graded) if record.result else None,
     "reasons": lambda record: ". ".join(unmet(record)),
     "standing_reason": lambda record: standing_reason(record.standing),
@@ -53,6 +62,8 @@ COLUMNS: dict[str, Callable[[Record], Cell]] = {
     "state": lambda record: record.details.state,
     "protocol": lambda record: record.protocol.name,
     "chamber": lambda record: record.details.chamber or record.protocol.chamber,
+    "chamber_depth_um": lambda record: record.chamber.depth_um if record.chamber else None,
+    "chamber_factor": lambda record: record.chamber.correction_factor if record.chamber else None,
     "dilution": lambda record: record.result.dilution if record.result else None,
     "retest_of": lambda record: record.details.retest_of,
     "pooled_from": lambda record: " and ".join(str(part.sample) for part in record.pooled_from),

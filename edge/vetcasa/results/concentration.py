@@ -9,7 +9,7 @@ from vetcasa.core.results import SampleResult, Values
 from vetcasa.profiles import Species
 from vetcasa.profiles.models import Range
 from vetcasa.results.entered import Liquid
-from vetcasa.results.sample import Sample
+from vetcasa.results.sample import Sample, SampleFacts
 from vetcasa.results.values import Value, entered, measured_values, reported
 
 ANY_SPECIES_M_PER_ML = Range(minimum=0, maximum=10_000)
@@ -61,6 +61,16 @@ def check_concentration(
     return result, values, warnings + notices
 
 
+def measured_concentration(sample: SampleFacts, result: SampleResult | None) -> float | None:
+    """Return the analyzer's own count of the semen alone, whatever count was entered."""
+    details, counted = sample.details, result.concentration_m_per_ml if result else None
+    is_thinned = details.drawn_from == "extended" and details.extender_added_ml
+    if counted is None or (is_thinned and not details.volume_ml):
+        return None
+    filmed = reported(CONCENTRATION, counted)
+    return _times(CONCENTRATION, filmed, _fold(sample, details.drawn_from)).value
+
+
 def ejaculate_range(species: Species) -> Range:
     """Return the concentrations that are believed of a raw ejaculate, in million/mL."""
     return species.ejaculate_m_per_ml or ANY_SPECIES_M_PER_ML
@@ -101,7 +111,7 @@ def _of_the_semen(sample: Sample, drawn: Value, liquid: Liquid | None) -> _Count
     return values, notices
 
 
-def _fold(sample: Sample, liquid: Liquid | None) -> float:
+def _fold(sample: SampleFacts, liquid: Liquid | None) -> float:
     """Return how many times thinner than the semen that liquid is, as far as is known."""
     details = sample.details
     is_known = liquid == "extended" and details.volume_ml

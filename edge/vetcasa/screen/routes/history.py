@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import FiniteFloat
 
+from vetcasa.profiles import Species
 from vetcasa.reporting.daily import CsvSettings, daily_csv
 from vetcasa.reporting.file_names import day_stem, record_stem
 from vetcasa.results.entered import Details, Needed, Remark, Text
@@ -91,6 +92,16 @@ def reanalyse(
     um_per_px: Posted[FiniteFloat | None] = None,
 ) -> int:
     return station.reanalyse(sample, reason, um_per_px).revision
+
+
+@router.post("/samples/{sample}/preview")
+def preview(
+    station: StationDep,
+    sample: Number,
+    species: Posted[Species],
+    revision: Posted[Number | None] = None,
+) -> dict[str, Any]:
+    return shown_record(station.review.regraded(sample, species, revision))
 
 
 @router.post("/samples/{sample}/unpool")

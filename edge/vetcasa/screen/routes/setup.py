@@ -12,7 +12,7 @@ from vetcasa.calibration.micrometer import Scale, measure_scale
 from vetcasa.capture.images import read_image
 from vetcasa.core.errors import InputError
 from vetcasa.core.forms import FORMS
-from vetcasa.core.quantities import QUANTITIES
+from vetcasa.core.quantities import QUANTITIES, gate_value
 from vetcasa.morphology.cells import ASSAYS
 from vetcasa.profiles import Chamber, Protocol, Species
 from vetcasa.results.entered import Needed, Remark
@@ -32,14 +32,17 @@ def lab(station: StationDep, request: Request) -> dict[str, Any]:
     setup, objectives = station.setup, {}
     with suppress(InputError):  # with no camera, no scale holds
         objectives = setup.objectives(station.camera_info())
+    protocols, species = setup.protocols(), [*map(setup.species, setup.species_names())]
+    gates = [gate_value(name) for each in species for name in each.gates]
+    limited = [name for protocol in protocols for name in protocol.limits]
     return {
-        "protocols": setup.protocols(),
-        "species": [setup.species(name) for name in setup.species_names()],
+        "protocols": protocols,
+        "species": species,
         "chambers": [setup.chamber(name) for name in setup.chamber_names()],
         "usual_chamber": station.settings.chamber,
         "usual_objective": station.settings.objective,
         "objectives": objectives,
-        "quantities": QUANTITIES,
+        "quantities": {name: QUANTITIES[name] for name in (*QUANTITIES, *gates, *limited)},
         "forms": list(FORMS.values()),
         "assays": list(ASSAYS),
         "checks_due": station.daily_check.due(),

@@ -12,11 +12,15 @@ from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame
 from vetcasa.core.spans import SpanReader
 from vetcasa.core.tracks import Points
+from vetcasa.pipeline.regrading import regrade_field
 from vetcasa.pipeline.sources import replay
+from vetcasa.profiles import Species
+from vetcasa.release.assessment import assess
+from vetcasa.release.record import Record
 from vetcasa.reporting.exporting import record_picture
 from vetcasa.results.entered import Mark
 from vetcasa.results.fields.marks import without_false_tracks
-from vetcasa.results.sample import FieldEntry
+from vetcasa.results.sample import FieldEntry, Sample
 from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.bench import Bench
 from vetcasa.store import Store
@@ -37,6 +41,19 @@ class Review:
 
     def picture(self, sample: int, revision: int | None = None) -> bytes | None:
         return record_picture(self._store, self.record(sample, revision))
+
+    def regraded(self, sample: int, species: Species, revision: int | None = None) -> Record:
+        """Return what a stored sample would come to with other cut-offs. Nothing is stored.
+
+        It needs no footage, and the operator's corrections still apply.
+        """
+        record, source = self._store.get(sample, revision), f"sample {sample}"
+        if record.species is None or not record.fields:
+            raise InputError(source, "has no fields", "choose another")
+        draft = self._store.analyses.attach(Sample(**record.facts(), species=species))
+        fields = draft.measured.items()
+        measured = {n: regrade_field(field, record.species, species, source) for n, field in fields}
+        return assess(draft.changed(measured=measured))
 
     def export_labels(self, sample: int) -> bytes:
         """Return the corrected frames as a ZIP with YOLO labels, for `vetcasa train`."""

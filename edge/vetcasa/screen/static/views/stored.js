@@ -5,6 +5,7 @@ import { download, get, post, query } from "../lib/api.js";
 import { ask, askReason, dialog, showPdf } from "../lib/dialog.js";
 import { card, h, table } from "../lib/dom.js";
 import { bench, go, refresh, state } from "../lib/state.js";
+import { previewCutOffs } from "../parts/preview.js";
 import { report, sampleTitle } from "../parts/report.js";
 import { COLUMNS } from "./history.js";
 import { reviewStep } from "./review.js";
@@ -91,6 +92,7 @@ export async function storedView(context) {
           disabled: !fields.length,
           run: () => ask("Analyse the clips again", AGAIN, "Analyse", reanalyse, { note: kept, order: [] }),
         },
+        { key: "G", label: "Try cut-offs", stays: true, disabled: !fields.length, run: () => previewCutOffs(record) },
         ...(record.pooled_from.length > 0 && record.standing.state !== "superseded"
           ? [
               {

@@ -23,7 +23,7 @@ SETTINGS = 'scales = [{ objective = "10x", um_per_px = 1 }]'
 
 def whole_sample(tech: Technician) -> float:
     """From the first capture to the saved PDF, with no pause to move the stage."""
-    tech.service.start("B1", volume_ml=5)
+    tech.service.start("B1", ejaculate=str(tech.page.viewport_size["width"]), volume_ml=5)
     tech.visit("/sample", "capture")
 
     def work() -> None:

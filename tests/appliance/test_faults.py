@@ -140,6 +140,7 @@ def check(host, data):
     with Store(data) as store:
         assert store.database.value("PRAGMA integrity_check") == "ok"
         records = {each.sample: store.get(each.sample) for each in store.search(limit=10_000)}
+        changes = store.standings.since(0, limit=-1)
     told = {
         sample: (
             record.details.animal,
@@ -153,8 +154,13 @@ def check(host, data):
     assert numbers == list(range(1, len(numbers) + 1))
 
     assert sorted(host.results) == [(sample, 1) for sample in sorted(records)]
-    for (sample, _), copies in host.results.items():
-        assert copies == [json.loads(json.dumps(report(records[sample])))] * len(copies)
+    heard = [result for copies in host.results.values() for result in copies]
+    for change in changes:  # one animal comes again, which supersedes its earlier sample
+        edition = change.sample, change.standing.update
+        copies = [each for each in heard if (each["sample"], each["standing_update"]) == edition]
+        sent = report(records[change.sample].with_standing(change.standing))
+        assert copies == [json.loads(json.dumps(sent))] * max(len(copies), 1)
+    assert len({(each["sample"], each["standing_update"]) for each in heard}) == len(changes)
 
     files = sorted(data.glob("results/*/*"))
     assert [Record.model_validate_json(path.read_bytes()) for path in files] == [

@@ -7,7 +7,7 @@ from tests.motility.scenes import filmed
 from vetcasa.core.tracks import Tracks
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import load_species
-from vetcasa.reporting.drawing import LEGEND_PX, Painter, write_picture
+from vetcasa.reporting.drawing import LEGEND_PX, Painter, legend, write_picture
 from vetcasa.reporting.overlay import write_overlay
 from vetcasa.simulation import simulate_field
 
@@ -56,3 +56,11 @@ def test_the_overlay_shows_every_frame_with_little_covered(tmp_path, scene):
     assert len(images) == 30
     for image in images:
         assert 0.002 < (colourfulness(image[:-LEGEND_PX]) > 40).mean() < 0.05
+
+
+@pytest.mark.parametrize("width_px", [600, 1280])
+def test_the_legend_for_paper_is_large_and_whole(width_px):
+    ink = legend(width_px, 2, scale=2.8).min(axis=2) > 200
+    rows = np.flatnonzero(ink[: round(2.8 * LEGEND_PX)].any(axis=1))
+    assert np.ptp(rows) * 76 / 1280 > 1.8  # millimetres, when printed
+    assert not ink[:, -3:].any()

@@ -2,13 +2,17 @@
 
 import pytest
 
-from tests.screen.driving import QUICK, Technician
+from tests.screen.driving import QUICK, Service, Technician
 
 COUNTED = {"concentration_m_per_ml": 1000, "tally": {"normal": 100}}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def typed(service):
+    add_typed(service)
+
+
+def add_typed(service):
     dose = QUICK["dose"] | {"counts": "all"}
     limits = {"normal_forms_pct": {"minimum": 70}}
     service.add_protocol(QUICK | {"name": "typed", "limits": limits, "dose": dose})
@@ -81,6 +85,23 @@ def test_history_takes_a_range_of_days(tech, service):
         tech.page.fill("[name=first_day]", first)
         tech.page.fill("[name=last_day]", last)
         tech.reads(".rows", "Today" if is_found else "No sample matches")
+
+
+def test_a_correction_days_later_leaves_the_trend_in_order(browser, tmp_path):
+    with Service(tmp_path) as service:
+        add_typed(service)
+        for day in (1, 2, 3):
+            service.post("setup/clock", now=f"2031-05-0{day} 08:00", operator="op-1")
+            if day < 3:
+                passed(service, "Sire")
+        service.post("samples/1/reopen", reason="late")
+        service.post("samples/1/finish")
+        tech = Technician(browser, service)
+        tech.visit("/trend/Sire")
+        times = tech.page.locator(".time").all_inner_texts()
+        assert [time[:10] for time in times] == ["2031-05-02", "2031-05-01"]
+        assert "05-03" not in tech.page.locator("#view").text_content()
+        tech.page.close()
 
 
 def test_measuring_an_animal_again_asks_whether_it_is_another_ejaculate(tech, service):

@@ -56,10 +56,12 @@ def test_listen_saves_each_result_and_overwrites_none(link, station, cable, outb
     with link(), subprocess.Popen(command, stderr=subprocess.PIPE) as listener:
         try:
             station.add(animal="Бык"), station.add()
+            station.store.standings.note_bench(1, 2)
             until(lambda: not outbox.waiting())
         finally:
             listener.send_signal(signal.SIGINT)
         assert b"Traceback" not in listener.stderr.read()
     assert json.loads((out / "VC-1-1-1.json").read_bytes())["animal"] == "Бык"
+    assert json.loads((out / "VC-1-1-1.json").read_bytes())["standing"] == "under_correction"
     assert json.loads((out / "VC-1-2-1 (2).json").read_bytes())["sample"] == 2
     assert (out / "VC-1-2-1.json").read_text() == "from before a restore"

@@ -50,6 +50,19 @@ def test_a_result_is_repeated_ever_more_rarely_and_at_once_after_hello(mode, del
     assert [said(mode, delivery, 200).verb for _ in range(2)] == ["OK", "RESULT"]
 
 
+def test_a_spare_acknowledgement_does_not_deliver_a_change_of_standing(
+    mode, station, delivery, outbox
+):
+    ack = bytes(Line("1.1", "ACK"))
+    station.add()
+    station.store.standings.note_bench(1, 2)
+    assert [said(mode, delivery, now_s) is None for now_s in (0, 0, 3)] == [False, True, False]
+    for now_s in (3, 4):  # the host answers both copies
+        mode.hear(ack)
+        assert said(mode, delivery, now_s) is None
+    assert outbox.waiting() == 1 and b"under_correction" in said(mode, delivery, 7).body
+
+
 def test_only_its_own_acknowledgement_delivers_a_result(mode, delivery, station, outbox):
     station.add(), station.add()
     assert said(mode, delivery, 0).tag == "1.1"

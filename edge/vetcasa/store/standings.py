@@ -40,11 +40,19 @@ class Standings:
 
     def __init__(self, database: Database, journal: Journal) -> None:
         self._database, self._journal = database, journal
+        self._unlogged: dict[tuple[int, int], Standing] = {}
+        """The last family that was derived for a list. Any event that changes one logs it."""
 
     def of(self, sample: int, revision: int) -> Standing:
         """Return a stored revision's standing now."""
         with self._database.changed:
-            return self._logged(sample, revision) or self.derived(sample, revision)
+            if logged := self._logged(sample, revision):
+                return logged
+            if (sample, revision) not in self._unlogged:
+                family = self._family([sample])
+                standings = derive_standings(family.values())
+                self._unlogged = {(n, family[n].revision): standings[n] for n in family}
+            return self._unlogged.get((sample, revision)) or self.derived(sample, revision)
 
     def since(self, cursor: int, limit: int = 100) -> list[Change]:
         """Return the changes after a cursor, oldest first, each with its standing at the time."""

@@ -15,7 +15,15 @@ from tests.cli.running import BULL, PROGRAM, analyze, refusal, run
 from vetcasa.cli import progress
 from vetcasa.simulation import simulate_field
 
-FILES = {"result.json", "cells.csv", "field-1.tracks.txt", "field-1.tracks.jpg", "field-1.kept.npz"}
+FILES = {
+    "result.json",
+    "result.pdf",
+    "result.html",
+    "cells.csv",
+    "field-1.tracks.txt",
+    "field-1.tracks.jpg",
+    "field-1.kept.npz",
+}
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,12 @@ from vetcasa.capture import open_clip
 from vetcasa.capture.inputs import join_parts
 from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
+from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
 from vetcasa.reporting import begin_results
+from vetcasa.reporting.letterhead import Letterhead, read_logo
 from vetcasa.reporting.locking import holds_out
 
 
@@ -31,6 +33,8 @@ def analyze(
     state: str | None = None,
     confirm_dilution: bool = False,
     overlay: bool = False,
+    lab_name: str = "",
+    logo: AnyPath | None = None,
     morphology: bool = True,
     tracker: str = "casa",
     model: AnyPath | Networks | None = None,
@@ -50,9 +54,11 @@ def analyze(
     if out is not None:
         begin_results(Path(out))
     sample = new_sample(species, chamber, dilution, state, confirm_dilution)
+    letterhead = Letterhead(lab_name, None if logo is None else read_logo(logo))
     paths = join_parts(as_paths(inputs))
     clips = [open_clip(path, fps=fps) for path in paths]
     scales = choose_scales(paths, um_per_px, force=force_scale)
+    albums = [None if out is None else Album() for _ in clips]
     opening = nullcontext(model) if isinstance(model, Networks) else open_networks(model, backend)
     with opening as networks:
         observers = {
@@ -67,10 +73,13 @@ def analyze(
             for scale in dict.fromkeys(scales)
         }
         observations = [
-            observe_clip(observers[scale], clip, progress)
-            for clip, scale in zip(clips, scales, strict=True)
+            observe_clip(observers[scale], clip, progress, album=album)
+            for clip, scale, album in zip(clips, scales, albums, strict=True)
         ]
         method = method_of(networks, tracker)
     overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None
     fields = (measure_whole(seen, sample.species) for seen in observations)
-    return finish_sample(sample, fields, method, out, overlay_frames)
+    sights = [album.sights for album in albums if album]
+    return finish_sample(
+        sample, fields, method, out, overlay_frames, letterhead=letterhead, sights=sights
+    )

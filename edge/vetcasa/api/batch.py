@@ -22,6 +22,7 @@ from vetcasa.inference.selection import choose_backend
 from vetcasa.pipeline.workers import usable_cores
 from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import is_output
+from vetcasa.reporting.letterhead import read_logo
 from vetcasa.reporting.locking import holds_out
 from vetcasa.studies.experiments.factors import levels_of, time_axis
 from vetcasa.tracking import create_tracker
@@ -40,6 +41,8 @@ def batch(
     dilution: str | None = None,
     state: str | None = None,
     confirm_dilution: bool = False,
+    lab_name: str = "",
+    logo: AnyPath | None = None,
     tracker: str = "casa",
     model: AnyPath | None = None,
     backend: str = "auto",
@@ -79,6 +82,8 @@ def batch(
     create_tracker(tracker, fps=50, um_per_px=1)  # a wrong name is refused only once
     model, backend = None if model is None else os.fspath(model), choose_backend(backend)
     method = [VERSION, load_bundle(model).fingerprint, backend, tracker.strip().lower()]
+    logo = None if logo is None else os.fspath(logo)
+    method += [lab_name, "" if logo is None else read_logo(logo).hex()]  # they head each report
 
     def ignored(path: Path) -> bool:
         return is_output(path) or (path.is_dir() and path.resolve() == results)
@@ -96,7 +101,9 @@ def batch(
     def run(job: Job) -> BatchRow:
         worker = idle.get()
         try:
-            analyze = partial(worker.analyze, tracker=tracker, cores=threads)
+            analyze = partial(
+                worker.analyze, tracker=tracker, cores=threads, lab_name=lab_name, logo=logo
+            )
             return replace(job.run(settings, method, ignored, analyze), factors=job.sample.factors)
         finally:
             idle.put(worker)

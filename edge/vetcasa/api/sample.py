@@ -10,6 +10,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame, Observation
 from vetcasa.core.results import Method
+from vetcasa.core.sights import Sights
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import (
     GENERIC,
@@ -25,6 +26,8 @@ from vetcasa.release.assessment import assess
 from vetcasa.reporting import write_results
 from vetcasa.reporting.cells import cell_table
 from vetcasa.reporting.kept import kept_contents
+from vetcasa.reporting.letterhead import Letterhead
+from vetcasa.reporting.papers import Papers
 from vetcasa.results.concentration import ejaculate_range
 from vetcasa.results.entered import STATES, UNNAMED
 from vetcasa.results.sample import FieldEntry, Sample
@@ -73,6 +76,8 @@ def finish_sample(
     overlay_frames: Sequence[Iterable[Frame]] | None = None,
     *,
     drawn: bool = True,
+    letterhead: Letterhead = Letterhead(),  # noqa: B008
+    sights: Sequence[Sights] = (),
 ) -> Result:
     """Add the fields, assess the sample, and write its result to `out`."""
     for field in fields:
@@ -80,7 +85,8 @@ def finish_sample(
         name = Path(seen.source).name
         entry = FieldEntry(source=name, um_per_px=seen.um_per_px, fps=seen.fps, method=method)
         sample = sample.with_field(entry, field)
-    result = assess(sample).result
+    record = assess(sample)
+    result = record.result
     assert result is not None
     if out is not None:
         write_results(
@@ -90,6 +96,7 @@ def finish_sample(
             overlay_frames=overlay_frames,
             kept=kept_contents(sample, method, result),
             drawn=drawn,
+            papers=Papers(record, letterhead, sights) if drawn else None,
         )
     counted = {each.field: sample.measured[each.field] for each in result.fields}
     return Result.of(result, cell_table(counted, sample.species.gates), counted)

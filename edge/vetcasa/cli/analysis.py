@@ -32,6 +32,8 @@ def analyze(
     overlay: Annotated[
         bool, typer.Option("--overlay", help="Also write each field as a video with its tracks.")
     ] = False,
+    lab_name: options.LabName = "",
+    logo: options.Logo = None,
     morphology: Annotated[
         bool, typer.Option(help="At high magnification, propose a verdict on each track's head.")
     ] = True,
@@ -53,6 +55,8 @@ def analyze(
             state=state,
             confirm_dilution=confirm_dilution,
             overlay=overlay,
+            lab_name=lab_name,
+            logo=logo,
             morphology=morphology,
             tracker=tracker,
             model=model,

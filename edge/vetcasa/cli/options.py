@@ -44,6 +44,8 @@ Time = Annotated[
 Subpopulations = Annotated[
     int | None, Option(metavar="N", help="How many to fit; by default, what fits best of 2 to 5.")
 ]
+LabName = Annotated[str, Option(metavar="TEXT", help="The laboratory's name, for the report.")]
+Logo = Annotated[Path | None, Option(metavar="PICTURE", help="Its logo, as PNG or JPEG.")]
 Tracker = Annotated[str, Option(metavar="NAME", help="casa, sort, botsort, ocsort or trackevd.")]
 Model = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model bundle, in place of the built-in one.")

@@ -18,6 +18,7 @@ from vetcasa.core.registration import Places, Registration
 from vetcasa.core.tracks import Tracks
 from vetcasa.detection import Detector, Judge
 from vetcasa.morphology.live import HeadVoter, resolves_heads
+from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.networks import Networks
 from vetcasa.pipeline.objects import ObjectLog
 from vetcasa.pipeline.workers import map_in_order, usable_cores
@@ -77,11 +78,12 @@ class Observer:
         fps: float,
         progress: Callable[[int], None] | None = None,
         objects: ObjectLog | None = None,
+        album: Album | None = None,
     ) -> Observation:
         """Track one field, on those of its frames that are fit to measure.
 
         `progress` gets the frames done. `objects` keeps all that was found, and then no frame is
-        left out.
+        left out. `album` keeps what the result's page shows.
         """
         frames = skip_black_start(frames)
         start = list(islice(frames, 2))
@@ -104,6 +106,8 @@ class Observer:
                 distinct.append(frame.index)
                 if progress:
                     progress(frame.index + 1)
+                if album:
+                    album.offer(frame)
                 yield frame, found
 
         scale = {"fps": fps, "um_per_px": self._um_per_px}
@@ -123,11 +127,15 @@ class Observer:
                     voter.observe(frame, heads.xywh[:, :2], ids)
                 if objects:
                     objects.add_frame(frame.index, found, ids)
+                if album:
+                    album.add(frame, found, starts_over=registered.starts_over)
 
         tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
         sperm, census = judge.verdict(tracks)
         if objects:
             objects.add_tracks(tracks, sperm, window, registration.frame_indices, frames_read)
+        if album:
+            album.finish(tracks, sperm)
         return Observation(
             source=source,
             tracks=_placed(sperm, window, registration),

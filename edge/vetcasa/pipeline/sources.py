@@ -9,6 +9,7 @@ from pathlib import Path
 from vetcasa import capture
 from vetcasa.capture import Clip
 from vetcasa.core.records import Detections, Frame, Observation
+from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.objects import ObjectLog
 from vetcasa.pipeline.observing import Observer
 
@@ -23,6 +24,7 @@ def observe_clip(
     clip: Clip,
     progress: Progress | None = None,
     objects: ObjectLog | None = None,
+    album: Album | None = None,
 ) -> Observation:
     split = capture.deinterlaced(clip)
 
@@ -32,7 +34,12 @@ def observe_clip(
 
     with closing(split.frames()) as frames:
         observation = observer.clip(
-            frames, source=str(clip.path), fps=split.fps, progress=report, objects=objects
+            frames,
+            source=str(clip.path),
+            fps=split.fps,
+            progress=report,
+            objects=objects,
+            album=album,
         )
     return replace(observation, deinterlaced=split is not clip)
 

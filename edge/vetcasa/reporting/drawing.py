@@ -1,18 +1,18 @@
 """The picture of a field's tracks. Rings go round the heads, and no line is drawn over one."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.measures import Grade, MeasuredField, is_motile
-from vetcasa.core.notices import TOTAL_MOTILITY, withheld_by
+from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Pixels
 from vetcasa.core.spans import SpanReader
 from vetcasa.core.tracks import Points
 from vetcasa.imaging import normalise
+from vetcasa.reporting.kinds import point_kinds
 
 Image = NDArray[np.uint8]
 
@@ -31,18 +31,6 @@ PAPER_LEGEND = 2.8
 """Enlarges the legend of the least picture to about 7 points, when it is printed 76 mm wide."""
 SHIFT = 4
 """OpenCV's bits of sub-pixel position."""
-
-
-def point_kinds(field: MeasuredField) -> Callable[[Points], NDArray[np.integer]]:
-    """Return a look-up of what each point's cell was doing then, as a position in `COLOURS`."""
-    windows = field.motility.windows
-    keys = _keys(windows["track"], windows["first_frame"])
-    graded = windows["grade"] != Grade.UNGRADED
-    graded &= TOTAL_MOTILITY not in withheld_by(field.notices)
-    kinds = np.select([~graded, windows["progressive"], is_motile(windows)], [3, 0, 1], 2)
-    return lambda points: kinds[
-        np.searchsorted(keys, _keys(points["track"], points["frame"]), side="right") - 1
-    ]
 
 
 class Painter:
@@ -116,10 +104,6 @@ def encode_jpeg(image: Image, quality: int = 90) -> bytes:
     sharp_colour = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
     encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality, *sharp_colour])[1]
     return encoded.tobytes()
-
-
-def _keys(tracks: NDArray[np.int32], frames: NDArray[np.int32]) -> NDArray[np.int64]:
-    return (tracks.astype(np.int64) << 32) + frames
 
 
 def legend(

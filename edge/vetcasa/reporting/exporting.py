@@ -9,6 +9,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.release.record import Record
 from vetcasa.reporting.daily import CsvSettings, daily_csv
+from vetcasa.reporting.letterhead import Letterhead
 from vetcasa.results.fields.marks import without_false_tracks
 from vetcasa.store import Store
 from vetcasa.store.database import DamagedError
@@ -50,11 +51,25 @@ def write_export(path: Path, store: Store, samples: Sequence[int], *, decimal_co
         else:
             from vetcasa.reporting.sheet import sample_pdf
 
-            record, lab_name = store.get(samples[0]), store.database.state("lab_name") or ""
-            file.write(sample_pdf(record, lab_name=lab_name, picture=record_picture(store, record)))
+            record, head = store.get(samples[0]), _kept_letterhead(store)
+            picture = record_picture(store, record)
+            file.write(sample_pdf(record, lab_name=head.lab_name, logo=head.logo, picture=picture))
     if damage:
         cause = f"{damage[0].cause}, and {path.name} lacks {len(damage):,} of its samples"
         raise DamagedError(damage[0].source, cause, damage[0].remedy)
+
+
+def keep_letterhead(store: Store, letterhead: Letterhead) -> None:
+    """Note the letterhead in the store, for reports that are made without the service."""
+    if _kept_letterhead(store) != letterhead:
+        with store.database.transaction():
+            store.database.set_state("lab_name", letterhead.lab_name)
+            store.database.set_state("logo", letterhead.logo.hex() if letterhead.logo else None)
+
+
+def _kept_letterhead(store: Store) -> Letterhead:
+    name, logo = map(store.database.state, ("lab_name", "logo"))
+    return Letterhead(name or "", bytes.fromhex(logo) if logo else None)
 
 
 def record_picture(store: Store, record: Record) -> bytes | None:

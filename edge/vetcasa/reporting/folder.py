@@ -15,9 +15,12 @@ from vetcasa.formats.kept import write_kept
 from vetcasa.formats.mot import write_tracks
 from vetcasa.profiles import Species
 from vetcasa.reporting.cells import write_cells
+from vetcasa.reporting.papers import Papers
 
 RESULT = "result.json"
 CELLS = "cells.csv"
+PDF, PAGE = "result.pdf", "result.html"
+_SIGNATURES = {PDF: b"/Creator (vetcasa)", PAGE: b'<meta name="generator" content="vetcasa">'}
 _FIELD_FILE = re.compile(r"field-\d+\.(tracks\.txt|tracks\.jpg|overlay\.mp4|kept\.npz)")
 
 
@@ -34,11 +37,11 @@ def check_writable(out: Path) -> None:
 def begin_results(out: Path) -> None:
     """Withdraw an earlier result, so that a run which fails leaves none looking current."""
     check_writable(out)
-    earlier = out / RESULT
-    if earlier.exists():
-        if _is_foreign(earlier):
-            raise InputError(earlier, "was not written by vetcasa", "choose another --out")
-        earlier.unlink()
+    for earlier in (out / name for name in (RESULT, PDF, PAGE)):
+        if earlier.exists():
+            if _is_foreign(earlier):
+                raise InputError(earlier, "was not written by vetcasa", "choose another --out")
+            earlier.unlink()
 
 
 def write_results(
@@ -49,11 +52,13 @@ def write_results(
     overlay_frames: Sequence[Iterable[Frame]] | None = None,
     kept: Sequence[object] = (),
     drawn: bool = True,
+    papers: Papers | None = None,
 ) -> None:
     """Write every file whole, and result.json last.
 
     `fields`, `overlay_frames` and `kept` have an item for each input. One that is left out gets
-    only its kept file. Unless `drawn`, so does every field.
+    only its kept file. Unless `drawn`, so does every field. With `papers`, the result gets its
+    page, and its PDF if it was filmed.
     """
     sources = [Path(field.observation.source) for field in fields]
     check_not_input(out / CELLS, sources)
@@ -83,19 +88,28 @@ def write_results(
                 write_overlay(scratch, field, overlay_frames[number - 1])
     with replacing(out / CELLS) as scratch:
         write_cells(scratch, counted, Species.model_validate(result.species).gates)
+    if papers:
+        with replacing(out / PAGE) as scratch:
+            scratch.write_bytes(papers.page(counted, out / CELLS))
+    if papers and filmed:
+        picture = (out / f"field-{filmed[0][0]}.tracks.jpg").read_bytes()
+        with replacing(out / PDF) as scratch:
+            scratch.write_bytes(papers.pdf(picture))
     with replacing(out / RESULT) as scratch:
         scratch.write_text(result.to_json(), encoding="utf-8")
 
 
 def is_output(path: Path) -> bool:
     """Tell whether an analysis wrote this file, as results may lie among the recordings."""
-    return path.name in (RESULT, CELLS) or bool(_FIELD_FILE.fullmatch(path.name))
+    return path.name in (RESULT, CELLS, PDF, PAGE) or bool(_FIELD_FILE.fullmatch(path.name))
 
 
 def _is_foreign(path: Path) -> bool:
-    """Whether it is another program's JSON. Text that does not parse is a damaged result."""
+    """Whether it is another program's file. JSON that does not parse is a damaged result."""
     if path.is_dir():
         return True
+    if signature := _SIGNATURES.get(path.name):
+        return (content := path.read_bytes()) != b"" and signature not in content
     try:
         content = json.loads(path.read_bytes())
     except ValueError:

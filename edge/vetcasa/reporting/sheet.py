@@ -29,25 +29,30 @@ from vetcasa.results.fields.histograms import BIN_UM_S
 MARGIN = 15 * mm
 WIDTH = A4[0] - 2 * MARGIN
 PICTURE_WIDTH, PICTURE_HEIGHT = 76 * mm, 62 * mm
+LOGO_SIZE = 39 * mm, 13 * mm
+MAX_FIELD_ROWS = 12
 _GOOD, _DOUBTFUL, _BAD = map(colors.HexColor, ("#dcf0dc", "#fdf0cd", "#f9d9d6"))
 _TINTS = {"PASS": _GOOD, "SATISFACTORY": _GOOD, "FAIL": _BAD, "UNSATISFACTORY": _BAD}
 
 
-def sample_pdf(record: Record, *, lab_name: str, picture: bytes | None = None) -> bytes:
-    """Return the one-page report. `picture` is a JPEG."""
+def sample_pdf(
+    record: Record, *, lab_name: str, logo: bytes | None = None, picture: bytes | None = None
+) -> bytes:
+    """Return the one-page report. `logo` and `picture` are JPEGs."""
     file, standing = io.BytesIO(), record.standing and wording.standing_name(record.standing)
     with page(file, A4, wording.identity(record)) as canvas:
         side = [*_picture(picture), *(_Histogram(*item) for item in record.histograms.items())]
         content = [
-            _heading(record, lab_name),
+            _heading(record, lab_name, logo),
             *_facts(wording.sample_facts(record) | {"Standing": standing}, 2, 9.5),
             Spacer(0, 5),
             *_standing(record),
-            _verdict(record),
+            *([] if wording.is_from_files(record) else [_verdict(record)]),
             Spacer(0, 6),
             table([[_values(record) or "", side or ""]], [WIDTH - PICTURE_WIDTH, PICTURE_WIDTH]),
             *_doses(record),
             *_section("Warnings", [*map(text, wording.warnings(record))]),
+            *_section("Fields", _fields(record)),
             *_section("Remarks", _facts(wording.remarks(record), 1, 8.5)),
             *_section("Settings", _facts(wording.settings(record), 2, 7.5)),
         ]
@@ -56,7 +61,7 @@ def sample_pdf(record: Record, *, lab_name: str, picture: bytes | None = None) -
     return file.getvalue()
 
 
-def _heading(record: Record, lab_name: str) -> Flowable:
+def _heading(record: Record, lab_name: str, logo: bytes | None) -> Flowable:
     is_exam = record.protocol.kind == "soundness"
     title = "Breeding soundness examination" if is_exam else "Semen analysis"
     right = [
@@ -64,7 +69,13 @@ def _heading(record: Record, lab_name: str) -> Flowable:
         text(wording.identity(record), 9.5, alignment=TA_RIGHT),
     ]
     rule = [("LINEBELOW", (0, 0), (-1, 0), 1, colors.black), ("BOTTOMPADDING", (0, 0), (-1, 0), 5)]
-    heading = table([[text(lab_name, 16, bold=True), right]], [0.6 * WIDTH, 0.4 * WIDTH], *rule)
+    cells: list[object] = [text(lab_name, 16, bold=True), right]
+    widths = [0.6 * WIDTH, 0.4 * WIDTH]
+    if logo:
+        image = Image(io.BytesIO(logo), *LOGO_SIZE, "proportional")
+        width = image.wrap(*LOGO_SIZE)[0] + 3 * mm
+        cells, widths = [image, *cells], [width, widths[0] - width, widths[1]]
+    heading = table([cells], widths, ("VALIGN", (0, 0), (-1, 0), "MIDDLE"), *rule)
     heading.spaceAfter = 4
     return heading
 
@@ -147,6 +158,21 @@ def _values(record: Record) -> list[Flowable]:
     return [table(rows, widths, *style, *bold)] if record.values else []
 
 
+def _fields(record: Record) -> list[Flowable]:
+    if not (rows := wording.field_rows(record)):
+        return []
+    shown = [[number, text(name, 7.5), *rest] for number, name, *rest in rows[: 1 + MAX_FIELD_ROWS]]
+    style = [
+        ("FONT", (0, 0), (-1, -1), REGULAR, 7.5, 9),
+        ("ALIGN", (2, 0), (-1, -1), "RIGHT"),
+        ("LINEBELOW", (0, 0), (-1, -1), 0.3, RULE),
+    ]
+    more = len(rows) - len(shown)
+    note = text(f"And {more} more, which the result's JSON lists.", 7.5, textColor=GREY)
+    widths = [width * mm for width in (9, 47, 22, 21, 19, 19, 23, 20)]
+    return [table(shown, widths, *style), *[note] * bool(more)]
+
+
 def _picture(jpeg: bytes | None) -> Iterator[Flowable]:
     if jpeg:
         yield Image(io.BytesIO(jpeg), PICTURE_WIDTH, PICTURE_HEIGHT, "proportional", hAlign="LEFT")
@@ -192,8 +218,12 @@ def _foot(canvas: Canvas, record: Record, lab_name: str) -> None:
         canvas.line(MARGIN + left * WIDTH, MARGIN + 8 * mm, MARGIN + right * WIDTH, MARGIN + 8 * mm)
         canvas.drawString(MARGIN + left * WIDTH, MARGIN + 5 * mm, label)
     version = f", vetcasa {record.result.vetcasa_version}" if record.result else ""
-    made_by = f"{wording.identity(record)}. Analyzer {record.analyzer}{version}."
-    typed = lab_name + record.model_dump_json(include={"details", "entries", "pooled_from"})
+    analyzer = (
+        "Analysed from files" if wording.is_from_files(record) else f"Analyzer {record.analyzer}"
+    )
+    made_by = f"{wording.identity(record)}. {analyzer}{version}."
+    typed = lab_name + "".join(field.source for field in record.fields)
+    typed += record.model_dump_json(include={"details", "entries", "pooled_from"})
     if "[U+" in printable(typed):
         made_by += " [U+…] is the Unicode number of a character that this report's font lacks."
     fit(canvas, [text(made_by, 7, textColor=GREY)], (MARGIN, MARGIN - 2 * mm, WIDTH, 4 * mm))

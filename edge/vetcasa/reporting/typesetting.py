@@ -5,9 +5,9 @@ import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 from reportlab import rl_config
 from reportlab.lib import colors
@@ -63,7 +63,7 @@ def text(words: str, size_pt: float = BODY_PT, *, bold: bool = False, **style: A
     """Make a paragraph of plain text, which is never read as markup."""
     font = BOLD if bold else REGULAR
     look = ParagraphStyle("", fontName=font, fontSize=size_pt, leading=1.22 * size_pt, **style)
-    return Paragraph(escape(printable(words)), look)
+    return Paragraph(escape(printable(words), quote=False), look)
 
 
 def table(rows: Sequence[list[Any]], widths_pt: Sequence[float], *style: Any) -> Table:

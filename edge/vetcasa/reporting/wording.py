@@ -1,11 +1,14 @@
 """A record in words, for the report and the label."""
 
+from pathlib import PurePath
+
 from vetcasa.core.forms import FORMS, NORMAL
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
+from vetcasa.core.results import ESTIMATES, quantities_of
 from vetcasa.profiles import Gate
 from vetcasa.release.record import Record, Standing
-from vetcasa.reporting.summary import warning_texts
+from vetcasa.reporting.summary import head_length, warning_texts
 from vetcasa.results.values import Value
 
 Facts = dict[str, object]
@@ -37,7 +40,16 @@ def overruled(record: Record) -> bool:
     return bool(standing and standing.reason and record.verdict and standing.state != "test_only")
 
 
+def is_from_files(record: Record) -> bool:
+    """Tell whether a command made it from files, so that it has no number, animal or date."""
+    return record.sample == 0
+
+
 def identity(record: Record) -> str:
+    if is_from_files(record) and record.result:
+        first, *others = (PurePath(field.source) for field in record.result.fields)
+        name = f"{first.parent.name}/{first.name}".lstrip("/") if others else first.name
+        return _text(name) + f" and {len(others)} more" * bool(others)
     kind = "Pool" if record.pooled_from else "Sample"
     return f"{kind} {record.sample}, revision {record.revision}"
 
@@ -117,6 +129,8 @@ def warnings(record: Record) -> list[str]:
 
 def sample_facts(record: Record) -> Facts:
     details, exam = record.details, record.entries.exam
+    if is_from_files(record):
+        return {"Species": species(record)}
     facts: Facts = {
         "Animal": details.animal,
         "Ejaculate": details.ejaculate,
@@ -169,7 +183,7 @@ def settings(record: Record) -> Facts:
     liquid = record.entries.concentration_drawn_from
     count_from = record.entries.concentration_source, liquid and f"{liquid} semen"
     facts: Facts = {
-        "Protocol": record.protocol.name,
+        "Protocol": not is_from_files(record) and record.protocol.name,
         "Count from": is_entered and ", ".join(filter(None, count_from)),
         "Drawn from": details.drawn_from and f"{details.drawn_from} semen",
         "Stage": _span(stage_c or [c for c in [details.stage_c] if c is not None], "°C"),
@@ -189,6 +203,7 @@ def settings(record: Record) -> Facts:
         "Fields": f"{len(result.fields)}, {result.frames:,} frames",
         "Frame rate": result.fps and f"{result.fps:.4g} fps",
         "Scale": result.um_per_px and f"{result.um_per_px:.4g} µm/px",
+        "Head length": result.measured_head_length_um and head_length(result),
         "Chamber": chamber
         and f"{chamber.name}, {chamber.depth_um:g} µm, × {chamber.correction_factor:g}",
         "Dilution": result.dilution and f"{result.dilution} (semen + diluent){confirmed}",
@@ -196,6 +211,39 @@ def settings(record: Record) -> Facts:
         "Progressive": _gate(gates.progressive),
         "Model": model and f"{model.name} {model.variant} {model.sha256[:8]}, {result.tracker}",
     }
+
+
+def field_rows(record: Record) -> list[list[str]]:
+    """Return a table of the fields that count, with its headings; none without a result."""
+    if record.result is None:
+        return []
+    shown = [QUANTITIES[name] for name in (*ESTIMATES, "vap_um_s")]
+    headings = ["Million/mL", "Motile, %", "Progressive, %", "VAP, µm/s"]
+    rows = [["Field", "Source", "Frames used", "Cells a frame", *headings]]
+    for field in record.result.fields:
+        values, used = quantities_of(vars(field)), field.frames_used
+        if record.result.concentration_m_per_ml is None:  # then no field's may pass for it
+            values[CONCENTRATION] = None
+        rows.append(
+            [
+                str(field.field),
+                _text(PurePath(field.source).name),
+                f"{field.frames:,}" if used is None else f"{used:,} of {field.frames:,}",
+                "–" if field.cells_per_frame is None else f"{field.cells_per_frame:,.1f}",
+                *(
+                    "–"
+                    if (value := values[each.name]) is None
+                    else each.number(each.rounded(value))
+                    for each in shown
+                ),
+            ]
+        )
+    return rows
+
+
+def _text(file_name: str) -> str:
+    """A name that is not UTF-8 holds stray bytes, which no paper can."""
+    return file_name.encode(errors="replace").decode()
 
 
 def _span(values: list[float], unit: str) -> str:

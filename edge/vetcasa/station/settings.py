@@ -21,6 +21,7 @@ class ConfiguredScale(UserInput):
 class StationSettings(UserInput):
     analyzer: Needed | None = None
     lab_name: Text = ""
+    logo: Path | None = None
     model: Path | None = None
     backend: str = "auto"
     tracker: str = "casa"

@@ -14,6 +14,8 @@ from vetcasa.pipeline.networks import Networks
 from vetcasa.release.assessment import assess
 from vetcasa.release.pools import pool_ejaculates
 from vetcasa.release.record import Record
+from vetcasa.reporting.exporting import keep_letterhead
+from vetcasa.reporting.letterhead import Letterhead, read_logo
 from vetcasa.results.capture_warnings import check_clock
 from vetcasa.results.entered import REMARK_CHARS, Details, Entries, Mark, as_reason
 from vetcasa.results.fields.marks import check_marks
@@ -51,9 +53,9 @@ class Station:
     ) -> None:
         self.settings, self.store, self.camera = settings, store, camera
         self.lab_name = settings.lab_name
-        if store.database.state("lab_name") != self.lab_name:  # for reports made without us
-            with suppress(UnavailableError):
-                store.database.set_state("lab_name", self.lab_name)
+        self.logo = read_logo(settings.logo) if settings.logo else None
+        with suppress(UnavailableError):
+            keep_letterhead(store, Letterhead(self.lab_name, self.logo))
         self.setup = Setup(store.journal, settings.chamber)
         self.setup.check_field_s = camera.check_can_film
         self._builder = SampleBuilder(settings, store, self.setup)

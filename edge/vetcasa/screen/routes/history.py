@@ -60,7 +60,7 @@ def report(station: StationDep, sample: Number, revision: Number | None = None) 
 
     record = station.store.get(sample, revision)
     picture = station.review.picture(sample, record.revision)
-    content = sample_pdf(record, lab_name=station.lab_name, picture=picture)
+    content = sample_pdf(record, lab_name=station.lab_name, logo=station.logo, picture=picture)
     return attachment(content, f"{record_stem(record)}.pdf", "application/pdf")
 
 

@@ -11,7 +11,8 @@ from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.imaging import normalise
 from vetcasa.reporting.cells import COLUMNS, cell_rows
-from vetcasa.reporting.drawing import COLOURS, point_kinds
+from vetcasa.reporting.drawing import COLOURS
+from vetcasa.reporting.kinds import point_kinds
 from vetcasa.results.entered import Mark, Remark
 from vetcasa.screen.pictures import MEDIA_TYPE, Width, packet
 from vetcasa.screen.routes.common import Number, Posted, Seen, StationDep, StrictRoute, attachment

@@ -61,7 +61,7 @@ def test_the_labs_table_gives_the_same_however_it_is_saved(ours, tmp_path):
     expected = values(table(tmp_path / "plain.csv", THEIRS))
     own = {"Ejakulat-Nr.": "sample", "Motilität (%)": TOTAL, "Dichte": CONCENTRATION}
     rows = [f"{name};{motile} %;{count};x".replace(".", ",") for name, motile, count in THEIRS]
-    text = "\r\n".join(["Labor Nord;;;", "", ";".join([*own, "Wer"]), *rows, ";;;"])
+    text = "\r\n".join(["Labor Nord;;;", "", ";".join([*own, "Wer"]), ";%;Mio./ml;", *rows, ";;;"])
     (tmp_path / "german.csv").write_text(text, encoding="utf-8-sig")
     assert values(tmp_path / "german.csv", columns=own) == expected
     book = openpyxl.Workbook()

@@ -11,6 +11,10 @@ from vetcasa.core.limits import check_file_size
 from vetcasa.formats.tables import TableRow
 
 _MARKED = re.compile(r"-?(\d*)([.,])(\d+)(?![\d.,])")
+_GROUPED = re.compile(
+    r"[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|[ '\u2019]\d{3}(?:[.,]\d+)?)(?![\d.,])"
+)
+"""Thousands that can be nothing else: 1,250.5, 1.250,5 and 1 250."""
 _MISSING = re.compile(r"[-–—.?]*|#?n[/.]?[ad]\.?|nan|none|null", re.I)
 
 
@@ -41,7 +45,10 @@ class Numbers:
             return float(cell.text.replace(",", "."))
         if _MISSING.fullmatch(cell.text):
             return math.nan
-        if self._mark and self._mark in cell.text:
+        if match := _GROUPED.match(cell.text):
+            plain = re.sub(r"\D", "", cell.text[: match.end()], count=1) + cell.text[match.end() :]
+            row = replace(row, cells={key: cell._replace(text=plain)})
+        elif self._mark and self._mark in cell.text:
             row = replace(row, cells={key: cell._replace(is_number=True)})
         return row.number(key, unit)
 

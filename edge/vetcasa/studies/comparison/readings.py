@@ -78,7 +78,8 @@ def read_reference(path: Path, columns: Mapping[str, str]) -> Readings:
             raise InputError(path, f"has no column headed {heading}", f"use one of {found}")
     numbers = _numbers(table)
     unknown = [heading for heading, key in table.columns if heading and not key]
-    return Readings([_reading(row, SAMPLE, numbers) for row in table.rows], unknown)
+    rows = table.rows[1:] if table.rows and _holds_units(table.rows[0]) else table.rows
+    return Readings([_reading(row, SAMPLE, numbers) for row in rows], unknown)
 
 
 def read_ours(
@@ -124,6 +125,11 @@ def _table(path: Path, keys: Mapping[str, str], needed: str) -> Table:
 
 def _is_value(key: str | None) -> bool:
     return bool(key and (key in QUANTITIES or gate_of(key)))
+
+
+def _holds_units(row: TableRow) -> bool:
+    texts = "".join(cell.text for key, cell in row.cells.items() if _is_value(key))
+    return bool(re.search(r"%|/(ml|s)", texts, re.I)) and not re.search(r"\d", texts)
 
 
 def _most(name: str) -> float:

@@ -29,7 +29,9 @@ def read_design(path: Path) -> dict[str, DesignRow]:
     keys = {plain_heading(heading): key or heading for heading, key in columns if heading}
     rows: dict[str, DesignRow] = {}
     for row in read_table(str(path), content, keys, "sample", **limits).rows:
-        cells = {key: row.text(key) for key in row.cells}
+        cells = {
+            key: row.text(key) for key, cell in row.cells.items() if cell.text.lower() != "n/a"
+        }
         if not (sample := cells.pop("sample", "")):
             raise InputError(row.source, "names no sample", "fill it in, or remove the line")
         if sample_key(sample) in rows:

@@ -102,6 +102,17 @@ def test_a_table_that_would_mislead_is_refused(rows, flags, said, ours, tmp_path
     assert said in refusal(capfd, "compare", ours, theirs, *flags, "--out", tmp_path / "out")
 
 
+def test_the_benchs_revisions_and_retests_are_no_replicates(tmp_path):
+    head = f"sample,revision,ejaculate,retest_of,{TOTAL}"
+    rows = [(1, 2, "E1", "", 70), (1, 1, "E1", "", 20), (2, 1, "E1", "", 74)]
+    theirs = table(tmp_path / "lab.csv", [("E1", 71)], f"sample,{TOTAL}")
+    found = vetcasa.compare(table(tmp_path / "day.csv", rows, head), theirs, pair_by="ejaculate")
+    assert found["values"][TOTAL]["bias"] == 1
+    ours = table(tmp_path / "day.csv", [*rows, (3, 1, "E1", 2, 40)], head)
+    with pytest.raises(vetcasa.InputError, match="both E1, and differ in retest_of"):
+        vetcasa.compare(ours, theirs, pair_by="ejaculate")
+
+
 def test_one_mistyped_dilution_is_named_and_gives_no_factor(ours, tmp_path):
     theirs = table(tmp_path / "lab.csv", [*THEIRS, ("E", 88, 4000)])
     fit = vetcasa.compare(ours, theirs, chamber="leja-20")["fits"]["chamber"]

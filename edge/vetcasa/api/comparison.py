@@ -86,7 +86,7 @@ def compare(
         "pairs": len(matched),
         "protocol": rules and rules.name,
         "values": {n: pairs.agreement(n, each, limits.get(n)) for n, each in paired.items()},
-        "verdicts": pairs.compare_verdicts(matched, limits),
+        "verdicts": pairs.compare_verdicts(matched, limits) if theirs else None,
         "fits": {
             kind: fit
             and fit.figures | {"profile": fit.profile and PROFILES[kind], "reason": fit.reason}

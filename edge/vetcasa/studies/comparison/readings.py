@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from vetcasa.core.errors import InputError
@@ -17,8 +18,9 @@ MAX_ROWS = 20_000
 SAMPLE, VERDICT = "sample", "verdict"
 
 _CHAMBER_NUMBERS = ("chamber_depth_um", "chamber_factor")
-_OUR_WORDS = ("concentration_origin", "species", "protocol", "chamber")
-_OURS = (*_OUR_WORDS, *_CHAMBER_NUMBERS, MEASURED_CONCENTRATION, "revision", "analyzer")
+_IDENTITY = ("analyzer", "animal", "ejaculate", "state", "retest_of", "pooled_from")
+_OUR_WORDS = ("concentration_origin", "species", "protocol", "chamber", *_IDENTITY)
+_OURS = (*_OUR_WORDS, *_CHAMBER_NUMBERS, MEASURED_CONCENTRATION, "revision")
 _PASSES = {
     **dict.fromkeys(("pass", "passed", "ok", "accept", "accepted", "satisfactory", "yes"), True),
     **dict.fromkeys(("fail", "failed", "reject", "rejected", "unsatisfactory", "no"), False),
@@ -106,7 +108,20 @@ def read_ours(
         chamber = (depth_um, factor) if depth_um > 0 and factor > 0 else None
         name = row.text(SAMPLE) if SAMPLE in row.cells else ""
         measured.append(replace(reading, name=name, words=words, chamber=chamber))
-    return Readings(measured, []), Readings(entered, [])
+    ours = Readings(measured, [])
+    for first, *others in ours.by_sample().values():
+        _check_replicates(path, first, others)
+    return ours, Readings(entered, [])
+
+
+def _check_replicates(path: Path, first: Reading, others: list[Reading]) -> None:
+    """Rows are averaged by their name, so they must be of one semen."""
+    for other, key in product(others if first.sample else (), _IDENTITY):
+        if len({(row.words or {}).get(key, "").casefold() for row in (first, other)}) > 1:
+            cause = (
+                f"lines {first.line} and {other.line} are both {first.sample}, and differ in {key}"
+            )
+            raise InputError(path, cause, "remove one, or choose another column with --pair-by")
 
 
 def _usual_keys() -> dict[str, str]:

@@ -39,6 +39,7 @@ def folder(tmp_path_factory):
         write_video(folder / f"{name}.avi", frames, 60, "ffv1")
     Image.new("RGBA", (900, 200), (0, 120, 0, 200)).save(folder / "logo.png")
     clips, head = sorted(folder.glob("*.avi")), ["--lab-name", LAB, "--logo", folder / "logo.png"]
+    head += ["--breed", "Angus", "--viability", 77]
     analyze(folder / "out", *clips, *BULL, *head)
     return folder
 
@@ -111,6 +112,7 @@ def test_the_pdf_has_each_fields_values_and_invents_no_identity(folder):
     second = json.loads((folder / "out/result.json").read_text())["fields"][1]
     assert f"2 plain.avi 60 of 60 {second['cells_per_frame']:.1f} – " in words
     assert "the species has 9.5 µm" in words
+    assert "Breed Angus" in words and "Viable (entered) 77.0" in words
     assert not re.search("unnamed|Sample 0|fresh|Collected", words)
 
 

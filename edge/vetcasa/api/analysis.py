@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
 from vetcasa.api.result import Result
-from vetcasa.api.sample import finish_sample, measure_whole, new_sample
+from vetcasa.api.sample import finish_sample, measure_whole, new_sample, with_stated
 from vetcasa.capture import open_clip
 from vetcasa.capture.inputs import join_parts
 from vetcasa.capture.scales import choose_scales
@@ -33,6 +33,9 @@ def analyze(
     state: str | None = None,
     confirm_dilution: bool = False,
     overlay: bool = False,
+    breed: str = "",
+    collection_time: str = "",
+    viability: float | None = None,
     lab_name: str = "",
     logo: AnyPath | None = None,
     morphology: bool = True,
@@ -54,6 +57,7 @@ def analyze(
     if out is not None:
         begin_results(Path(out))
     sample = new_sample(species, chamber, dilution, state, confirm_dilution)
+    sample = with_stated(sample, breed, collection_time, viability)
     letterhead = Letterhead(lab_name, None if logo is None else read_logo(logo))
     paths = join_parts(as_paths(inputs))
     clips = [open_clip(path, fps=fps) for path in paths]

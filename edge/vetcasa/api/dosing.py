@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from vetcasa import profiles
 from vetcasa.core.errors import InputError
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
-from vetcasa.core.quantities import NORMAL_FORMS
+from vetcasa.core.quantities import NORMAL_FORMS, VIABLE
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import describe_fault
 from vetcasa.core.text import read_text
@@ -39,12 +39,14 @@ class DoseRequest(BaseModel):
     motility: Percentage
     progressive: Percentage
     normal: Percentage
+    viability: Percentage
     extender_added_ml: float | None
     drawn_from: Literal["raw", "extended"] | None
     dose_millions: float | None = Field(ge=0.1, le=100_000)
     dose_ml: float | None = Field(ge=0.01, le=1000)
     counts: Literal["all", "motile", "progressive"] | None
     freeze_survival: float | None = Field(gt=1, le=100)
+    min_extender_ratio: float | None = Field(ge=0, le=100)
     confirm_dilution: bool
     confirm_volume: bool
 
@@ -54,7 +56,7 @@ class DoseRequest(BaseModel):
             request = cls.model_validate(options)
         except ValidationError as error:
             raise _refusal(error) from error
-        for name in ("motility", "progressive", "normal"):
+        for name in ("motility", "progressive", "normal", "viability"):
             if 0 < (options[name] or 0) < 1:
                 raise InputError(f"--{name}", "is in percent", "write 80 for 0.8")
         if request.motility is not None and (request.progressive or 0) > request.motility:
@@ -97,8 +99,8 @@ def _assessed(request: DoseRequest) -> Record:
     found = _read(request.result) if request.result else None
     sample, result = _sample_in(found)
     protocol = _protocol(sample.protocol, request)
-    typed = request.motility, request.progressive, request.normal
-    names = TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS
+    typed = request.motility, request.progressive, request.normal, request.viability
+    names = TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS, VIABLE
     shares = _given(**dict(zip(names, typed, strict=True)))
     species = sample.species if found else _species(protocol)
     changed = _changed(sample, request).changed(protocol=protocol, species=species)
@@ -184,6 +186,7 @@ def _protocol(protocol: Protocol, request: DoseRequest) -> Protocol:
         volume_ml=request.dose_ml,
         counts=request.counts,
         freeze_survival_pct=request.freeze_survival,
+        min_extender_ratio=request.min_extender_ratio,
     )
     if not {"cells_millions", "volume_ml"} <= rule.keys():
         remedy = "give --dose-millions and --dose-ml, or a --protocol that makes doses"

@@ -10,6 +10,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.measures import MeasuredField
 from vetcasa.core.records import Frame, Observation
 from vetcasa.core.results import Method
+from vetcasa.core.settings import refusing
 from vetcasa.core.sights import Sights
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.profiles import (
@@ -29,7 +30,7 @@ from vetcasa.reporting.kept import kept_contents
 from vetcasa.reporting.letterhead import Letterhead
 from vetcasa.reporting.papers import Papers
 from vetcasa.results.concentration import ejaculate_range
-from vetcasa.results.entered import STATES, UNNAMED
+from vetcasa.results.entered import STATES, UNNAMED, Details, Entries
 from vetcasa.results.sample import FieldEntry, Sample
 
 
@@ -60,6 +61,18 @@ def new_sample(
         if chamber is None or isinstance(chamber, Chamber)
         else load_chamber(chamber),
     )
+
+
+def with_stated(
+    sample: Sample, breed: str, collection_time: str, viability: float | None
+) -> Sample:
+    """Add what the laboratory states for the report. Raises `InputError`."""
+    details = sample.details
+    for name, text in (("breed", breed), ("collection_time", collection_time)):
+        with refusing(f"--{name.replace('_', '-')}", "correct it"):
+            details = Details(**details.model_dump() | {name: text})
+    with refusing("--viability", "correct it"):
+        return sample.changed(details=details, entries=Entries(viable_pct=viability))
 
 
 def measure_whole(seen: Observation, species: Species) -> MeasuredField:

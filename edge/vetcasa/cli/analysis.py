@@ -32,6 +32,13 @@ def analyze(
     overlay: Annotated[
         bool, typer.Option("--overlay", help="Also write each field as a video with its tracks.")
     ] = False,
+    breed: Annotated[str, typer.Option(metavar="TEXT", help="For the report.")] = "",
+    collection_time: Annotated[
+        str, typer.Option(metavar="TIME", help="For the report: 08:30, or 2026-03-04 08:30.")
+    ] = "",
+    viability: Annotated[
+        float | None, typer.Option(metavar="PCT", help="For the report, marked as entered.")
+    ] = None,
     lab_name: options.LabName = "",
     logo: options.Logo = None,
     morphology: Annotated[
@@ -55,6 +62,9 @@ def analyze(
             state=state,
             confirm_dilution=confirm_dilution,
             overlay=overlay,
+            breed=breed,
+            collection_time=collection_time,
+            viability=viability,
             lab_name=lab_name,
             logo=logo,
             morphology=morphology,

@@ -27,6 +27,7 @@ def doses(
     motility: Annotated[float | None, _number("PCT", "Total motility.")] = None,
     progressive: Annotated[float | None, _number("PCT", "Progressive motility.")] = None,
     normal: Annotated[float | None, _number("PCT", "Normal forms.")] = None,
+    viability: Annotated[float | None, _number("PCT", "Viable cells, for a limit.")] = None,
     extender_added_ml: Annotated[float | None, _number("ML", "Extender already in it.")] = None,
     drawn_from: Annotated[
         str | None, Option(metavar="raw|extended", help="Counted before or after that went in.")
@@ -37,6 +38,9 @@ def doses(
         str | None, Option(metavar="all|motile|progressive", help="Which cells count.")
     ] = None,
     freeze_survival: Annotated[float | None, _number("PCT", "The share that survives.")] = None,
+    min_extender_ratio: Annotated[
+        float | None, _number("N", "The fewest parts of extender to one of semen.")
+    ] = None,
     confirm_dilution: ConfirmDilution = False,
     confirm_volume: Annotated[
         bool, Option("--confirm-volume", help="Stand by a volume that is unusual for the species.")

@@ -11,11 +11,26 @@ EXTENDED_CONCENTRATION = "extended_concentration_m_per_ml"
 MEASURED_CONCENTRATION = "measured_concentration_m_per_ml"
 """A column of the bench's table: the analyzer's own count, also where another was entered."""
 TOTAL_CELLS = "total_cells_millions"
+PER_DOSE = {
+    "motile_per_dose_millions": "total_motility_pct",
+    "progressive_per_dose_millions": "progressive_motility_pct",
+}
+"""Each with the share that it counts."""
+VIABLE = "viable_pct"
 NORMAL_FORMS = "normal_forms_pct"
 NORMAL_HEADS = "normal_heads_pct"
 
 Group = Literal[
-    "amount", "count", "motility", "class", "speed", "ratio", "beat", "clumping", "morphology"
+    "amount",
+    "count",
+    "motility",
+    "dose",
+    "class",
+    "speed",
+    "ratio",
+    "beat",
+    "clumping",
+    "morphology",
 ]
 
 
@@ -60,6 +75,10 @@ _TABLE: dict[Group, tuple[Quantity, ...]] = {
         Quantity("total_motility_pct", "MOT", "Total motility", "%"),
         Quantity("progressive_motility_pct", "PROG", "Progressive motility", "%"),
     ),
+    "dose": (
+        Quantity("motile_per_dose_millions", "MOTD", "Motile per dose", "million"),
+        Quantity("progressive_per_dose_millions", "PROGD", "Progressive per dose", "million"),
+    ),
     "class": (
         Quantity("rapid_pct", "RAPID", "Rapid", "%"),
         Quantity("medium_pct", "MEDIUM", "Medium", "%"),
@@ -90,7 +109,7 @@ _TABLE: dict[Group, tuple[Quantity, ...]] = {
         Quantity("droplets_pct", "DROP", "Droplets", "%"),
         Quantity(NORMAL_HEADS, "NHEAD", "Normal heads", "%"),
         Quantity("vacuoles_pct", "VAC", "Heads with vacuoles", "%"),
-        Quantity("viable_pct", "VIAB", "Viable", "%"),
+        Quantity(VIABLE, "VIAB", "Viable", "%"),
         Quantity("acrosome_reacted_pct", "ACRO", "Acrosome reacted", "%"),
         Quantity("acrosome_reacted_mean_pct", "ACROM", "Acrosome reacted, mean of images", "%"),
         Quantity("head_length_um", "HLEN", "Head length", "µm", 2),

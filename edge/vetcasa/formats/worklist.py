@@ -13,6 +13,9 @@ _NOTE_LENGTH = 400
 _HEADINGS = {
     "animal": "animal|animal id|animal no|animal name|sire|sire id|ear tag|bull|boar|stallion|ram",
     "ejaculate": "ejaculate|ejaculate id|ejaculate no",
+    "breed": "breed",
+    "collection_time": "collection time|time of collection|time collected",
+    "dose_ml": "dose ml|dose volume|dose volume ml|straw ml|straw volume|straw volume ml",
     "operator": "operator|technician",
     "protocol": "protocol",
     "species": "species",
@@ -28,7 +31,13 @@ _HEADINGS = {
     "retest_of": "retest of",
 }
 _KEYS = {heading: key for key, headings in _HEADINGS.items() for heading in headings.split("|")}
-_UNITS = {"volume_ml": "ml", "extender_added_ml": "ml", "stage_c": "°? ?c", "retest_of": ""}
+_UNITS = {
+    "dose_ml": "ml",
+    "volume_ml": "ml",
+    "extender_added_ml": "ml",
+    "stage_c": "°? ?c",
+    "retest_of": "",
+}
 _NOTES = ("note", "notes", "comment", "comments", "remarks")
 _CHOICES = ("drawn_from", "state")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -49,8 +58,10 @@ def read_worklist(content: bytes) -> dict[int, Row]:
 def _refuse_misspelt(table: Table) -> None:
     """A misspelt dilution or extender must not slip into the note and leave a default in force."""
     keys = [key for _, key in table.columns]
+    # These two change no number, and "Breeder" or "Collection date" is no slip for them.
+    known = [name for name, key in _KEYS.items() if key not in ("breed", "collection_time")]
     for heading, key in table.columns:
-        alike = [] if key else difflib.get_close_matches(plain_heading(heading), _KEYS, cutoff=0.8)
+        alike = [] if key else difflib.get_close_matches(plain_heading(heading), known, cutoff=0.8)
         if meant := next((_KEYS[name] for name in alike if _KEYS[name] not in keys), None):
             raise InputError(SOURCE, f"the column {heading!r} is not known", f"head it {meant}")
 

@@ -37,6 +37,8 @@ class DoseRule(Profile):
     counts: Literal["all", "motile", "progressive"]
     normal_only: bool = False
     freeze_survival_pct: float | None = Field(default=None, gt=1, le=100)
+    min_extender_ratio: float | None = Field(default=None, ge=0, le=100)
+    """The fewest parts of extender in a dose, to one part of semen."""
 
 
 class ScrotalMinimum(Profile):

@@ -1,14 +1,16 @@
 """The one way from a sample to its record, for files, the inbox and the bench alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from vetcasa.core.notices import Code, Notice
 from vetcasa.core.results import SampleResult
-from vetcasa.release.doses import dose_inputs, make_doses, no_doses
+from vetcasa.release.dose_content import per_dose_values
+from vetcasa.release.doses import Numbers, dose_inputs, make_doses, no_doses
 from vetcasa.release.record import Doses, Record
 from vetcasa.release.verdicts import reach_verdict, unusable
 from vetcasa.results.findings import find_values, measure_sample
 from vetcasa.results.sample import Sample
+from vetcasa.results.values import in_order
 
 
 def assess(sample: Sample) -> Record:
@@ -26,15 +28,17 @@ def assess_result(
     """
     found = find_values(sample, result, typed_shares or {})
     record = Record(**sample.facts(), species=sample.species, **vars(found))
-    return conclude(record, _doses(record))
+    return conclude(record, _doses(record), [known_numbers(record)])
 
 
-def conclude(record: Record, doses: Doses | None) -> Record:
-    """Add the doses and the verdict to a record that has its values."""
+def conclude(record: Record, doses: Doses | None, ejaculates: Sequence[Numbers]) -> Record:
+    """Add the doses that these ejaculates make, what each holds, and the verdict to a record."""
     warnings = record.warnings
     if doses and doses.status == "too_dilute":
         warnings += (Notice(Code.TOO_DILUTE, doses.problem or ""),)
     record = record.model_copy(update={"doses": doses, "warnings": warnings})
+    values = in_order(record.values | per_dose_values(record, ejaculates))
+    record = record.model_copy(update={"values": values})
     return record.model_copy(update={"verdict": reach_verdict(record)})
 
 

@@ -79,6 +79,13 @@ def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: floa
             f"{_plain(semen_ml + added)} mL already. Concentrate the semen, or use larger doses."
         )
         return no_doses("too_dilute", why, steps)
+    if extender_ml + added < (ratio := exact(rule.min_extender_ratio or 0)) * semen_ml:
+        why = (
+            f"the doses leave room for {_plain(extender_ml + added)} mL of extender, and "
+            f"{_plain(semen_ml)} mL of semen needs {_plain(ratio * semen_ml)} mL "
+            f"(1+{_plain(ratio)}). Concentrate the semen, or use larger doses."
+        )
+        return no_doses("too_dilute", why, steps)
     return Doses(count=count, extender_ml=float(extender_ml), steps=tuple(steps))
 
 
@@ -87,7 +94,8 @@ def _fractions(rule: DoseRule) -> list[str]:
     return moving[rule.counts] + [NORMAL_FORMS] * rule.normal_only
 
 
-def _usable_cells(rule: DoseRule, numbers: Numbers) -> tuple[Fraction, str]:
+def cells_of(numbers: Numbers) -> tuple[Fraction, list[str]]:
+    """Return an ejaculate's millions of cells, and the terms whose product that is."""
     volume = exact(numbers[VOLUME])
     terms = [f"{_plain(volume)} mL"]
     if EXTENDED_CONCENTRATION in numbers:
@@ -96,8 +104,11 @@ def _usable_cells(rule: DoseRule, numbers: Numbers) -> tuple[Fraction, str]:
         volume += added
     else:
         concentration = exact(numbers[CONCENTRATION])
-    cells = volume * concentration
-    terms.append(f"{_plain(concentration)} million/mL")
+    return volume * concentration, [*terms, f"{_plain(concentration)} million/mL"]
+
+
+def _usable_cells(rule: DoseRule, numbers: Numbers) -> tuple[Fraction, str]:
+    cells, terms = cells_of(numbers)
     shares = {_WORDS[name]: numbers[name] for name in _fractions(rule)}
     if rule.freeze_survival_pct is not None:
         shares["surviving"] = rule.freeze_survival_pct

@@ -35,7 +35,7 @@ def pool_ejaculates(parts: Sequence[Record], pool: Sample, labelled: Sequence[in
             "protocol": first.protocol.name,
             "species": first.details.species,
             "state": first.details.state,
-            **dict.fromkeys(("volume_ml", "chamber", "dilution", "objective")),
+            **dict.fromkeys(("volume_ml", "dose_ml", "chamber", "dilution", "objective")),
         }
     )
     named = tuple(
@@ -61,7 +61,8 @@ def pool_ejaculates(parts: Sequence[Record], pool: Sample, labelled: Sequence[in
     )
     ejaculates = {f"Sample {part.sample}": known_numbers(part) for part in parts}
     rule = first.protocol.dose
-    return conclude(record, make_doses(rule, ejaculates, added_ml) if rule else None)
+    doses = make_doses(rule, ejaculates, added_ml) if rule else None
+    return conclude(record, doses, [*ejaculates.values()])
 
 
 def _check(parts: Sequence[Record]) -> None:
@@ -120,7 +121,9 @@ def _values(parts: Sequence[Record], added_ml: float) -> dict[str, Value]:
     }
     if added_ml:
         values[EXTENDER_ADDED] = entered(EXTENDER_ADDED, added_ml)
-    for name in set(numbers[0]).intersection(*numbers).difference(names_in("amount", "count")):
+    for name in (
+        set(numbers[0]).intersection(*numbers).difference(names_in("amount", "count", "dose"))
+    ):
         weights = cells
         if name in KINEMATICS:
             weights = [n * each[TOTAL_MOTILITY] for n, each in zip(cells, numbers, strict=True)]

@@ -6,6 +6,7 @@ from vetcasa.core.notices import CONCENTRATION, Code
 from vetcasa.core.quantities import (
     NORMAL_FORMS,
     NORMAL_HEADS,
+    PER_DOSE,
     QUANTITIES,
     TOTAL_CELLS,
     VOLUME,
@@ -34,6 +35,13 @@ _PHYSICAL: dict[str | None, tuple[Outcome, str]] = {
 def unusable(record: Record, name: str) -> str | None:
     """Return why no limit or dose can rest on this value, or None if they can."""
     label, value = QUANTITIES[name].label, record.values.get(name)
+    if name in PER_DOSE:
+        if reason := unusable(record, CONCENTRATION) or unusable(record, PER_DOSE[name]):
+            return reason
+        if value is None:
+            lacking = "doses to be made" if record.doses else "the volume of the straw or dose"
+            return f"{label} needs {lacking}"
+        return unusable(record, VOLUME) if value.value is None else None
     if value is None:
         if any(name in assay.values for assay in record.assays):
             return f"{label} is only proposed, and needs confirming"

@@ -4,7 +4,13 @@ import codecs
 from collections.abc import Callable, Iterable
 
 from vetcasa.core.notices import CONCENTRATION
-from vetcasa.core.quantities import MEASURED_CONCENTRATION, NORMAL_FORMS, QUANTITIES, gate_of
+from vetcasa.core.quantities import (
+    MEASURED_CONCENTRATION,
+    NORMAL_FORMS,
+    QUANTITIES,
+    VIABLE,
+    gate_of,
+)
 from vetcasa.core.settings import Checked
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 from vetcasa.release.record import Record
@@ -72,6 +78,10 @@ COLUMNS: dict[str, Callable[[Record], Cell]] = {
     "note": lambda record: record.details.note,
     "analyzer": lambda record: record.analyzer,
     "clock": lambda record: record.clock,
+    "breed": lambda record: record.details.breed,
+    "collection_time": lambda record: record.details.collection_time,
+    "dose_ml": lambda record: record.details.dose_ml,
+    "viable_origin": _value(VIABLE, "origin"),
 }
 
 

@@ -130,13 +130,18 @@ def warnings(record: Record) -> list[str]:
 def sample_facts(record: Record) -> Facts:
     details, exam = record.details, record.entries.exam
     if is_from_files(record):
-        return {"Species": species(record)}
+        stated = {"Breed": details.breed, "Collected": details.collection_time}
+        return {"Species": species(record), **stated}
+    is_own_time = details.state == "fresh" and not details.collection_time
     facts: Facts = {
         "Animal": details.animal,
         "Ejaculate": details.ejaculate,
         "Batch": details.batch,
         "Species": f"{species(record)}, {details.state}",
-        "Collected" if details.state == "fresh" else "Examined": collected(record),
+        "Breed": details.breed,
+        "Dose": details.dose_ml and f"{details.dose_ml:g} mL",
+        "Collected": collected(record) if is_own_time else details.collection_time,
+        "Examined": not is_own_time and collected(record),
         "Finished": f"{record.finished_at:%Y-%m-%d %H:%M}",
         "Operator": details.operator,
         "Retest of": details.retest_of and f"sample {details.retest_of}",

@@ -3,10 +3,18 @@
 import unicodedata
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from vetcasa.core.forms import form_named
 from vetcasa.core.settings import Checked
+from vetcasa.results.collection_time import plain_collection_time
 
 REMARK_CHARS = 400
 SemenState = Literal["fresh", "cooled", "thawed"]
@@ -43,6 +51,9 @@ class Details(UserInput):
 
     animal: Needed
     ejaculate: Text = ""
+    breed: Text = ""
+    collection_time: Annotated[str, BeforeValidator(plain_collection_time)] = ""
+    """As the laboratory states it. The sample's day stays that on which it was started."""
     operator: Text = ""
     protocol: Needed | None = None
     species: Needed | None = None
@@ -56,6 +67,8 @@ class Details(UserInput):
     """Of the semen alone."""
     volume_confirmed: bool = False
     """The operator stands by a volume that is implausible for the species."""
+    dose_ml: float | None = Field(default=None, ge=0.01, le=1000)
+    """Of one straw or dose, where it is such a one that is tested."""
     extender_added_ml: float = Field(default=0, ge=0, le=20_000)
     drawn_from: Liquid | None = None
     """For the slide that is filmed."""
@@ -95,9 +108,18 @@ class Entries(UserInput):
     concentration_source: Text = ""
     concentration_drawn_from: Liquid | None = None
     """Needed beside a slide, once extender is in. With no slide, the details say it."""
+    viable_pct: float | None = Field(default=None, ge=0, le=100)
+    """From a cytometer, a counter or a smear that was read by eye."""
     tally: dict[Needed, Annotated[int, Field(ge=0, le=100_000)]] = Field(default={}, max_length=40)
     """Cells by form: `normal`, or the name of a defect."""
     exam: Exam | None = None
+
+    @field_validator("viable_pct")
+    @classmethod
+    def _is_in_percent(cls, share: float | None) -> float | None:
+        if 0 < (share or 0) < 1:
+            raise ValueError("is in percent, so write 80 for 0.8")
+        return share
 
     @field_validator("tally")
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from vetcasa.core.notices import Code, Notice, withheld_by
-from vetcasa.core.quantities import NORMAL_FORMS
+from vetcasa.core.quantities import NORMAL_FORMS, VIABLE
 from vetcasa.core.results import SampleResult
 from vetcasa.profiles import parse_dilution
 from vetcasa.results.capture_warnings import check_clock, check_entries, check_fields
@@ -64,6 +64,8 @@ def find_values(
         for name in form_values({"normal": 1}, sample.protocol, "entered"):
             values.pop(name, None)
     values |= {} if NORMAL_FORMS in typed_shares else tallied
+    if (viable_pct := sample.entries.viable_pct) is not None:
+        values[VIABLE] = entered(VIABLE, viable_pct)
     values |= {name: entered(name, share) for name, share in typed_shares.items()}
     values, on_amounts = check_amounts(sample, values)
     return Findings(result, in_order(values), (*warnings, *on_amounts))

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from vetcasa.core.version import VERSION
+from vetcasa.screen import interface
 from vetcasa.screen.guards import Guards
 from vetcasa.screen.routes import bench, checks, history, live, review, setup, stills
 from vetcasa.screen.settings import ScreenSettings
@@ -21,13 +22,22 @@ STATIC = Path(__file__).with_name("static")
 REFUSAL = {"description": "An object with a `message`, and the `field` at fault if there is one."}
 
 
-@contextmanager
-def serving(station: Station, settings: ScreenSettings) -> Iterator[ASGIApp]:
+def _application(station: Station, title: str, version: str) -> FastAPI:
     # Nothing may use the network: no telemetry, and no documentation pages, which fetch scripts.
     off: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
-    app = FastAPI(title="vetcasa", version=VERSION, docs_url=None, redoc_url=None, telemetry=off)
+    app = FastAPI(title=title, version=version, docs_url=None, redoc_url=None, telemetry=off)
     del app.exception_handlers[HTTPException]  # the page shows Starlette's plain "Not Found"
-    app.state.station, app.state.note = station, settings.note
+    app.state.station = station
+    return app
+
+
+@contextmanager
+def serving(station: Station, settings: ScreenSettings) -> Iterator[ASGIApp]:
+    public = _application(station, "vetcasa for laboratory software", interface.VERSION)
+    public.include_router(interface.router, responses={"default": {"model": interface.Refusal}})
+    app = _application(station, "vetcasa", VERSION)
+    app.state.note = settings.note
+    app.mount(f"/api/v{interface.VERSION}", public)
     for module in (live, bench, review, stills, history, setup, checks):
         app.include_router(module.router, prefix="/api", responses={"default": REFUSAL})
     app.add_route("/", lambda _: FileResponse(STATIC / "index.html"), include_in_schema=False)

@@ -81,6 +81,9 @@ def _sample_remarks(record: Record) -> Iterator[tuple[str, ...]]:
     details = record.details
     notes = {
         "state": details.state,
+        "breed": details.breed,
+        "collection_time": details.collection_time,
+        "dose_ml": details.dose_ml,
         "limits": "starting values" if record.protocol.starting_values else "",
         "retest_of": details.retest_of,
         "revised": record.reason,

@@ -64,8 +64,8 @@ def test_as_spreadsheets_save_it(worklist, text):
 
 
 def test_other_columns_join_the_note(worklist):
-    (row,) = loaded(worklist, b"animal,Breed,State,notes\nA,Duroc,Cooled,lame")
-    assert (row.note, row.state) == ("Breed: Duroc; lame", "cooled")
+    (row,) = loaded(worklist, b"animal,Line,State,notes\nA,Duroc,Cooled,lame")
+    assert (row.note, row.state) == ("Line: Duroc; lame", "cooled")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from vetcasa.station.setup.labels import in_labels, label_of
 
 JSON, UPLOAD = "application/json", "application/octet-stream"
 MAX_JSON_MB, MAX_UPLOAD_MB = 1, 32
-STATUS = {"input": 400, "state": 409, "busy": 409, "unavailable": 503}
+STATUS = {"input": 400, "absent": 404, "state": 409, "busy": 409, "unavailable": 503}
 
 log = logging.getLogger(__name__)
 

@@ -37,6 +37,7 @@ class SampleBuilder:
             "chamber": chamber and chamber.name,
             "dilution": dilution and str(parse_dilution(dilution)),
             "objective": details.objective or usual.objective,
+            "dose_ml": self._dose_ml(details, protocol, before),
         }
         now, clock = self._store.clock.read()
         return Sample(
@@ -94,6 +95,21 @@ class SampleBuilder:
         if not draft.reason and draft.clock != "ok" and clock == "ok":
             draft = draft.changed(collected_at=now)  # it was set meanwhile, and now tells the day
         return draft.changed(finished_at=now, clock=draft.clock if clock == "ok" else clock)
+
+    def _dose_ml(self, details: Details, protocol: Protocol, before: Sample | None) -> float | None:
+        """A retest is of the doses that were made, so it has their volume unless it says so."""
+        dose_ml, tested = details.dose_ml, details.retest_of
+        if before and before.details.retest_of not in (None, tested):
+            dose_ml = None if dose_ml == before.details.dose_ml else dose_ml  # the other doses'
+        if tested is not None:
+            made = self._store.get(tested)
+            rule = made.protocol.dose if made.doses else None
+            return dose_ml or (rule.volume_ml if rule else made.details.dose_ml)
+        if dose_ml and protocol.dose and dose_ml != protocol.dose.volume_ml:
+            cause = f"makes doses of {protocol.dose.volume_ml:g} mL, not {dose_ml:g}"
+            remedy = "leave the dose's volume out, or choose a protocol for stored doses"
+            raise InputError(f"protocol {protocol.name}", cause, remedy)
+        return dose_ml
 
     def _check_retest(self, tested: int, draft: Sample | None) -> None:
         self._store.get(tested)

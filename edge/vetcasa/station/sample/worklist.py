@@ -3,13 +3,13 @@
 A row is struck off only by a sample that has its values, or that was shown them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.settings import refusing
-from vetcasa.formats.worklist import SOURCE, read_worklist
+from vetcasa.formats.worklist import MAX_ROWS, SOURCE, read_worklist
 from vetcasa.results.entered import Details
 from vetcasa.store import Store, folded
 
@@ -44,11 +44,17 @@ class Worklist:
         self._store, self._check = store, check
 
     def load(self, content: bytes) -> Imported:
-        """Add a file's rows to the list, or with one bad row refuse it whole.
+        """Add the rows of a CSV or Excel file, as `add` does."""
+        return self.add({f"{SOURCE}, line {n}": row for n, row in read_worklist(content).items()})
+
+    def add(self, by_source: Mapping[str, Details | dict[str, Any]]) -> Imported:
+        """Add rows to the list, or with one bad row refuse them all, naming its key.
 
         A row with the names of one that waits replaces it. One that was run today stays off.
         """
-        given = [self._checked(line, row) for line, row in read_worklist(content).items()]
+        if len(by_source) > MAX_ROWS:
+            raise InputError(SOURCE, f"has over {MAX_ROWS:,} rows", "send one day's samples")
+        given = [self._checked(source, row) for source, row in by_source.items()]
         added = changed = already_run = 0
         with self._store.database.transaction():
             rows, today = self._read(), self._today()
@@ -121,8 +127,7 @@ class Worklist:
         if (others := {n: by for n, by in taken.items() if by[0] != sample}) != taken:
             self._write_taken(others)
 
-    def _checked(self, line: int, row: dict[str, Any]) -> Details:
-        source = f"{SOURCE}, line {line}"
+    def _checked(self, source: str, row: Details | dict[str, Any]) -> Details:
         with refusing(source, "correct that row"):
             details = Details.model_validate(row)
         try:

@@ -30,6 +30,7 @@ _LABELS = {
     "immature_months": "Deferred when younger than",
     "maximum": "At most",
     "min_cells": "Fewest cells for a verdict",
+    "min_extender_ratio": "Least parts of extender",
     "min_tally_cells": "Fewest in a tally",
     "minimum": "At least",
     "normal_only": "Normal forms only",

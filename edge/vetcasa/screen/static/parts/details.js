@@ -46,6 +46,9 @@ export function detailsForm(submit) {
     { name: "batch", label: "Batch" },
     { name: "retest_of", label: "Retest of sample", kind: "number" },
     { name: "species", label: "Species", options: [["", "As protocol"], ...names(species)] },
+    { name: "breed", label: "Breed" },
+    { name: "collection_time", label: "Collected at", placeholder: "08:30, or 2026-03-04 08:30" },
+    { name: "dose_ml", label: "Straw or dose tested, mL", kind: "number" },
     { name: "note", label: "Note", width: "whole" },
   ];
   const form = new Form(fields, { submit, order: FIRST.slice(0, 4) });
@@ -58,6 +61,7 @@ export function detailsForm(submit) {
       ? `${protocol.dilution}, as protocol`
       : "as in 1+9";
     form.controls.chamber.options[0].text = protocol?.chamber ?? usual_chamber ?? "None";
+    more.open ||= Boolean(protocol && !protocol.dose && lacking({ details: {}, protocol }).length);
   }
   form.controls.protocol.addEventListener("change", showDefaults);
 
@@ -88,7 +92,8 @@ export function detailsForm(submit) {
 
 /** The details that the doses of an open sample still wait for. */
 export function lacking({ details, entries, protocol }) {
-  if (!protocol.dose || details.retest_of) return [];
+  const needsDose = Object.keys(protocol.limits).some((name) => name.endsWith("_per_dose_millions"));
+  if (!protocol.dose || details.retest_of) return needsDose && !details.dose_ml ? ["dose_ml"] : [];
   const counting = entries.concentration_m_per_ml == null ? ["dilution", "chamber"] : [];
   const extending = details.drawn_from === "extended" ? ["extender_added_ml"] : [];
   return ["volume_ml", ...counting, ...extending].filter((name) => !details[name]);

@@ -24,6 +24,7 @@ const COUNT = [
   { name: "concentration_m_per_ml", label: "Million/mL, before any counting dilution", kind: "number" },
   { name: "concentration_source", label: "From", placeholder: "photometer" },
 ];
+const VIABLE = { name: "viable_pct", label: "Viable, %, if that was read too", kind: "number" };
 const COUNT_OF = {
   name: "concentration_drawn_from",
   label: "The reading is of",
@@ -148,14 +149,16 @@ function commonActions(number) {
       key: "K",
       label: "Enter count",
       run() {
-        const enter = entering("concentration_m_per_ml");
+        const enter = entering("concentration_m_per_ml", VIABLE.name);
         const isExtended = state.sample.details.extender_added_ml > 0;
         function save(values) {
           if (isExtended && values.concentration_m_per_ml && !values[COUNT_OF.name])
             throw new Refusal("was it taken before or after the extender went in?", COUNT_OF.name);
-          return enter({ concentration_m_per_ml: null, ...values });
+          return enter({ concentration_m_per_ml: null, viable_pct: null, ...values });
         }
-        ask("Concentration from a photometer or counter", isExtended ? [...COUNT, COUNT_OF] : COUNT, "Save", save, {
+        const fields = isExtended ? [...COUNT, COUNT_OF] : COUNT;
+        ask("Concentration from a photometer or counter", [...fields, VIABLE], "Save", save, {
+          order: fields.map(({ name }) => name),
           values: state.sample.entries,
           note: "It replaces the analyzer's count, and is marked as entered. Leave it empty to take it back.",
         });

@@ -51,6 +51,8 @@ export async function storedView(context) {
       animal: details.animal,
       ejaculate: details.ejaculate,
       batch: details.batch,
+      breed: details.breed,
+      collection_time: details.collection_time,
       species: details.species ?? record.protocol.species,
       retest_of: record.sample,
     });

@@ -108,6 +108,8 @@ def speed(race: Race) -> Iterator[Check]:
             yield f"{name}, {cells} cells: {lead:.1f}x the fastest peer ({wanted}x)", lead >= wanted
         growth = ms[name][4] / ms[name][2]
         yield f"{name}: 10,000 cells cost {growth:.1f}x 1,000 (at most 15x)", growth <= 15
+    growth = ms["casa"][5] / ms["casa"][2]
+    yield f"casa: 10,000 packed cells cost {growth:.1f}x 1,000 (at most 15x)", growth <= 15
 
 
 def cases(race: Race) -> Iterator[Check]:

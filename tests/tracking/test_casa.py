@@ -162,3 +162,23 @@ def test_a_brief_second_peak_on_a_head_does_not_end_its_track():
         centres = centres + rng.normal(0, 0.6, (len(centres), 2))
         tracker.update(boxes(centres), [0.9, 0.9, 0.9, 0.3][: len(centres)])
     assert [len(track) for track in tracker.finish()] == [60] * 3
+
+
+def test_a_crowd_keeps_its_cells_ids_and_places_whatever_the_order_of_its_rows():
+    """A crowd's points and tracks are stored in another order than they come in."""
+    rng, tracker = np.random.default_rng(0), create_tracker(fps=50, um_per_px=1)
+    starts = 24.0 * np.mgrid[:50, :50].reshape(2, -1).T
+    steps, ids = rng.uniform(-0.2, 0.2, starts.shape), []
+    scores = rng.uniform(0.8, 1, len(starts)).astype(np.float32)
+    for frame in range(52):
+        order = rng.permutation(len(starts))
+        places, shift = (starts + frame * steps)[order], np.full(len(starts), 0.1j * frame)
+        given = tracker.update(np.c_[places - 4, places + 4], scores[order], offsets_px=shift)
+        ids.append(given[np.argsort(order)])
+    assert (np.array(ids) == ids[0]).all() and len(set(ids[0])) == len(starts)
+    points = tracker.finish().points
+    cells = np.argsort(ids[0])[points["live_id"] - 1]
+    assert len(points) == 52 * len(starts) and len(set(points["track"])) == len(starts)
+    assert (points["score"] == scores[cells]).all()
+    true = starts[cells] + points["frame"][:, None] * steps[cells]
+    np.testing.assert_allclose(np.c_[points["x"], points["y"]], true, atol=1e-3)

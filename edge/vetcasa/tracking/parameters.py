@@ -101,7 +101,10 @@ class CasaParameters:
     min_new_track_link_odds: float = 0.1
     """Below 1, because hindsight can only weigh a chain that exists."""
     sure_link_log_odds: float = 5
-    """A link that leads its best rival by this much is not decided again."""
+    """A link that leads its best rival by this much is not decided again.
+
+    Against a swap, the leads of both links count together.
+    """
     hindsight_lag_s: float = 0.3
     lookahead_stride_s: float = 0.012
     """By which each step ahead is longer than the last."""

@@ -1,5 +1,5 @@
 from vetcasa_native.tracking.assignment cimport Matcher
-from vetcasa_native.tracking.grid cimport Grid
+from vetcasa_native.tracking.grid cimport Grid, Site
 from vetcasa_native.tracking.history cimport History
 
 
@@ -10,6 +10,7 @@ cdef class Engine:
     cdef int delay_frames, last_id
     cdef bint busy
 
+    cdef Site* arrange(self, const float* xyxy, int count) except? NULL nogil
     cdef int step(self) except -1 nogil
     cdef int conclude(self) except -1 nogil
     cdef int new_id(self) noexcept nogil

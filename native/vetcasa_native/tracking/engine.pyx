@@ -3,7 +3,7 @@
 from libc.limits cimport INT_MAX
 
 from vetcasa_native.tracking.assignment cimport Matcher
-from vetcasa_native.tracking.grid cimport Grid
+from vetcasa_native.tracking.grid cimport Grid, Site
 from vetcasa_native.tracking.history cimport Frame
 
 cdef float MAX_COORDINATE_PX = 4e6
@@ -55,6 +55,7 @@ cdef class Engine:
         """
         cdef int count = scores.shape[0], i
         cdef Frame* frame
+        cdef Site* order
         check_rows(xyxy, scores)
         cdef const double complex* moved = NULL
         if ids.shape[0] != count or offsets is not None and offsets.shape[0] != count:
@@ -64,11 +65,12 @@ cdef class Engine:
         self.claim()
         with nogil:
             self.grid.overrun = False
-            self.history.add(&xyxy[0, 0], &scores[0], moved, count, time_s, index)
+            order = self.arrange(&xyxy[0, 0], count)
+            self.history.add(&xyxy[0, 0], &scores[0], moved, order, count, time_s, index)
             self.step()
             frame = self.history.frame(self.history.end_frame - 1)
             for i in range(count):
-                ids[i] = self.history.point(frame.first + i).live_id
+                ids[order[i].item if order else i] = self.history.point(frame.first + i).live_id
             self.history.settle(self.history.end_frame - self.delay_frames)
         # Not reached after a step that failed half-way, which so leaves the tracker unusable.
         self.busy = False
@@ -100,6 +102,10 @@ cdef class Engine:
             raise RuntimeError("the tracker has finished or failed, or another thread is using it")
         self.busy = True
         return 0
+
+    cdef Site* arrange(self, const float* xyxy, int count) except? NULL nogil:
+        """Return the order in which to keep a frame's boxes, or NULL to keep the given one."""
+        return NULL
 
     cdef int step(self) except -1 nogil:
         return 0

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from vetcasa_native.tracking.grid cimport Site
 from vetcasa_native.tracking.table cimport Table
 
 # Points and frames are known by serial numbers, which outlast moves in memory.
@@ -49,6 +50,7 @@ cdef class History:
         const float* xyxy,
         const float* scores,
         const double complex* offsets,
+        const Site* order,
         int count,
         double time_s,
         int index,

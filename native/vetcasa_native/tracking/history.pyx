@@ -9,6 +9,7 @@ cimport cython
 from libc.math cimport hypotf
 from libc.stdint cimport int64_t
 
+from vetcasa_native.tracking.grid cimport Site
 from vetcasa_native.tracking.table cimport Table
 
 
@@ -37,24 +38,29 @@ cdef class History:
         const float* xyxy,
         const float* scores,
         const double complex* offsets,
+        const Site* order,
         int count,
         double time_s,
         int index,
     ) except -1 nogil:
-        """Take in a frame. `offsets`, unless NULL, is how far the picture has moved at each box."""
+        """Take in a frame. `offsets`, unless NULL, is how far the picture has moved at each box.
+
+        `order`, unless NULL, lists the boxes in the order in which their points are to be kept.
+        """
         cdef int64_t first = self.first_point + self.points.size
         cdef const float* box
         cdef double complex offset, shift = 0
         cdef float x, y
-        cdef int i
+        cdef int i, row
         self.points.resize(self.points.size + count)
         for i in range(count):
-            box, offset = xyxy + 4 * i, offsets[i] if offsets else 0
+            row = order[i].item if order else i
+            box, offset = xyxy + 4 * row, offsets[row] if offsets else 0
             x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
             shift += offset * (1.0 / count)
             self.point(first + i)[0] = Point(
-                x - offset.real, y - offset.imag, box[2] - box[0], box[3] - box[1], scores[i], x, y,
-                NONE, self.end_frame, NONE, 0, 0, False, False, NONE, NONE,
+                x - offset.real, y - offset.imag, box[2] - box[0], box[3] - box[1], scores[row],
+                x, y, NONE, self.end_frame, NONE, 0, 0, False, False, NONE, NONE,
             )
         (<Frame*>self.frames.append())[0] = Frame(
             time_s, first, first + count, index, shift.real, shift.imag

@@ -12,7 +12,7 @@ from vetcasa_native.tracking.casa.scene cimport Scene, Sighting, seconds, size_d
 cdef void start(Cell* cell, const Sighting* seen, Scene scene) noexcept nogil:
     begin(&cell.motion, seen.x, seen.y, scene.noise_var, &scene.params)
     cell.time_s, cell.odds = seen.time_s, scene.birth_odds(seen)
-    cell.score, cell.course_x, cell.course_y, cell.course_s = seen.point.score, 0, 0, 0
+    cell.score, cell.course_x, cell.course_y, cell.course_s = seen.score, 0, 0, 0
     cell.w, cell.h, cell.size_noise, cell.size_doubt = seen.w, seen.h, scene.size_noise, 1
 
 
@@ -74,7 +74,7 @@ cdef float absorb(Cell* cell, const Forecast* f, const Sighting* seen, Scene sce
     cell.size_noise += scene.params.size_noise_update_share * (noise - cell.size_noise + pull)
     cell.w, cell.h, cell.size_doubt = cell.w + gain * w, cell.h + gain * h, gain
     cell.time_s = seen.time_s
-    cell.score += scene.params.score_update_share * (seen.point.score - cell.score)
+    cell.score += scene.params.score_update_share * (seen.score - cell.score)
 
     cdef float smooth = observe(&cell.motion, f, seen.x, seen.y) * seen.credit
     if leapt > smooth:

@@ -9,6 +9,7 @@ from vetcasa_native.tracking.table cimport Table
 
 cdef enum:
     LOOKAHEAD = 6  # points
+    ABREAST = 32  # chains that are fetched from memory together
 
 
 cdef struct Future:  # where the live pass took a candidate next
@@ -26,6 +27,8 @@ cdef class HindsightPass(Linker):
     cdef void add_guesses(self) noexcept nogil
     cdef int propose(self, int row) except -1 nogil
     cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
+    cdef void find_futures(self) noexcept nogil
+    cdef void fetch_chains(self, const int* columns, int count) noexcept nogil
     cdef void look_ahead(self, Future* future, Sighting* seen) noexcept nogil
     cdef double follow(self, Cell* cell, Sighting* seen, Future* future) noexcept nogil
     cdef Sighting sight_after(self, Sighting* seen, float wait_s) noexcept nogil

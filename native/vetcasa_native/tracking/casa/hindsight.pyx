@@ -11,7 +11,9 @@ from libc.stdint cimport int64_t
 
 from vetcasa_native.tracking.casa.cell cimport Cell, absorb, fit, keeps_course, leap, start
 from vetcasa_native.tracking.history cimport NONE, Point
-from vetcasa_native.tracking.casa.linker cimport Candidate, Linker, Track, move_to
+from vetcasa_native.tracking.casa.linker cimport (
+    CROWD, ROWS_AHEAD, Candidate, Linker, Track, move_to, prefetch
+)
 from vetcasa_native.tracking.casa.live cimport LivePass
 from vetcasa_native.tracking.casa.motion cimport Forecast, forecast
 from vetcasa_native.tracking.casa.scene cimport Sighting, seconds
@@ -30,8 +32,10 @@ cdef class HindsightPass(Linker):
         self.add_guesses()
         self.index()
         self.futures.resize(self.candidate_table.size)
+        self.find_futures()
         self.matcher.reset(self.track_table.size, self.candidate_table.size)
         for row in range(self.track_table.size):
+            self.fetch_track(row + 2 * ROWS_AHEAD)
             self.propose(row)
         self.matcher.solve()
         self.close()
@@ -45,12 +49,16 @@ cdef class HindsightPass(Linker):
         cdef int64_t guess
         cdef int row
         for row in range(self.track_table.size):
+            self.fetch_track(row + 3 * ROWS_AHEAD)
+            if row + ROWS_AHEAD < self.track_table.size:
+                self.fetch_link(row + ROWS_AHEAD, NONE)
             track = &self.tracks[row]
             guess, track.guess = self.history.point(track.last).guess, NONE
             if guess >= self.frame.end:
                 track.guess = self.candidate_table.size
                 self.candidate_table.size += 1
                 self.candidates[track.guess].serial = guess
+                self.candidates[track.guess].seen = self.scene.sight(guess)
             elif guess >= self.frame.first:
                 track.guess = guess - self.frame.first
             if track.guess != NONE:
@@ -94,7 +102,6 @@ cdef class HindsightPass(Linker):
             return 0
         cdef Future* future = <Future*>self.futures.rows + (candidate - self.candidates)
         if candidate.alone == 0:
-            self.look_ahead(future, seen)
             start(&cell, seen, self.scene)
             candidate.alone = self.follow(&cell, seen, future)
         cell = track.cell
@@ -109,8 +116,38 @@ cdef class HindsightPass(Linker):
         # Cells do turn, so the course only ranks links: it never breaks one that has no rival.
         return log(max(odds * course, min(odds, self.params.course_proof_odds)))
 
+    cdef void find_futures(self) noexcept nogil:
+        """Look ahead from each open candidate, once for all its rivals."""
+        cdef Future* futures = <Future*>self.futures.rows
+        cdef int columns[ABREAST]
+        cdef int count = 0, column, i
+        for column in range(self.candidate_table.size):
+            columns[count] = column
+            count += self.candidates[column].open
+            if count == ABREAST or column == self.candidate_table.size - 1:
+                if self.count >= CROWD:
+                    self.fetch_chains(columns, count)
+                for i in range(count):
+                    self.look_ahead(&futures[columns[i]], &self.candidates[columns[i]].seen)
+                count = 0
+
+    cdef void fetch_chains(self, const int* columns, int count) noexcept nogil:
+        """Bring some candidates' chains into the cache. Walked abreast, their waits overlap."""
+        cdef Point* points[ABREAST]
+        cdef int i
+        for i in range(count):
+            points[i] = self.candidates[columns[i]].seen.point
+        while count:
+            for i in reversed(range(count)):
+                if points[i].guess == NONE:
+                    count -= 1
+                    points[i] = points[count]
+                else:
+                    points[i] = self.history.point(points[i].guess)
+                    prefetch(points[i])
+
     cdef void look_ahead(self, Future* future, Sighting* seen) noexcept nogil:
-        """Once for all its rivals: in a crowd, each step along a chain misses the cache."""
+        """Note the points to which the live pass took a candidate next."""
         cdef float wait_s
         future.far, future.count = self.sight_after(seen, self.params.course_lookahead_s), 0
         while future.count < LOOKAHEAD and seen.point.guess != NONE:
@@ -156,6 +193,9 @@ cdef class HindsightPass(Linker):
         cdef Track* track
         cdef int row, column, most = self.params.agreed_links_to_rejoin
         for row in reversed(range(self.track_table.size)):
+            self.fetch_track(row - 3 * ROWS_AHEAD)
+            if row >= ROWS_AHEAD:
+                self.fetch_link(row - ROWS_AHEAD, self.tracks[row - ROWS_AHEAD].guess)
             track, column = &self.tracks[row], self.matcher.rows[row].column
             if track.guess != NONE and not self.candidates[track.guess].open:
                 column = track.guess

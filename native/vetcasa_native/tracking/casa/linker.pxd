@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 from vetcasa_native.tracking.assignment cimport Matcher
 from vetcasa_native.tracking.casa.cell cimport Cell
 from vetcasa_native.tracking.grid cimport Grid
-from vetcasa_native.tracking.history cimport Frame, History
+from vetcasa_native.tracking.history cimport NONE, Frame, History, Point
 from vetcasa_native.tracking.casa.motion cimport Forecast
 from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.casa.scene cimport Scene, Sighting
@@ -11,6 +11,12 @@ from vetcasa_native.tracking.table cimport Table
 
 cdef enum:
     ESTABLISHED = 3  # points, after which a track is worth protecting and learning from
+    CROWD = 2000  # cells, from which one frame's tables outgrow a core's cache
+    ROWS_AHEAD = 8  # how early a loop over tracks asks for the points that it will need
+
+
+cdef extern from *:
+    void __builtin_prefetch(const void* address) noexcept nogil
 
 
 cdef struct Track:
@@ -40,7 +46,7 @@ cdef class Linker:
     cdef Matcher matcher
     cdef Scene scene
     cdef const Parameters* params  # the scene's
-    cdef Table track_table, candidate_table, forecast_table
+    cdef Table track_table, candidate_table, forecast_table, spare_table
     cdef Track* tracks
     cdef Candidate* candidates
     cdef Forecast* forecasts
@@ -50,7 +56,10 @@ cdef class Linker:
     cdef int max_gap_frames
     cdef float margin_um
 
+    cdef int sort_tracks(self) except -1 nogil
     cdef int open_frame(self) except -1 nogil
+    cdef void fetch_track(self, int row) noexcept nogil
+    cdef void fetch_link(self, int row, int column) noexcept nogil
     cdef int index(self) except -1 nogil
     cdef int find_candidates(self, int row) except -1 nogil
     cdef float link_odds(self, Track* track, int64_t frame, int misses, float unseen) noexcept nogil
@@ -62,3 +71,9 @@ cdef class Linker:
 cdef inline void move_to(Track* track, Candidate* candidate) noexcept nogil:
     track.last, track.frame, track.misses = candidate.serial, candidate.seen.point.frame, 0
     track.points = min(track.points + 1, 10_000)
+
+
+cdef inline void prefetch(const Point* point) noexcept nogil:
+    """Start to bring a point into the cache. It may lie across two lines."""
+    __builtin_prefetch(point)
+    __builtin_prefetch(<const char*>(point + 1) - 1)

@@ -9,11 +9,14 @@ from libc.stdint cimport int64_t
 from vetcasa_native.tracking.assignment cimport Matcher
 from vetcasa_native.tracking.casa.cell cimport absorb, start
 from vetcasa_native.tracking.grid cimport Grid, Site
-from vetcasa_native.tracking.history cimport NONE
+from vetcasa_native.tracking.history cimport NONE, Point
 from vetcasa_native.tracking.casa.motion cimport STATIC, Forecast, Place, expected, forecast
 from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.casa.scene cimport Scene, Sighting, seconds
 from vetcasa_native.tracking.table cimport Table
+
+cdef enum:
+    SORT_EVERY_FRAMES = 32
 
 
 cdef inline float outlasts(int misses, const Parameters* params) noexcept nogil:
@@ -26,20 +29,52 @@ cdef class Linker:
         self.scene, self.history, self.grid, self.matcher = scene, scene.history, grid, matcher
         self.max_gap_frames, self.params = max_gap_frames, &scene.params
         self.track_table, self.forecast_table = Table(sizeof(Track)), Table(sizeof(Forecast))
-        self.candidate_table = Table(sizeof(Candidate))
+        self.candidate_table, self.spare_table = Table(sizeof(Candidate)), Table(sizeof(Track))
+
+    cdef int sort_tracks(self) except -1 nogil:
+        """Put the tracks back in reading order, which is that of a crowd's points."""
+        cdef Py_ssize_t count = self.track_table.size, i
+        cdef Site* sites = self.grid.reset(count)
+        cdef Track* copies = <Track*>self.spare_table.resize(count)
+        cdef Point* point
+        for i in range(count):
+            point, copies[i] = self.history.point(self.tracks[i].last), self.tracks[i]
+            sites[i] = Site(point.seen_x, point.seen_y, i)
+        self.grid.build(count)
+        sites = <Site*>self.grid.ordered.rows
+        for i in range(count):
+            self.tracks[i] = copies[sites[i].item]
+        return 0
 
     cdef int open_frame(self) except -1 nogil:
         """Make this frame's detections the candidates, with room for one more per track."""
         cdef int i
         self.frame = self.history.frame(self.now)
         self.count = self.frame.end - self.frame.first
+        if self.count >= CROWD and self.now % SORT_EVERY_FRAMES == 0:
+            self.sort_tracks()
         self.forecasts = <Forecast*>self.forecast_table.resize(self.track_table.size)
         self.candidate_table.resize(self.count + self.track_table.size)
         self.candidates = <Candidate*>self.candidate_table.rows
         self.candidate_table.size = self.count
         for i in range(self.count):
             self.candidates[i].serial, self.candidates[i].open = self.frame.first + i, True
+            self.candidates[i].seen = self.scene.sight(self.frame.first + i)
         return 0
+
+    cdef void fetch_track(self, int row) noexcept nogil:
+        """Start to bring all of a track but its cell into the cache, if there is such a row."""
+        if 0 <= row < self.track_table.size:
+            __builtin_prefetch(&self.tracks[row])
+            __builtin_prefetch(&self.tracks[row].stale)
+
+    cdef void fetch_link(self, int row, int column) noexcept nogil:
+        """Start to bring into the cache what joining a track to a candidate, or NONE, will read."""
+        prefetch(self.history.point(self.tracks[row].last))
+        if 0 <= column < self.count:
+            __builtin_prefetch(&self.candidates[column])
+            __builtin_prefetch(&self.candidates[column].open)
+            prefetch(self.history.point(self.frame.first + column))
 
     cdef int index(self) except -1 nogil:
         """Lay the candidates out on the grid."""
@@ -48,7 +83,6 @@ cdef class Linker:
         cdef int i
         for i in range(self.candidate_table.size):
             candidate = &self.candidates[i]
-            candidate.seen = self.scene.sight(candidate.serial)
             candidate.alone = candidate.rival = 0
             if candidate.open:
                 candidate.birth = self.scene.birth_odds(&candidate.seen)

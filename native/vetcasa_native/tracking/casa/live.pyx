@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 from vetcasa_native.tracking.assignment cimport Pair, Row
 from vetcasa_native.tracking.casa.cell cimport fit
 from vetcasa_native.tracking.history cimport NONE, Point
-from vetcasa_native.tracking.casa.linker cimport ESTABLISHED, Candidate, Linker, Track
+from vetcasa_native.tracking.casa.linker cimport ESTABLISHED, ROWS_AHEAD, Candidate, Linker, Track
 from vetcasa_native.tracking.casa.motion cimport STATIC, Motion
 from vetcasa_native.tracking.table cimport Table
 
@@ -66,24 +66,41 @@ cdef class LivePass(Linker):
         return self.matcher.solve()
 
     cdef void mark_sure(self) noexcept nogil:
+        """Mark the links that no losing pair came close to undoing."""
         cdef Pair* pairs = <Pair*>self.matcher.pairs.rows
-        cdef Candidate* candidate
-        cdef Row* row
-        cdef float lead = self.params.sure_link_log_odds
-        cdef int i
+        cdef Row* rows = self.matcher.rows
+        cdef Pair* pair
+        cdef float lead = self.params.sure_link_log_odds, least
+        cdef int i, own, other
         for i in range(self.matcher.pairs.size):
-            row = &self.matcher.rows[pairs[i].row]
-            if row.pair != i:
-                candidate = &self.candidates[pairs[i].column]
-                candidate.rival = max(candidate.rival, pairs[i].gain)
-                if row.column != NONE:
-                    candidate = &self.candidates[row.column]
-                    candidate.rival = max(candidate.rival, pairs[i].gain)
+            pair = &pairs[i]
+            if rows[pair.row].pair == i:
+                continue
+            own, other = rows[pair.row].column, self.matcher.columns[pair.column].row
+            if own != NONE and other != NONE:
+                least = min(pairs[rows[pair.row].pair].gain, pairs[rows[other].pair].gain)
+                # A swap must make up for what both tracks lose by it.
+                if least > pair.gain + lead or self.swap_loss(pair, other) > lead:
+                    continue
+            self.candidates[pair.column].rival = max(self.candidates[pair.column].rival, pair.gain)
+            if own != NONE:
+                self.candidates[own].rival = max(self.candidates[own].rival, pair.gain)
         for i in range(self.track_table.size):
-            row = &self.matcher.rows[i]
-            if row.column != NONE:
-                candidate = &self.candidates[row.column]
-                candidate.seen.point.sure = pairs[row.pair].gain > candidate.rival + lead
+            if rows[i].column != NONE:
+                self.candidates[rows[i].column].seen.point.sure = (
+                    pairs[rows[i].pair].gain > self.candidates[rows[i].column].rival + lead
+                )
+
+    cdef float swap_loss(self, const Pair* pair, int other) noexcept nogil:
+        """The gain lost if a losing pair won, and the track that it ousts took its next best."""
+        cdef Pair* pairs = <Pair*>self.matcher.pairs.rows
+        cdef Row* ousted = &self.matcher.rows[other]
+        cdef float next_best = 0, own = pairs[self.matcher.rows[pair.row].pair].gain
+        cdef int i
+        for i in range(ousted.first, ousted.end):
+            if i != ousted.pair:
+                next_best = max(next_best, pairs[i].gain)
+        return own - pair.gain + pairs[ousted.pair].gain - next_best
 
     cdef int close(self) except -1 nogil:
         cdef Track* track
@@ -91,6 +108,9 @@ cdef class LivePass(Linker):
         cdef Point* point
         cdef int row, column
         for row in reversed(range(self.track_table.size)):
+            self.fetch_track(row - 3 * ROWS_AHEAD)
+            if row >= ROWS_AHEAD:
+                self.fetch_link(row - ROWS_AHEAD, self.matcher.rows[row - ROWS_AHEAD].column)
             track, column = &self.tracks[row], self.matcher.rows[row].column
             before = self.history.point(track.last)
             point = NULL if column == NONE else self.candidates[column].seen.point

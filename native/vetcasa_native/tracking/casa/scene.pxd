@@ -8,6 +8,7 @@ from vetcasa_native.tracking.history cimport Frame, History, Point
 cdef struct Sighting:  # a detection, as the motion model sees it
     float x, y  # µm, with the picture's movement taken out
     float w, h  # pixels
+    float score
     float rarity  # one over the density of its size among all cells
     float credit  # one over the density, per µm², of false detections with its score
     double time_s

@@ -100,6 +100,7 @@ cdef class Scene:
             point.y * self.um_per_px,
             point.w,
             point.h,
+            point.score,
             <float>1 / size_density(point.w - self.mean_w, point.h - self.mean_h, self.size_spread),
             (point.score + <float>0.01) / (clutter * (<float>1.1 - point.score)),
             frame.time_s,

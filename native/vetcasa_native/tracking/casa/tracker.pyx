@@ -3,8 +3,10 @@
 from libc.stdint cimport int64_t
 
 from vetcasa_native.tracking.engine cimport Engine, frames_in
+from vetcasa_native.tracking.grid cimport Grid, Site
 from vetcasa_native.tracking.casa.hindsight cimport HindsightPass
 from vetcasa_native.tracking.history cimport NONE, History, Point, Rules
+from vetcasa_native.tracking.casa.linker cimport CROWD
 from vetcasa_native.tracking.casa.live cimport LivePass
 from vetcasa_native.tracking.casa.parameters cimport Parameters
 from vetcasa_native.tracking.casa.scene cimport Scene
@@ -14,13 +16,14 @@ cdef class Casa(Engine):
     cdef Scene scene
     cdef LivePass live
     cdef HindsightPass hindsight
+    cdef Grid arrival
     cdef int lag_frames
 
     def __init__(self, double fps, double um_per_px, Parameters params):
         cdef int max_gap_frames = frames_in(params.max_gap_s, fps, 3, 1000)
         self.lag_frames = frames_in(params.hindsight_lag_s, fps, 8, 100)
         self.delay_frames = self.lag_frames + max_gap_frames + 1
-        self.history = History()
+        self.history, self.arrival = History(), Grid()
         self.history.rules = Rules(
             min_points=frames_in(params.min_track_s, fps, 3, 10),
             min_score=params.min_mean_score,
@@ -33,6 +36,17 @@ cdef class Casa(Engine):
         shared = self.scene, self.grid, self.matcher, max_gap_frames
         self.live = LivePass(*shared)
         self.hindsight = HindsightPass(*shared, self.live)
+
+    cdef Site* arrange(self, const float* xyxy, int count) except? NULL nogil:
+        """Keep a crowd in reading order, so that neighbours in the field are so in memory."""
+        if count < CROWD:
+            return NULL
+        cdef Site* sites = self.arrival.reset(count)
+        cdef int i
+        for i in range(count):
+            sites[i] = Site(xyxy[4 * i], xyxy[4 * i + 1], i)
+        self.arrival.build(count)
+        return <Site*>self.arrival.ordered.rows
 
     cdef int step(self) except -1 nogil:
         cdef Point* point

@@ -66,6 +66,16 @@ def pack_frames(frames: Images) -> bytes:
     return archive.getvalue()
 
 
+def _with_outputs(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
+    """Add the FP32 model's outputs to the reference frames, so TensorRT needs no ONNX Runtime."""
+    if not {REFERENCE_FILE, onnx_file("fp32")} <= files.keys():
+        return files
+    frames, archive = np.load(io.BytesIO(files[REFERENCE_FILE]))["frames"], io.BytesIO()
+    with OnnxRuntimeBackend(files[onnx_file("fp32")], "fp32") as backend:
+        np.savez_compressed(archive, frames=frames, outputs=backend.run(frames))
+    return {**files, REFERENCE_FILE: archive.getvalue()}
+
+
 def check_destination(out: Path) -> None:
     """Refuse a destination whose replacement would lose anything but a bundle."""
     if out.exists() and not _is_replaceable(out):
@@ -92,6 +102,7 @@ def publish(
     table: str = "",
 ) -> Bundle:
     """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
+    files = _with_outputs(files)
     check_destination(out)
     checksums = {name: checksum(content) for name, content in files.items()}
     manifest = manifest.model_copy(update={"checksums": checksums, "has_judge": judge is not None})

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.inference import tensorrt_double
 from vetcasa.cli import main
 from vetcasa.core.errors import InputError
-from vetcasa.inference import InputSpec, open_backend
+from vetcasa.inference import Bundle, InputSpec, agreement, open_backend, selection
 from vetcasa.inference.backend import tiled
 from vetcasa.inference.engines import build, cache
 from vetcasa.inference.engines.build import Shapes
@@ -196,3 +196,16 @@ def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys)
     machine.faults[small_bundle.onnx("fp16")] = "scores"
     assert main(["doctor", *model]) == 1
     assert "FAULT: tensorrt: output is" in capsys.readouterr().out
+
+
+def test_tensorrt_starts_where_onnx_runtime_cannot(small_bundle, machine, monkeypatch):
+    """The double computes with ONNX Runtime, so it is spared."""
+    monkeypatch.setattr(agreement, "OnnxRuntimeBackend", None)
+    monkeypatch.setattr(selection, "import_onnxruntime", None)
+    assert run_once(small_bundle).variant == "int8-gpu"
+
+
+def test_a_bundle_with_no_reference_outputs_is_still_checked(small_bundle, machine, monkeypatch):
+    monkeypatch.setattr(Bundle, "reference_outputs", lambda _: None)
+    machine.faults[small_bundle.onnx("int8-gpu")] = "scores"
+    assert run_once(small_bundle).variant == "fp16"

@@ -32,8 +32,9 @@ def output_error(actual: Outputs, expected: Outputs) -> float:
 def check_against_onnx(bundle: Bundle, backend: Backend) -> float:
     """The back end's error on the reference frames. Much more than its variant's is refused."""
     images = bundle.reference_frames()
-    with OnnxRuntimeBackend(bundle.onnx(), "fp32") as reference:
-        expected = reference.run(images)
+    if (expected := bundle.reference_outputs()) is None:
+        with OnnxRuntimeBackend(bundle.onnx(), "fp32") as reference:
+            expected = reference.run(images)
     # The variant's own error is the one recorded at export: ONNX Runtime 1.23, the newest for
     # JetPack 6, gets FP16 Q/DQ pairs wrong. Rounding differs between runtimes, so a right back
     # end's error is about as large, but not the same.

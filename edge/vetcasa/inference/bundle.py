@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from vetcasa.core.errors import InputError
-from vetcasa.inference.backend import Images
+from vetcasa.inference.backend import Images, Outputs
 from vetcasa.inference.manifest import FORMAT_VERSION, Manifest, VariantName
 
 BUILT_IN_FOLDER = Path(__file__).parent / "models"
@@ -72,6 +72,11 @@ class Bundle:
                 return archive["frames"]
         except (KeyError, ValueError) as error:
             raise InputError(self.path / REFERENCE_FILE, "holds no frames", RESTORE) from error
+
+    def reference_outputs(self) -> Outputs | None:
+        """The FP32 model's outputs for the reference frames. The first bundles do not hold them."""
+        with np.load(io.BytesIO(self.read(REFERENCE_FILE)), allow_pickle=False) as archive:
+            return archive.get("outputs")
 
 
 def load_bundle(path: Path | str | None = None) -> Bundle:

@@ -32,7 +32,7 @@ class Archived:
 
 
 def list_samples(folder: Path, ignored: Ignored) -> tuple[list[Archived], list[Path]]:
-    """Each recording and each sub-folder is a sample. Also returns the files that are neither."""
+    """List the samples, each a recording or a sub-folder, and the files that are neither."""
     if not folder.is_dir():
         cause = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(folder, cause, "name the folder that holds the samples")
@@ -53,7 +53,7 @@ def list_samples(folder: Path, ignored: Ignored) -> tuple[list[Archived], list[P
 
 
 def list_fields(sample: Path, ignored: Ignored) -> list[Path]:
-    """The recordings and folders of frames in a sample's folder, or else the sample itself."""
+    """List the recordings and folders of frames in a sample's folder, or else the sample itself."""
     if not sample.is_dir():
         return [sample]
     fields = []

@@ -31,14 +31,14 @@ class Window:
         return np.ascontiguousarray(inside)
 
     def paste(self, inside: Pixels, around: Pixels) -> Pixels:
-        """A whole frame again, with what lies outside the window taken from `around`."""
+        """Return a whole frame again, with what lies outside the window taken from `around`."""
         whole = around.copy()
         whole[self.top : self.top + self.height, self.left : self.left + self.width] = inside
         return whole
 
 
 def find_window(pixels: Pixels) -> Window:
-    """The frame without its bars, or a rectangle within a round field of view.
+    """Return the frame without its bars, or a rectangle within a round field of view.
 
     A dark field has no bright part with a straight or round edge, and stays whole.
     """
@@ -50,7 +50,7 @@ def find_window(pixels: Pixels) -> Window:
 
 
 def skip_black_start(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Without the black frames that a camera may give as it starts, if a picture follows soon."""
+    """Skip the black frames that a camera may give as it starts, if a picture follows soon."""
     frames, black = iter(frames), list[Frame]()
     for frame in islice(frames, MAX_BLACK_START):
         if frame.pixels.max() > BLACK:

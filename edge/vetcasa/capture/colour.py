@@ -15,7 +15,7 @@ from vetcasa.core.records import Pixels
 
 
 def read_colour_still(path: Path) -> NDArray[np.uint8]:
-    """One picture as 8-bit blue, green and red. The channels keep their proportions."""
+    """Read one picture as 8-bit blue, green and red. The channels keep their proportions."""
     if not is_still(path):
         remedy = "give JPEG, PNG, BMP or TIFF stills, with the channels merged into one colour page"
         raise InputError(path, "is not a single picture", remedy)

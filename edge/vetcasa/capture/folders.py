@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[0-9]+")
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The folder's images, with 2 before 10. Hidden files and sub-folders are left out."""
+    """List the folder's images, with 2 before 10. Hidden files and sub-folders are left out."""
     paths = [
         path
         for path in folder.iterdir()
@@ -33,12 +33,12 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def in_name_order(paths: Iterable[Path]) -> list[Path]:
-    """With 2 before 10."""
+    """Sort paths in natural numeric order, with 2 before 10."""
     return sorted(paths, key=lambda path: (_pattern(path), _numbers(path), path.name))
 
 
 def list_frames(folder: Path) -> tuple[list[Path], list[int]]:
-    """The numbered series in a folder, and each frame's time in frame periods.
+    """List the numbered series in a folder, and each frame's time in frame periods.
 
     A number that is missing from the series is a frame that the camera dropped.
     """

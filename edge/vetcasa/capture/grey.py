@@ -13,7 +13,7 @@ STRETCH_MARGIN = 0.1
 
 
 def luma(image: Pixels, *, bgr: bool = False) -> Pixels:
-    """One channel from grey, grey with alpha, colour, or colour with alpha."""
+    """Return one channel from grey, grey with alpha, colour, or colour with alpha."""
     if image.dtype == np.bool_:
         image = image.astype(np.uint8) * 255
     elif image.dtype not in (np.uint8, np.uint16):
@@ -26,7 +26,7 @@ def luma(image: Pixels, *, bgr: bool = False) -> Pixels:
 
 
 def eight_bit_mapping(read: Callable[[int], Pixels], count: int = 1) -> Callable[[Pixels], Pixels]:
-    """One mapping for a whole recording, from its first, middle and last grey frames.
+    """Return one mapping for a whole recording, from its first, middle and last grey frames.
 
     It keeps the sensor's top eight bits, which undoes any widening of 8-bit footage exactly.
     Where that would throw away the contrast of a dim picture, it stretches the range in use.

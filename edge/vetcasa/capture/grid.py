@@ -125,7 +125,7 @@ class FrameGrid:
 
 
 def find_grid(times_s: Floats, claimed_s: float) -> tuple[Floats, float] | None:
-    """Each frame's slot and the period, for a whole recording. None if its rate is not steady."""
+    """Return each frame's slot and the period, or None if the recording's rate is not steady."""
     fit = _best_fit(times_s, np.arange(len(times_s), dtype=np.float64), claimed_s)
     return (fit.slots, fit.period_s) if fit else None
 

@@ -19,12 +19,12 @@ _JPEG_FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def read_image(path: Path) -> Pixels:
-    """The image in grey, at its own bit depth."""
+    """Read the image in grey, at its own bit depth."""
     return luma(decode_image(path), bgr=True)
 
 
 def decode_image(path: Path) -> Pixels:
-    """The image at its own bit depth: grey, or blue, green and red."""
+    """Return the image at its own bit depth: grey, or blue, green and red."""
     data = path.read_bytes()
     try:
         width, height, whole = _inspect(path, data)

@@ -15,7 +15,7 @@ from vetcasa.core.records import Frame, Pixels
 
 
 def open_clip(path: Path, *, fps: float | None = None, alone: bool = False) -> Clip:
-    """A video, a TIFF stack or a folder of frames. `fps` replaces the rate that it records.
+    """Open a video, a TIFF stack or a folder of frames. `fps` replaces the rate that it records.
 
     A stack in several files is opened whole, by any of them or by a folder that holds no other.
     With `alone`, a file that is one such part gives only its own frames.
@@ -30,7 +30,7 @@ def open_clip(path: Path, *, fps: float | None = None, alone: bool = False) -> C
 
 
 def is_still(path: Path) -> bool:
-    """Whether the file holds one picture, which is no part of a stack."""
+    """Return whether the file holds one picture, which is no part of a stack."""
     _check_file(path)
     if not _is_tiff(path):
         return path.suffix.lower() in images.SUFFIXES
@@ -42,7 +42,7 @@ def is_still(path: Path) -> bool:
 
 
 def list_parts(path: Path, *, with_description: bool = False) -> list[Path]:
-    """The files that hold one recording with this one, first part first, missing or not.
+    """List the files that hold one recording with this one, first part first, missing or not.
 
     `with_description` adds a file that only describes it, and may hold another recording.
     """
@@ -62,7 +62,7 @@ def list_parts(path: Path, *, with_description: bool = False) -> list[Path]:
 
 
 def join_parts(paths: Iterable[Path]) -> list[Path]:
-    """The paths, with the first that is named of a stack's parts standing for the others."""
+    """Return the paths, with the first that is named of a stack's parts standing for the others."""
     joined, taken = [], set[Path]()
     for path in paths:
         if (whole := path.resolve()) not in taken:
@@ -72,7 +72,7 @@ def join_parts(paths: Iterable[Path]) -> list[Path]:
 
 
 def only_stack(folder: Path) -> Path | None:
-    """The stack, if a folder's TIFF files are all parts of one."""
+    """Return the stack, if a folder's TIFF files are all parts of one."""
     pictures = list_images(folder)
     tiffs = [path for path in pictures if _is_tiff(path)]
     if len(pictures) - len(tiffs) > 1:  # frames, beside which a stack is a stray
@@ -83,13 +83,13 @@ def only_stack(folder: Path) -> Path | None:
 
 
 def read_still(path: Path) -> Pixels:
-    """One picture, in 8-bit grey."""
+    """Read one picture, in 8-bit grey."""
     grey = _read_grey(path)
     return eight_bit_mapping(lambda _: grey)(grey)
 
 
 def read_pages(path: Path) -> Generator[Pixels, None, None]:
-    """Every picture in an image file, a stack or a video, whatever its frame rate."""
+    """Yield every picture in an image file, a stack or a video, whatever its frame rate."""
     if is_still(path):
         yield read_still(path)
     else:

@@ -31,7 +31,7 @@ _BETWEEN_ROWS = np.array([[-1], [9], [9], [-1]], np.float32) / 16
 
 
 def deinterlaced(clip: Clip) -> Clip:
-    """The clip at twice the rate, with a frame for each moment; or as it is, if it is not woven."""
+    """Return a woven clip at twice the rate, with a frame for each moment; any other as it is."""
     with closing(clip.frames()) as frames:
         pictures = (frame.pixels for frame in frames)
         parity = _first_parity(islice(pictures, _PROBED_FRAMES))

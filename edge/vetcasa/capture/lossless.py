@@ -18,7 +18,7 @@ TICKS_PER_S = 1_000_000
 
 
 def as_stored(frames: Iterable[Frame]) -> Frames:
-    """The frames as they will be read back: numbered without holes, and timed in whole ticks."""
+    """Yield the frames as they will be read back: numbered without holes, timed in whole ticks."""
     for index, frame in enumerate(frames):
         yield Frame(index, round(frame.time_s * TICKS_PER_S) / TICKS_PER_S, frame.pixels)
 

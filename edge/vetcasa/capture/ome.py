@@ -41,7 +41,7 @@ class Ome:
 
 
 def file_uuid(xml: str) -> str | None:
-    """The name by which the other parts know this file."""
+    """Return the name by which the other parts know this file."""
     parser: ElementTree.XMLPullParser[Element] = ElementTree.XMLPullParser(["start"])
     for start in range(0, len(xml), 4096):  # the rest may be megabytes
         parser.feed(xml[start : start + 4096])
@@ -52,7 +52,10 @@ def file_uuid(xml: str) -> str | None:
 
 
 def read_ome(path: Path, xml: str, read_xml: Callable[[Path], str]) -> Ome | None:
-    """`read_xml` gives another file's XML. Raises `ElementTree.ParseError` or `ValueError`."""
+    """Read an OME description. Raises `ElementTree.ParseError` or `ValueError`.
+
+    `read_xml` gives another file's XML.
+    """
     root = ElementTree.fromstring(xml)
     own_uuid, described_in = root.get("UUID"), None
     if (pointer := root.find("{*}BinaryOnly")) is not None:

@@ -40,7 +40,7 @@ _SONY_RATES = re.compile(rb'(?=<VideoFrame [^>]*captureFps="([\d.]+))[^>]*format
 
 
 def is_made_up(path: Path, container_name: str, fps: float) -> bool:
-    """Whether the rate is FFmpeg's stand-in for one that the file does not state."""
+    """Return whether the rate is FFmpeg's stand-in for one that the file does not state."""
     if container_name not in _NO_RATE or fps != (10 if container_name == "gif" else 25):
         return False
     with path.open("rb") as file:
@@ -49,7 +49,7 @@ def is_made_up(path: Path, container_name: str, fps: float) -> bool:
 
 
 def read_ser_timing(path: Path) -> Timing | None:
-    """The times in a SER file's trailer, or None if it has none."""
+    """Read the times in a SER file's trailer, or None if it has none."""
     with path.open("rb") as file:
         colour_id, width, height, bits, count = _SER_HEADER.unpack(
             file.read(_SER_HEADER.size).ljust(_SER_HEADER.size, b"\0")
@@ -66,7 +66,7 @@ def read_ser_timing(path: Path) -> Timing | None:
 
 
 def filmed_fps(path: Path, tags: Mapping[str, str], played_fps: float, has_sound: bool) -> float:
-    """The rate at which the camera filmed, which in slow motion is not that of the timestamps."""
+    """Return the rate at which the camera filmed: in slow motion, not that of the timestamps."""
     stated = played_fps
     with suppress(ValueError, ZeroDivisionError):
         if ANDROID_RATE_TAG in tags:

@@ -14,7 +14,7 @@ SCALE_TOLERANCE = 0.02
 
 
 def stated_scale(path: Path) -> float | None:
-    """The µm per pixel that a file, or the first frame in a folder, states."""
+    """Return the µm per pixel that a file, or the first frame in a folder, states."""
     if path.is_dir():
         path = only_stack(path) or list_frames(path)[0][0]
     if path.suffix.lower() not in TIFF_SUFFIXES or not path.is_file():
@@ -29,7 +29,7 @@ def stated_scale(path: Path) -> float | None:
 def choose_scales(
     paths: Sequence[Path], um_per_px: float | None, *, force: bool = False, in_file: bool = False
 ) -> list[float]:
-    """Each input's scale: `um_per_px` if it is given, or else the one that the input states.
+    """Return each input's scale: `um_per_px` if it is given, or else the one that the input states.
 
     Raises `InputError` where there is neither, or where the two disagree, unless `force` is set.
     With `in_file`, its remedy names the keys of a settings file, and not the command's options.
@@ -61,7 +61,7 @@ def choose_scales(
 def choose_one_scale(
     paths: Sequence[Path], um_per_px: float | None, *, force: bool = False
 ) -> float:
-    """The scale that all the inputs share, chosen as `choose_scales` does."""
+    """Return the scale that all the inputs share, chosen as `choose_scales` does."""
     scales = choose_scales(paths, um_per_px, force=force)
     for path, scale in zip(paths, scales, strict=True):
         if not math.isclose(scale, scales[0], rel_tol=SCALE_TOLERANCE):

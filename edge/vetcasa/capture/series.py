@@ -28,7 +28,7 @@ class Series:
     timing: Timing | None
 
     def pictures(self) -> Generator[Pixels, None, None]:
-        """Every frame, in 8-bit grey."""
+        """Yield every frame, in 8-bit grey."""
         first = self._read(0)
         convert = eight_bit_mapping(lambda at: self._read(at) if at else first, len(self.pages))
         for path, pages in groupby(self.pages, itemgetter(0)):
@@ -47,7 +47,7 @@ class Series:
 
 
 def list_runs(stack: Stack, path: Path) -> list[Run]:
-    """Where the frames are of the recording that the file belongs to.
+    """List where the frames are of the recording that the file belongs to.
 
     Where each file of a set holds one picture, each is a still, and their folder is the recording.
     """
@@ -59,7 +59,7 @@ def list_runs(stack: Stack, path: Path) -> list[Run]:
 
 
 def open_series(path: Path, *, alone: bool = False) -> Series:
-    """The whole recording, from any of its parts; or with `alone`, only this file's pages."""
+    """Open the whole recording from any of its parts; or with `alone`, only this file's pages."""
     with open_stack(path) as stack:
         if alone:
             stack.do_without_description()
@@ -91,7 +91,7 @@ def open_series(path: Path, *, alone: bool = False) -> Series:
 
 
 def time_files(paths: Sequence[Path], numbers: Sequence[int]) -> Timing | None:
-    """The times that the files state, where each holds one frame of that number."""
+    """Return the times that the files state, where each holds one frame of that number."""
     with open_stack(paths[0]) as stack:
         times_s, interval_s = stack.ome.times_s if stack.ome else [], stack.interval_s
     return _time_pages([(path, 0) for path in paths], times_s, interval_s, numbers)

@@ -30,7 +30,7 @@ from vetcasa.core.records import Pixels
 
 MAX_XML_BYTES = 100_000_000
 _QUICK_COMPRESSIONS = (1, 8, 32946)  # none, and both codes for deflate
-_BATCH_BYTES = 16 * 2**20
+_READ_AHEAD_BYTES = 16 * 2**20
 _PARSE_ERRORS = (
     tifffile.TiffFileError,
     ValueError,
@@ -52,7 +52,7 @@ class Stack:
     def __init__(self, path: Path, file: tifffile.TiffFile) -> None:
         self._path, self._file = path, file
         self._first = first = file.pages.first
-        self._batch_start, self._batch = 0, list[Pixels]()
+        self._ahead_start, self._ahead = 0, list[Pixels]()
         check_frame_size(path, first.imagewidth, first.imagelength)
         across, down = first.resolution
         if across and down:
@@ -102,7 +102,7 @@ class Stack:
         return float(f"{width_um:.6g}")
 
     def elapsed_s(self, index: int) -> float | None:
-        """When Micro-Manager got that page."""
+        """Return when Micro-Manager got that page."""
         return in_seconds(self._micro_manager(index).get("ElapsedTime-ms"), "ms")
 
     def _micro_manager(self, index: int) -> dict[str, Any]:
@@ -149,17 +149,17 @@ class Stack:
 
     def _read_with_opencv(self, index: int) -> Pixels:
         """For LZW, JPEG, PackBits and 12 packed bits, for which tifffile wants another package."""
-        if not 0 <= index - self._batch_start < len(self._batch):
+        if not 0 <= index - self._ahead_start < len(self._ahead):
             # OpenCV walks from the first page at every call, so pages are read many at a time.
-            in_order = index == self._batch_start + len(self._batch) and index > 0
-            count = max(1, _BATCH_BYTES // self._first.nbytes) if in_order else 1
+            in_order = index == self._ahead_start + len(self._ahead) and index > 0
+            count = max(1, _READ_AHEAD_BYTES // self._first.nbytes) if in_order else 1
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
             pages = cv2.imreadmulti(str(self._path), index, count, flags=flags)[1]
             if not pages:
                 cause = f"page {index + 1} cannot be decoded"
                 raise InputError(self._path, cause, "save it again without compression")
-            self._batch_start, self._batch = index, list(pages)
-        return luma(self._batch[index - self._batch_start], bgr=True)
+            self._ahead_start, self._ahead = index, list(pages)
+        return luma(self._ahead[index - self._ahead_start], bgr=True)
 
     def _count_frames(self) -> int:
         file, first, size = self._file, self._first, self._file.filehandle.size

@@ -35,7 +35,7 @@ class Timing:
 def time_frames(
     stamps_s: ArrayLike, tick_s: float, declared: Iterable[Fraction | float | None] = ()
 ) -> Timing | None:
-    """The rate and the frames' times that the stamps show, or None if they show no time passing.
+    """Return the rate and the frames' times that the stamps show, or None if no time passes.
 
     The stamps are in the frames' order and rounded to `tick_s`. `declared` are rates to try first.
     """
@@ -98,7 +98,7 @@ class PeriodCounter:
         self._periods = -1.0
 
     def periods(self, stamp: float | None) -> float:
-        """A frame whose stamp is missing, or no later than the last, follows by one period."""
+        """Return a frame's time in periods. A missing or stale stamp follows the last by one."""
         periods = following = self._periods + 1
         if stamp is not None and self._periods_per_tick:
             position = stamp * self._periods_per_tick

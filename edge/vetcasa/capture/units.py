@@ -15,12 +15,12 @@ _SECONDS |= {"s": 1.0, "sec": 1.0, "second": 1.0, "min": 60.0, "minute": 60.0}
 
 
 def in_um(length: object, unit: object) -> float | None:
-    """None unless it is a number in a metric unit. Pixels and inches are not."""
+    """Convert a length to µm. None unless it is a number in a metric unit: not pixels or inches."""
     return _converted(length, unit, _UM)
 
 
 def in_seconds(time: object, unit: object) -> float | None:
-    """None unless it is a number in a unit of time."""
+    """Convert a time to seconds. None unless it is a number in a unit of time."""
     return _converted(time, unit, _SECONDS)
 
 

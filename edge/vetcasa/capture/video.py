@@ -50,7 +50,7 @@ class _Stamps:
     """FFmpeg's stamps in order, and what each stands for, in ticks."""
 
     def reader(self) -> Callable[[int | None], float]:
-        """A function that takes each frame's stamp in turn, and gives its time in frame periods."""
+        """Return a function that turns each frame's stamp, in turn, into frame periods."""
         counter, row = PeriodCounter(self.tick_s, self.fps), -1
         if self.corrections is None:
             return counter.periods

@@ -38,7 +38,7 @@ class Poses:
         return bool(self.rows_px.any() or self.across_px.any())
 
     def summed(self) -> "Poses":
-        """The poses that these make as steps, each from the frame before."""
+        """Return the poses that these make as steps, each from the frame before."""
         rows_px, across_px = self.rows_px.cumsum(axis=0), self.across_px.cumsum()
         return Poses(rows_px, across_px, self.size_px, self.origin_px)
 
@@ -52,7 +52,7 @@ class Poses:
         return above + (below - above) * (down - row) + self.across_px[ranks] * across
 
     def shows(self, places_px: Places) -> NDArray[np.bool_]:
-        """Whether these places lie within the picture."""
+        """Return whether these places lie within the picture."""
         x, y = places_px.real - self.origin_px[0], places_px.imag - self.origin_px[1]
         return (x >= 0) & (x < self.size_px[0]) & (y >= 0) & (y < self.size_px[1])
 
@@ -66,7 +66,7 @@ class Poses:
 
     @classmethod
     def join(cls, parts: Sequence["Poses"]) -> "Poses":
-        """The frames of all these, at the rows of whichever has the most."""
+        """Return the frames of all these, at the rows of whichever has the most."""
         down = np.linspace(0, 1, max(part.rows_px.shape[1] for part in parts))
         wide = [
             part.rows_px if part.rows_px.shape[1] == len(down) else part._at(down) for part in parts

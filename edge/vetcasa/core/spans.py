@@ -14,7 +14,7 @@ class SpanReader:
         self._held: Points = np.empty(0, table.dtype)
 
     def read(self, first_frame: int, last_frame: int) -> Points:
-        """The points of these frames, both included. `first_frame` must never go back."""
+        """Read the points of these frames, both included. `first_frame` must never go back."""
         parts = [self._held[self._count_before(first_frame) :]]
         while not len(parts[-1]) or parts[-1]["frame"][-1] < last_frame:
             if (chunk := next(self._chunks, None)) is None:
@@ -28,5 +28,5 @@ class SpanReader:
 
 
 def join(parts: Sequence[Points]) -> Points:
-    """`np.concatenate` copies records field by field. As bytes it is several times faster."""
+    """Concatenate records as bytes, which is several times faster than `np.concatenate`."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

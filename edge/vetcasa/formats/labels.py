@@ -74,7 +74,7 @@ class _Images:
             self._by_stem[path.stem.lower()].append(path)
 
     def named(self, stem: str, near: Path) -> Path | None:
-        """The picture with that name. Of several, the one whose folders are most like `near`'s."""
+        """Find the picture of that name. Of several, that whose folders are most like `near`'s."""
         paths = self._by_stem.get(stem.lower(), [])
         likeness = [sum(map(str.__eq__, path.parent.parts, near.parent.parts)) for path in paths]
         if likeness.count(max(likeness, default=0)) > 1:

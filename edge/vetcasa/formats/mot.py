@@ -203,7 +203,7 @@ def _names(line: str) -> list[str]:
 
 
 def is_header(line: str) -> bool:
-    """Whether the names are in MOTChallenge's order: other tables hold numbers too."""
+    """Return whether the names are in MOTChallenge's order: other tables hold numbers too."""
     names = _names(line)
     return len(names) >= len(_HEADINGS) and all(
         re.fullmatch(pattern, name.strip(" <>"))

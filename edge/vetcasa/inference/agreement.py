@@ -13,7 +13,7 @@ TOLERANCE = 0.02
 
 
 def output_error(actual: Outputs, expected: Outputs) -> float:
-    """The RMS difference in the worst channel, as a share of that channel's spread.
+    """Return the RMS difference in the worst channel, as a share of that channel's spread.
 
     Channel by channel, because positions in pixels would drown any error in the scores.
     """
@@ -30,7 +30,7 @@ def output_error(actual: Outputs, expected: Outputs) -> float:
 
 
 def check_against_onnx(bundle: Bundle, backend: Backend) -> float:
-    """The back end's error on the reference frames. Much more than its variant's is refused."""
+    """Return the back end's error on the reference frames. Refuses far more than its variant's."""
     images = bundle.reference_frames()
     if (expected := bundle.reference_outputs()) is None:
         with OnnxRuntimeBackend(bundle.onnx(), "fp32") as reference:

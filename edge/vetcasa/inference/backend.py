@@ -52,7 +52,7 @@ class Backend(ABC):
 def time_per_image_ms(
     backend: Backend, images: Images, clock: Callable[[], float] = time.perf_counter
 ) -> float:
-    """The median over half a second of calls, copies included."""
+    """Return the median over half a second of calls, copies included."""
     for _ in range(3):  # buffers are sized, and a GPU's graph is captured, in the first calls
         backend.run(images)
     times: list[float] = []

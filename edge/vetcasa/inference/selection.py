@@ -40,7 +40,7 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
 
 
 def choose_backend(requested: str) -> str:
-    """`auto` is the first back end that the machine has. No other name ever gets a substitute."""
+    """Return the back end to use: for `auto` the first that the machine has, else the one named."""
     name = requested.strip().lower()
     if name == "auto":
         return next((name for name in BY_PREFERENCE[:-1] if obstacle(name) is None), "cpu")
@@ -52,7 +52,7 @@ def choose_backend(requested: str) -> str:
 
 
 def obstacle(backend: str) -> str | None:
-    """What a back end lacks on this machine, if anything."""
+    """Return what a back end lacks on this machine, if anything."""
     if backend == "tensorrt":
         if not find_spec("tensorrt"):
             return "TensorRT is not installed"

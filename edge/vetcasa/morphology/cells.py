@@ -14,7 +14,7 @@ NORMAL_HEAD, ABNORMAL_HEAD = "normal_head", "abnormal_head"
 INTACT, REACTED = "intact", "reacted"
 LIVE, DEAD = "live", "dead"
 UNCLEAR = "unclear"
-"""A cell that cannot be judged. It is left out of the percentage."""
+"""A cell that cannot be classified. It is left out of the percentage."""
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,16 @@ class CutOffs:
         values["vcl_um_s"] = np.maximum(quiet, values["vap_um_s"])
 
     def reaching(self, name: str, least: Any) -> Shares:
-        """A half at the cut-off, and 0 or 1 from two errors away. A column of them gives rows."""
+        """Return the share that reaches a cut-off: a half at it, and 0 or 1 from two errors away.
+
+        A column of cut-offs gives rows.
+        """
         error = np.clip(self._errors[name], 1e-9, MAX_ERROR_SHARE * least)
         lead = np.nan_to_num((self._values[name] - least) / (2 * error), nan=-1).clip(-1, 1)
         return 0.5 + lead * (0.75 - 0.25 * lead**2)
 
     def passing(self, gate: Gate) -> Shares:
-        """The share at the gate's cut-off that is hardest to reach."""
+        """Return the share at the gate's cut-off that is hardest to reach."""
         return np.min([self.reaching(name, least) for name, least in gate if least], axis=0)
 
 

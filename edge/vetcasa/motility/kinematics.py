@@ -20,7 +20,7 @@ def measure_kinematics(
     noise_um: float,
     fixed: RunningMean | None = None,
 ) -> dict[str, NDArray[np.float64]]:
-    """Each of `KINEMATICS`, NaN where it has no value. ALH, BCF and MAD need `beating`."""
+    """Return each of `KINEMATICS`, NaN where it has no value. ALH, BCF and MAD need `beating`."""
     table = np.empty((len(first), 6))
     kinematics.measure(
         times_s, positions_um, first, last, beating.view(np.uint8), frame_s, noise_um, table

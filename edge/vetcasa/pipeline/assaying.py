@@ -101,7 +101,7 @@ class Assayer:
         )
 
     def cells(self, picture: Picture, source: str | PathLike[str] = "still") -> list[Cell]:
-        """Those with at least half of the head in the picture, from the top down."""
+        """Return those with at least half of the head in the picture, from the top down."""
         method = self.method
         if picture[..., 0].size * (HEAD_PX / method.head_px) ** 2 > MAX_FRAME_PIXELS:
             raise InputError(source, "is too wide a field at this scale", "crop it")

@@ -21,7 +21,7 @@ GRADE_INTERVAL_S = 0.25
 def good_cells(
     observer: Observer, frames: Iterable[Frame], species: Species, *, um_per_px: float, fps: float
 ) -> Iterator[tuple[Frame, NDArray[np.float32]]]:
-    """Each frame as it arrives, with the centres of those cells. Its last second grades a cell."""
+    """Yield each frame with the centres of those cells, each graded by its last second."""
     voter = HeadVoter(species, um_per_px)
     recent: deque[tuple[int, float, Points]] = deque()
     chosen, due_s = list[int](), -np.inf

@@ -24,7 +24,7 @@ def usable_cores() -> int:
 def map_in_order(
     work: Callable[[Item], Result], items: Iterable[Item], *, cores: int, pixels_per_item: int
 ) -> Generator[Result, None, None]:
-    """`map`, with the work in threads while the caller's thread makes items and uses results.
+    """Map in threads, while the caller's thread makes items and uses results.
 
     Only a few items are drawn ahead. Closing the generator, or any error, stops the threads.
     """

@@ -16,7 +16,7 @@ PICTURE_CODES = frozenset({Code.BADLY_LIT, Code.OUT_OF_FOCUS, Code.WRONG_SCALE})
 def check_field(
     observation: Observation, motility: Motility, species: Species
 ) -> tuple[Notice, ...]:
-    """The warnings for one measured field."""
+    """Return the warnings for one measured field."""
     on_picture: tuple[Notice, ...] = ()
     if observation.first_frame is not None:
         from vetcasa.quality.picture import check_picture  # tracks alone need no OpenCV
@@ -27,5 +27,5 @@ def check_field(
 
 
 def check_measures(observation: Observation, motility: Motility) -> tuple[Notice, ...]:
-    """The warnings that need no picture."""
+    """Return the warnings that need no picture."""
     return (*check_contents(observation, motility), *check_recording(observation, motility))

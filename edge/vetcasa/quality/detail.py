@@ -58,7 +58,7 @@ def measure_detail(pixels: Pixels, places: Places, head_px: float) -> Detail:
 
 
 def quantile(values: NDArray[Any], share: float) -> float:
-    """The nearest rank. NumPy's own takes longer to import than this whole check to run."""
+    """Return the nearest rank. NumPy's own takes longer to import than this whole check to run."""
     return float(np.sort(values, axis=None)[int(share * values.size)])
 
 

@@ -44,7 +44,7 @@ class Indicators:
 
 
 def indicators(frames: Sequence[Frame], *, species: Species, um_per_px: float | None) -> Indicators:
-    """The meters for the last of these frames. The drift needs those of `DRIFT_S` before it."""
+    """Return the meters for the last of these frames. The drift needs `DRIFT_S` of frames."""
     pixels = frames[-1].pixels
     if um_per_px is None:  # the micrometer has to be focused before there is a scale
         nowhere, unknown = np.empty((0, 2)), Indicator(None, None, "no scale yet")

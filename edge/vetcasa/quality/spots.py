@@ -41,7 +41,7 @@ def find_spots(
 
 
 def vertex(before: Pixels, peak: Pixels, after: Pixels) -> Pixels:
-    """How far the top of the parabola through three values lies from the middle one."""
+    """Return how far the top of the parabola through three values lies from the middle one."""
     bend = before - 2 * peak + after
     return 0.5 * (before - after) / np.where(bend, bend, np.inf)
 

@@ -42,7 +42,7 @@ class Drift:
 def measure_drift(
     cells: Tracks, registration: Registration, um_per_px: float, in_video: bool
 ) -> Drift:
-    """The flow is that of the dead cells or, where they show none, of the floating debris."""
+    """Measure the flow of the dead cells or, where they show none, of the floating debris."""
     edges = _block_edges(registration)
     readers = SpanReader(cells), SpanReader(registration.floating or Tracks())
     remainder, picture_um_s = _Remainder(in_video), list[complex]()
@@ -120,7 +120,7 @@ class _Remainder:
         return math.sqrt(np.mean(np.square(self._jerks_um or [0])) / 1.5)
 
     def one_way_um_s(self, blocks: int) -> float:
-        """The speed of the cells that glide with no beat, if they are many and all head one way."""
+        """Return the speed of cells that glide with no beat, if many do and all head one way."""
         are_many = self._gliding >= max(MIN_CARRIED * blocks, self._cells / 10, 1)
         is_one_way = are_many and abs(self._headings) > 0.95 * self._speeds_um_s
         return self._speeds_um_s / self._gliding if is_one_way else 0

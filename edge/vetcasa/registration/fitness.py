@@ -63,7 +63,8 @@ class Look(NamedTuple):
 def sort_by_fitness(
     looks: Iterable[tuple[Item, Look]], reach: int
 ) -> Iterator[tuple[Item, LeftOut | None, LeftOut | None]]:
-    """Each item with its fault, and with the fault of all before it if it begins a better stretch.
+    """Yield each item with its fault, and with the fault of all before it if it begins a better
+    stretch.
 
     A stretch must last for most of `reach` frames, so one odd frame never outdoes the rest.
     """

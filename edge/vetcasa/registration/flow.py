@@ -40,7 +40,7 @@ class Flow:
 def find_flow(
     paths: Paths, movement: Movement, times_s: NDArray[np.float64], start: int, *, in_video: bool
 ) -> Flow | None:
-    """The flow in a block of frames, whose `times_s` begin at the rank `start`.
+    """Return the flow in a block of frames, whose `times_s` begin at the rank `start`.
 
     None means that no group of cells tells; a field at rest has a flow of 0.
     """

@@ -43,7 +43,7 @@ class RegisteredFrame:
     """None while the picture has not moved."""
 
     def offsets_px(self, boxes: Detections) -> Places | None:
-        """How far the picture has moved at each of these."""
+        """Return how far the picture has moved at each of these."""
         return self.pose.offsets_px(0, _centres(boxes)) if self.pose else None
 
 
@@ -91,7 +91,7 @@ class Registrar:
         self._typical_stride = 1
 
     def register(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[RegisteredFrame]:
-        """The fit ones among a field's distinct frames, in order, a block behind the input."""
+        """Yield a field's distinct frames that are fit, in order, a block behind the input."""
         block: list[_Held] = []
         unfit = deque[_Held](maxlen=2)
         last_fault, frames_before = None, 0
@@ -130,8 +130,10 @@ class Registrar:
             yield from self._lasting(self._placed(list(unfit)))
 
     def finish(self, origin_px: tuple[int, int] = (0, 0)) -> Registration:
-        """Of the frames that were passed on since the last start. `origin_px` is where their
-        top-left corner lies in the frames that tracks will refer to."""
+        """Return the registration of the frames that were passed on since the last start.
+
+        `origin_px` is where their top-left corner lies in the frames that tracks will refer to.
+        """
         indices, serials, shots, stated_s, true_s = map(np.array, self._used.values())
         repeated = np.array(self._after_repeats, bool)[1:] & (np.diff(serials) == 1)
         intervals_s = with_padding_spread(np.diff(stated_s), np.diff(true_s), repeated)

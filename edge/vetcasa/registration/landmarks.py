@@ -27,7 +27,7 @@ MIN_CORNER_SHARE = 0.003
 
 
 def halved(pixels: Pixels, times: int = 1) -> Pixels:
-    """The means of blocks of 2 x 2 pixels. OpenCV is far slower at any larger block."""
+    """Return the means of blocks of 2 x 2 pixels. OpenCV is far slower at any larger block."""
     for _ in range(times):
         rows, columns = max(pixels.shape[0] // 2, 1), max(pixels.shape[1] // 2, 1)
         even = pixels[: 2 * rows, : 2 * columns]

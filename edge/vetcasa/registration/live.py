@@ -32,7 +32,7 @@ AGREEMENT_PX = 1
 
 
 def drift_um_s(frames: Sequence[Frame], *, head_px: float, um_per_px: float) -> float | None:
-    """The drift in a run of frames, as an analysis would find it; None if nothing passive tells."""
+    """Return the drift in these frames as an analysis would, or None if nothing passive tells."""
     motion, ranks = PictureMotion(head_px, len(frames)), np.arange(len(frames))
     poses, new_place = motion.follow([motion.shrink(f.pixels) for f in frames], ranks.tolist())
     if new_place.any() or motion.passive < MIN_LANDMARKS:
@@ -108,7 +108,7 @@ class RecentFlow:
         self._recent.append((time_s, xyxy.copy(), ids.copy()))  # the caller may reuse its arrays
 
     def velocity_um_s(self) -> complex | None:
-        """None if no group of passive objects shows it."""
+        """Return the velocity of the flow, or None if no group of passive objects shows it."""
         if not any((ids >= 0).any() for *_, ids in self._recent):
             return None
         times, boxes, ids = zip(*self._recent, strict=True)

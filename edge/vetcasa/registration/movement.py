@@ -47,7 +47,7 @@ def find_movement(
     last: Indices,
     max_noise_um: float = np.inf,
 ) -> Movement:
-    """Whether and how each stretch of path moves, from its `first` point to its `last`."""
+    """Return whether and how each stretch of path moves, from its `first` point to its `last`."""
     velocity_um_s = np.empty(len(first), np.complex128)
     spreads_um, verdicts = np.empty((len(first), 3)), np.empty((len(first), 2), np.uint8)
     movement.find_movement(
@@ -76,13 +76,13 @@ def find_movement(
 
 
 def progress_sd_um(noise_um: ArrayLike, points: ArrayLike, duration_s: ArrayLike) -> Any:
-    """How far the line fitted to a dead cell's path runs along one axis, by chance."""
+    """Return how far the line fitted to a dead cell's path runs along one axis, by chance."""
     noise_um2 = 12 * np.square(noise_um) / points
     return np.sqrt(noise_um2 + 2.4 * np.multiply(DIFFUSION_UM2_S, duration_s))
 
 
 def static_reach_um(noise_um: float, duration_s: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The distance from first to last point within which a dead cell stays."""
+    """Return the distance from first to last point within which a dead cell stays."""
     return STATIC_SDS * np.sqrt(2 * noise_um**2 + 2 * DIFFUSION_UM2_S * duration_s)
 
 

@@ -39,7 +39,7 @@ class Paths:
 
 
 def sort_into_paths(points: Points, registration: Registration, um_per_px: float) -> Paths:
-    """`points` is not empty, and each track's points are in order of time."""
+    """Sort points into paths. There must be some, and each track's must be in order of time."""
     rows = np.argsort(points["track"], kind="stable")
     track = points["track"][rows]
     ranks = np.searchsorted(registration.frame_indices, points["frame"])[rows]
@@ -82,6 +82,6 @@ def _is_in_view(points: Points, ranks: Indices, poses: Poses) -> NDArray[np.bool
 
 
 def runs(first: Indices, last: Indices) -> Indices:
-    """Every index from each `first` to its `last`."""
+    """Return every index from each `first` to its `last`."""
     lengths = last - first + 1
     return np.arange(lengths.sum()) + np.repeat(first - np.cumsum(lengths) + lengths, lengths)

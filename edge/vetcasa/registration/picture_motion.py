@@ -40,13 +40,13 @@ class PictureMotion:
         """The paths of passive landmarks that did not move with the picture."""
 
     def shrink(self, pixels: Pixels) -> Pixels:
-        """A frame as `follow` takes it."""
+        """Return a frame as `follow` takes it."""
         return halved(pixels, self._halvings)
 
     def follow(
         self, pictures: Sequence[Pixels], indices: Sequence[int]
     ) -> tuple[Poses, NDArray[np.bool_]]:
-        """Each picture's pose against the very first, and whether it shows a new place."""
+        """Return each picture's pose against the very first, and whether it shows a new place."""
         if self._search:
             self._landmarks.add(*self._search)
         new_place = np.zeros(len(pictures), bool)

@@ -55,7 +55,7 @@ class BlockMovement:
 
 
 def fit_movement(block: Sequence[Steps], size_px: tuple[int, int], scale: int) -> BlockMovement:
-    """The picture's step in each frame. `scale` is the frame's pixels to one of the landmarks'."""
+    """Fit the picture's step in each frame. `scale` is frame pixels to one of the landmarks'."""
     ids, places, steps, seen = _paths(block, size_px, scale)
     design = _Design(places * scale, size_px)
     shake = _fit_shake(design, places, steps, seen)
@@ -128,7 +128,7 @@ class _Design:
         self.columns = np.ones((len(places_px), 1))
 
     def pairs(self, waves: Floats) -> Floats:
-        """As landmarks by waves by 2."""
+        """Return these columns as an array of landmarks by waves by 2."""
         return _pairs(waves, self._across, self._down)
 
     def add(self, wave: float) -> None:
@@ -221,7 +221,7 @@ class _Fit:
         return cls(terms, weights, steps - own - shared, variances, -float(losses[seen].sum()))
 
     def gains(self, columns: Floats, pairs: Floats) -> Floats:
-        """How much of the weighted error each pair of further columns would explain."""
+        """Return how much of the weighted error each pair of further columns would explain."""
         flat = pairs.reshape(len(pairs), -1)
         overlap = (self.weights[:, None] * columns.T) @ flat
         known = (overlap * (_inverse_gram(columns, self.weights) @ overlap)).sum(axis=1)

@@ -45,7 +45,7 @@ _Step = tuple[Frame, _Change]
 
 
 def drop_repeats(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
-    """The distinct frames, with their own indices and times."""
+    """Yield the distinct frames, with their own indices and times."""
     frames = iter(frames)
     first = next(frames, None)
     if first is None:

@@ -12,8 +12,8 @@ MIN_SDS = 4.5
 
 
 def shared_jerk(frames: NDArray[np.intp], places: Places, jerks: Places, apart: float) -> float:
-    """The root mean square of what each jerk shares with that of the next row, or 0 if chance
-    explains it.
+    """Return the root mean square of what each jerk shares with that of the next row, or 0 if
+    chance explains it.
 
     Rows, since a rolling shutter moves each row as one. Places closer than `apart` may lie on
     one cell, and are not compared.

@@ -25,7 +25,7 @@ NO_STEPS = Steps(np.empty(0, np.intp), np.empty(0, complex), np.empty(0, complex
 
 
 def median_step(steps: Places) -> complex:
-    """The median along each axis, or 0 of none."""
+    """Return the median along each axis, or 0 of none."""
     if not len(steps):
         return 0
     half = len(steps) // 2

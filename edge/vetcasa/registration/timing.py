@@ -31,7 +31,7 @@ MAX_PADDING_JITTER = 2.3
 
 
 def mean_step_um(before_um: Places, after_um: Places) -> float:
-    """How far the heads moved between two frames; NaN if either has none."""
+    """Return how far the heads moved between two frames; NaN if either has none."""
     fewer, more = sorted([before_um, after_um], key=len)
     if not len(fewer):
         return np.nan
@@ -40,7 +40,7 @@ def mean_step_um(before_um: Places, after_um: Places) -> float:
 
 
 def usual_interval_s(intervals_s: Floats) -> float:
-    """The mean of the intervals that skip no frame."""
+    """Return the mean of the intervals that skip no frame."""
     shortest_s = np.sort(intervals_s)[len(intervals_s) // 4]
     return float(intervals_s[intervals_s <= 1.5 * shortest_s].mean())
 
@@ -62,7 +62,8 @@ class Pace:
         heads_um: Sequence[Places],
         new_shares: Floats | float = 0,
     ) -> tuple[Floats, Floats]:
-        """Each frame's time, and its heads' step over the most that their usual pace explains.
+        """Return each frame's time, and its heads' step over the most that their usual pace
+        explains.
 
         That is NaN where there is nothing to go by. `new_shares` is how much of each picture a
         movement of the stage has brought into view.
@@ -126,8 +127,11 @@ def _without_stalls(
 
 
 def with_padding_spread(stated_s: Floats, true_s: Floats, repeated: Mask) -> Floats:
-    """The intervals of a whole clip. Stalls at an even pace are a slower camera, padded to the
-    file's rate, and then the clip lasted as long as the file says."""
+    """Return the intervals of a whole clip.
+
+    Stalls at an even pace are a slower camera, padded to the file's rate, and then the clip lasted
+    as long as the file says.
+    """
     stalls = np.flatnonzero(LONG_INTERVAL * true_s < stated_s)
     if len(stalls) < MIN_PADDED:
         return true_s

@@ -13,7 +13,7 @@ from vetcasa.reporting.drawing import SHIFT, SIDE_PX, encode_jpeg, legend
 from vetcasa.results.stills import SOUND_HEADS
 
 # Blue, green, red. They stay apart for the colour-blind.
-SOUND, FAULTY, UNJUDGED = (255, 255, 0), (0, 150, 255), (235, 235, 235)
+SOUND, FAULTY, UNCLASSIFIED = (255, 255, 0), (0, 150, 255), (235, 235, 235)
 _NAMES = {
     "heads": ("normal head", "abnormal head"),
     "acrosome": ("intact", "reacted"),
@@ -33,7 +33,7 @@ def field_jpeg(
     image = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=smoothing)
     for number, cell in enumerate(cells, 1):
         colour = SOUND if cell.label in (*SOUND_HEADS, INTACT, LIVE) else FAULTY
-        colour = UNJUDGED if cell.label in (None, UNCLEAR, NON_SPERM) else colour
+        colour = UNCLASSIFIED if cell.label in (None, UNCLEAR, NON_SPERM) else colour
         points, centre = np.array(cell.outline_px) * zoom, np.array([cell.x, cell.y]) * zoom
         if method.assay != "heads":  # the rim is what these assays judge, so it stays in sight
             points += 5 * (points - centre) / np.hypot(*(points - centre).T)[:, None]
@@ -48,6 +48,6 @@ def field_jpeg(
             cv2.putText(image, str(number), place, font, 0.45, ink, thickness, cv2.LINE_AA)
     prefix = "" if confirmed or method.reports_itself else "proposed: "
     sound, faulty = (prefix + name for name in _NAMES[method.assay])
-    colours = {sound: SOUND, faulty: FAULTY, "not judged": UNJUDGED}
+    colours = {sound: SOUND, faulty: FAULTY, "not classified": UNCLASSIFIED}
     strip = legend(image.shape[1], zoom / method.um_per_px, colours)
     return encode_jpeg(np.concatenate([image, strip]))

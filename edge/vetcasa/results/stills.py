@@ -143,7 +143,7 @@ def _warnings(
         )
         notices.append(Notice(Code.NOT_MEASURABLE, message, shares))
     elif not classified or (origin != "confirmed" and counts[UNCLEAR] > most_unclear):
-        message = f"{len(cells) - classified} of {len(cells)} cells cannot be judged. "
+        message = f"{len(cells) - classified} of {len(cells)} cells cannot be classified. "
         if method.assay == "viability":
             message += "Viability needs colour pictures of heads that glow green or red."
         else:
@@ -151,7 +151,7 @@ def _warnings(
         notices.append(Notice(Code.NOT_MEASURABLE, message, shares))
     elif classified < max(enough, MIN_CELLS):
         needed = max(enough, MIN_CELLS)
-        message = f"Only {classified} cells were judged in the {method.assay} assay. "
+        message = f"Only {classified} cells were classified in the {method.assay} assay. "
         message += f"Add stills until there are {needed}."
         notices.append(Notice(Code.FEW_CELLS, message, shares * (classified < MIN_CELLS)))
     return notices

@@ -69,7 +69,7 @@ def results(
     cursor: Annotated[str, Query(pattern=CURSOR)] = "",
     limit: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 50,
 ) -> Results:
-    """Each stored revision, and each change of its standing, since a cursor."""
+    """Return each stored revision, and each change of its standing, since a cursor."""
     standings, after = station.store.standings, int(cursor.partition("-")[0] or 0)
     is_known = not cursor or [*map(_cursor, standings.since(after - 1, 1))] == [cursor]
     changes = standings.since(after if is_known else 0, limit + 1)
@@ -84,7 +84,7 @@ def results(
 
 @router.get("/samples/{sample}")
 def record(station: StationDep, sample: Number, revision: Number | None = None) -> Record:
-    """A finished sample with its standing now: the latest revision, unless one is named."""
+    """Return a finished sample with its standing now: the latest revision, unless one is named."""
     _check_stored(station.store, sample, revision)
     return station.store.get(sample, revision)
 
@@ -95,7 +95,7 @@ def record(station: StationDep, sample: Number, revision: Number | None = None) 
     responses={200: {"content": {"application/pdf": {}}}},
 )
 def pdf(station: StationDep, sample: Number, revision: Number | None = None) -> Response:
-    """Its report."""
+    """Return a finished sample's report as a PDF."""
     _check_stored(station.store, sample, revision)
     return history.report(station, sample, revision)
 
@@ -110,7 +110,7 @@ def worklist(
 
 @router.post("/worklist/file")
 def worklist_file(station: StationDep, upload: Upload = b"") -> Imported:
-    """The same from a CSV or Excel file."""
+    """Add the rows of a CSV or Excel file to the worklist."""
     return station.worklist.load(upload)
 
 

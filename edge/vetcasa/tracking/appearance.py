@@ -14,7 +14,7 @@ CROP_UM_PER_PX = 0.5
 
 
 def cut_crops(pixels: Pixels, centres_xy: Floats, um_per_px: float) -> Grey:
-    """The network's input, in training as in use: a 16 µm square about each centre."""
+    """Return the network's input, in training as in use: a 16 µm square about each centre."""
     image = normalise(pixels)
     factor = um_per_px / CROP_UM_PER_PX
     if factor <= 1:

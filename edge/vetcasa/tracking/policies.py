@@ -35,7 +35,7 @@ def create_tracker(
     registered: bool = False,
     parameters: CasaParameters | None = None,
 ) -> Tracker:
-    """A tracker for one field. `fps` is the nominal rate; `update` also takes true times.
+    """Make a tracker for one field. `fps` is the nominal rate; `update` also takes true times.
 
     With `registered`, the caller says how the picture moves, and the tracker does not look.
     `parameters` replaces the defaults of `casa`.

@@ -107,7 +107,7 @@ class Tracker:
         return ids
 
     def finish(self) -> Tracks:
-        """The tracks in hindsight: gaps filled, false tracks dropped, numbered afresh from 1."""
+        """Return the tracks in hindsight: gaps filled, false ones dropped, numbered from 1."""
         if not self._finished:
             self._tracks.append(np.frombuffer(self._engine.finish(), POINT))
             self._finished, self._cue = True, None

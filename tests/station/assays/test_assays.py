@@ -113,7 +113,7 @@ def test_a_viability_that_was_edited_by_hand_is_not_marked_measured(tmp_path):
             said = " ".join(notice.message for notice in draft.warnings)
             assert draft.values["viable_pct"].origin == origin
             assert ("relabelled by hand" in said) == (origin == "entered")
-            assert "judged in the viability assay" in said
+            assert "classified in the viability assay" in said
 
 
 def test_a_stray_key_in_the_tally_does_not_replace_confirmed_cells(tmp_path):

@@ -40,7 +40,7 @@ class SensorMode:
         return f"{self.width:.0f}x{self.height:.0f} at {self.fps:.0f} fps"
 
     def gives(self, width: int, height: int) -> bool:
-        """Whether this mode comes to that size with square pixels, and none made up."""
+        """Return whether this mode comes to that size with square pixels, and none made up."""
         stretch = width * self.height / (height * self.width)
         return width <= self.width and abs(stretch - 1) <= ASPECT_TOLERANCE
 

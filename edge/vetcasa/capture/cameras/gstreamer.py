@@ -17,7 +17,7 @@ must also drop its oldest frame and never block."""
 
 
 def describe(settings: CameraSettings) -> str:
-    """The whole pipeline. It adds nothing that scales or repeats frames."""
+    """Return the whole pipeline. It adds nothing that scales or repeats frames."""
     sink = f"appsink name=frames sync=false drop=true max-buffers={QUEUED_FRAMES}"
     return " ! ".join([*_elements(settings), sink])
 

@@ -59,7 +59,7 @@ def _quick(name: str, result: Any, *arguments: Any) -> Any:
 
 
 def take_message(error: Any) -> str:
-    """The text of a GError pointer, which is freed."""
+    """Return the text of a GError pointer, which is freed."""
     message = error.contents.message.decode(errors="replace")
     function("g_error_free", None)(error)
     return str(message)
@@ -114,7 +114,7 @@ class Pipeline:
             raise UnavailableError("camera pipeline", "is not live", "for a file, use a replay")
 
     def pull(self, timeout_s: float) -> tuple[Caps, bytes, float] | None:
-        """A frame's layout, its bytes, and its time in seconds."""
+        """Return a frame's layout, its bytes, and its time in seconds."""
         self._check_bus()
         pull = "gst_app_sink_try_pull_sample"
         sample = _quick(pull, Pointer, self._sink, c_uint64(0)) or function(pull)(

@@ -68,7 +68,7 @@ class LiveCamera:
             return self._changed.wait_for(lambda: self.info is not None, timeout_s)
 
     def latest(self, after_index: int = -1, timeout_s: float = 0) -> Frame | None:
-        """The newest frame, if it is later than that one. Indices rise across reconnections.
+        """Return the newest frame, if it is later than that one. Indices rise across reconnections.
 
         It does not wait for its place on the frame grid, so its time is the driver's.
         """
@@ -77,7 +77,7 @@ class LiveCamera:
             return self._newest[0] if self._newest and self._index > after_index else None
 
     def still(self) -> Pixels:
-        """The newest picture as BGR, in colour if the camera has it."""
+        """Return the newest picture as BGR, in colour if the camera has it."""
         if (newest := self._newest) is None:
             raise self._unavailable()
         _, shot, source = newest

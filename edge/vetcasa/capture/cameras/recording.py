@@ -27,7 +27,7 @@ class Recording:
         self._changed = threading.Condition()
 
     def frames(self) -> Iterator[Frame]:
-        """Every frame from the first, as it arrives. Dropped frames leave holes in the index."""
+        """Yield every frame from the first, as it arrives. Dropped ones leave holes."""
         for position in count():
             with self._changed:
                 while self.filming and position >= len(self._frames):
@@ -61,7 +61,7 @@ class Recording:
             self._changed.notify_all()
 
     def interrupt(self, problem: str) -> None:
-        """A recording that is already whole keeps its frames."""
+        """Break the recording off. One that is already whole keeps its frames."""
         with self._changed:
             if self.filming:
                 self._end((f"was lost while filming ({problem})", "capture the field again"))

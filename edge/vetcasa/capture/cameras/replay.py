@@ -46,7 +46,7 @@ class Replay(Playback):
                 yield frame
 
     def colour(self, shot: Shot) -> Pixels:
-        """The folders' next picture, in its own colours. With no folder, the frame in grey."""
+        """Return the folders' next picture in colour, or with no folder the frame in grey."""
         path = next(self._stills, None)
         return read_colour_still(path) if path else super().colour(shot)
 

@@ -48,7 +48,7 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, timeout_s: float) -> Shot | None:
-        """The next shot, or None if none came in time."""
+        """Read the next shot, or None if none came in time."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -57,5 +57,5 @@ class Source(ABC):
         """Get ready to be filmed for `seconds`, or with 0, only to show that field."""
 
     def colour(self, shot: Shot) -> Pixels:
-        """The shot as BGR. Unlike the rest, it is called from any thread."""
+        """Return the shot as BGR. Unlike the rest, it is called from any thread."""
         return cv2.cvtColor(shot.pixels, cv2.COLOR_GRAY2BGR)

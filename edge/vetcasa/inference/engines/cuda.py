@@ -52,7 +52,7 @@ class Buffer:
         self.device = self.host = self.size = self._capacity = 0
 
     def resize(self, shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
-        """The pinned side as an array. Earlier arrays, and the addresses, become invalid."""
+        """Resize, and return the pinned side. Earlier arrays, and the addresses, become invalid."""
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         if size > self._capacity:
             self.free()

@@ -60,7 +60,7 @@ class StrictRoute(APIRoute):
 
 
 def attachment(content: bytes, name: str, media_type: str) -> Response:
-    """A file to download. `name` goes into a header as it is, so it must be plain ASCII."""
+    """Send a file to download. `name` goes into a header as it is, so it must be plain ASCII."""
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type=media_type)
 

@@ -66,7 +66,7 @@ def report(station: StationDep, sample: Number, revision: Number | None = None) 
 
 @router.get("/samples/{sample}/label")
 def label(station: StationDep, sample: Number) -> Response:
-    """The dose label as a PDF, always of the latest revision and its standing now."""
+    """Return the dose label as a PDF, always of the latest revision and its standing now."""
     from vetcasa.reporting.label import label_pdf
 
     record = station.label(sample)
@@ -115,7 +115,7 @@ def unpool(
 def labelled(
     station: StationDep, samples: Annotated[list[Number], Query(max_length=100)]
 ) -> list[int]:
-    """Those of the samples for which a dose label was printed."""
+    """Return those of the samples for which a dose label was printed."""
     return [sample for sample in samples if station.store.standings.labelled(sample)]
 
 

@@ -28,7 +28,7 @@ router = APIRouter(route_class=StrictRoute)
 
 @router.get("/lab")
 def lab(station: StationDep, request: Request) -> dict[str, Any]:
-    """All that the page offers as choices."""
+    """Return all that the page offers as choices."""
     setup, objectives = station.setup, {}
     with suppress(InputError):  # with no camera, no scale holds
         objectives = setup.objectives(station.camera_info())

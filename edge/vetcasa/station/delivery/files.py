@@ -35,7 +35,7 @@ class FileSettings(CsvSettings):
 
 
 def is_mounted(mount: Path) -> bool:
-    """An empty mount point can be written to, but that is the analyzer's own disk."""
+    """Return whether a drive is mounted. An empty mount point is the analyzer's own disk."""
     return os.path.ismount(mount.resolve())
 
 

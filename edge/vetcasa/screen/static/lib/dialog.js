@@ -3,7 +3,7 @@
 import { button, run, say } from "./actions.js";
 import { fetchFile } from "./api.js";
 import { h } from "./dom.js";
-import { Form } from "./form.js";
+import { InputForm } from "./form.js";
 
 let open = null;
 
@@ -60,7 +60,7 @@ export function dialog(title, body, choices = [], { wide, closed, careful } = {}
 
 /** A dialog with a form, whose values go to `use`. */
 export function ask(title, fields, label, use, { values = {}, note, order } = {}) {
-  const form = new Form(fields, { order, submit: () => run(open.actions.at(-1)) }).set(values);
+  const form = new InputForm(fields, { order, submit: () => run(open.actions.at(-1)) }).set(values);
   const body = [note && h("p.dim", note), form.grid()];
   dialog(title, body, [{ key: "Ctrl+Enter", label, primary: true, run: () => form.send(use) }]);
 }

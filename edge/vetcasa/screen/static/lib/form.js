@@ -26,7 +26,7 @@ function control({ name, kind, options, placeholder }) {
   });
 }
 
-export class Form {
+export class InputForm {
   /** Enter goes on through the fields named in `order`, and calls `submit` after the last. */
   constructor(fields, { submit, order = fields.map(({ name }) => name) } = {}) {
     this.fields = fields;

@@ -2,7 +2,7 @@
 
 import { Refusal } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { Form } from "../lib/form.js";
+import { InputForm } from "../lib/form.js";
 import { objectiveChoices, state } from "../lib/state.js";
 
 const FIRST = [
@@ -51,7 +51,7 @@ export function detailsForm(submit) {
     { name: "dose_ml", label: "Straw or dose tested, mL", kind: "number" },
     { name: "note", label: "Note", width: "whole" },
   ];
-  const form = new Form(fields, { submit, order: FIRST.slice(0, 4) });
+  const form = new InputForm(fields, { submit, order: FIRST.slice(0, 4) });
   const rest = fields.map(({ name }) => name).filter((name) => !FIRST.includes(name));
   const more = h("details", h("summary", "Extender, batch, retest and note"), form.grid(rest, "three"));
 

@@ -104,7 +104,7 @@ export function livePicture(signal) {
     },
   });
   live.zoomAction = toggle("zoomed", "Z", "Zoom");
-  live.ringsAction = toggle("rings", "M", "Marks", "Ring normal progressive cells");
+  live.ringsAction = toggle("rings", "M", "Rings", "Ring normal progressive cells");
   return live;
 }
 

@@ -4,7 +4,7 @@ import { run } from "../lib/actions.js";
 import { download, get, post, query } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { chip, fill, h, rowKeys, table } from "../lib/dom.js";
-import { Form } from "../lib/form.js";
+import { InputForm } from "../lib/form.js";
 import { number, when } from "../lib/format.js";
 import { bench, go, operatorField, state, uniqueKey } from "../lib/state.js";
 import { standingChip } from "../parts/report.js";
@@ -46,7 +46,7 @@ export const COLUMNS = [
 ];
 
 export async function historyView({ signal, redraw }) {
-  const form = new Form(
+  const form = new InputForm(
     [
       { name: "text", label: "Animal, batch or number" },
       { name: "first_day", label: "From", kind: "date" },

@@ -4,7 +4,7 @@ import { say } from "../../lib/actions.js";
 import { post } from "../../lib/api.js";
 import { ask, dialog } from "../../lib/dialog.js";
 import { fill, h, rowKeys, table } from "../../lib/dom.js";
-import { Form } from "../../lib/form.js";
+import { InputForm } from "../../lib/form.js";
 import { bench, go, operatorField } from "../../lib/state.js";
 
 export const numeric = (name, label, needed = false) => ({ name, label, kind: "number", needed });
@@ -64,7 +64,7 @@ export function profilePage({
       ...sections(profile),
     ];
     const fields = parts.flatMap(([, some]) => some);
-    const form = new Form(fields).set({
+    const form = new InputForm(fields).set({
       ...flat(opened(profile)),
       operator: bench.read().operator,
     });

@@ -70,7 +70,7 @@ def with_stated(
     details = sample.details
     for name, text in (("breed", breed), ("collection_time", collection_time)):
         with refusing(f"--{name.replace('_', '-')}", "correct it"):
-            details = Details(**details.model_dump() | {name: text})
+            details = Details.model_validate(details.model_dump() | {name: text})
     with refusing("--viability", "correct it"):
         return sample.changed(details=details, entries=Entries(viable_pct=viability))
 

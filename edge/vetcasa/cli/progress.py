@@ -47,4 +47,7 @@ class ProgressLine:
 
 
 def wrote_result(out: Path) -> str:
-    return f"Wrote {format_filename(out / 'result.json')}, with its other files beside it"
+    others = (
+        "result.html and its other files" if (out / "result.html").exists() else "its other files"
+    )
+    return f"Wrote {format_filename(out / 'result.json')}, with {others} beside it"

@@ -20,7 +20,7 @@ def per_dose_values(record: Record, ejaculates: Sequence[Numbers]) -> dict[str, 
     values = {}
     for name, share in PER_DOSE.items():
         if (count := record.values.get(CONCENTRATION)) and (moving := record.values.get(share)):
-            origin = "entered" if "entered" in (count.origin, moving.origin) else "measured"
+            origin = moving.origin if count.origin == "measured" else count.origin
             millions = None
             if all({CONCENTRATION, share} <= numbers.keys() for numbers in ejaculates):
                 millions = _millions(record, ejaculates, share)

@@ -39,6 +39,19 @@ FORMS = {
     )
 }
 
+DEFECTS = (
+    "proximal_droplet",
+    "distal_droplet",
+    "midpiece_reflex",
+    "bent_tail",
+    "coiled_tail",
+    "detached_head",
+)
+"""Those that show in a motility field. None of them is about the head's shape."""
+UNCLEAR = "unclear"
+FIELD_FORMS = (NORMAL, *DEFECTS, UNCLEAR)
+"""What a cell of a motility field can be called. Arrays hold a form as its place in this."""
+
 
 def form_named(text: str) -> str:
     """Return the name of a form, from its name or label in any case."""

@@ -1,6 +1,6 @@
 """Simulated video of one field, with its exact truth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from os import PathLike
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vetcasa.core.records import CellClass, Frame
 from vetcasa.core.tracks import POINT, Tracks
 from vetcasa.profiles import load_species
+from vetcasa.simulation.defects import DefectSlide
 from vetcasa.simulation.matter import Floats
 from vetcasa.simulation.slide import Sample, Slide
 
@@ -42,8 +43,9 @@ class SimulatedField:
             pixels = self.slide.photograph(time_s, carried_um, self.drift_um_s * time_s, rng)
             yield Frame(index, time_s, pixels)
 
-    def _truth(self) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
-        rows, motile = [], []
+    def _truth(self) -> tuple[NDArray[np.void], NDArray[np.intp]]:
+        """The points of the tracks, and which of the slide's cells each is."""
+        rows, whose = [], []
         track_ids: dict[tuple[int, ...], int] = {}
         for index, time_s, carried_um in self._moments():
             places_um, laps = self.slide.locate(time_s, carried_um)
@@ -58,8 +60,8 @@ class SimulatedField:
             boxes = self.slide.boxes_px(time_s, carried_um)[cells]
             points["x"], points["y"], points["w"], points["h"] = boxes.T
             rows.append(points)
-            motile.append(self.slide.cells.motion.motile[cells])
-        return np.concatenate(rows), np.concatenate(motile)
+            whose.append(cells)
+        return np.concatenate(rows), np.concatenate(whose)
 
     def tracks(self) -> Tracks:
         """The free sperm in view. One that goes round the torus comes back as a new track."""
@@ -68,7 +70,13 @@ class SimulatedField:
     @property
     def motile(self) -> NDArray[np.bool_]:
         """For each point of `tracks`, whether the cell swims. Its mean is the true motility."""
-        return self._truth()[1]
+        return self.slide.cells.motion.motile[self._truth()[1]]
+
+    @property
+    def forms(self) -> NDArray[np.int64]:
+        """For each point of `tracks`, its cell's place in `FIELD_FORMS`. It needs `defects`."""
+        assert isinstance(self.slide, DefectSlide)
+        return self.slide.cells.forms[self._truth()[1]]
 
     def write_video(self, path: str | PathLike[str]) -> None:
         import av
@@ -98,13 +106,16 @@ def simulate_field(
     debris: float = 0.2,
     pinhead_share: float = 0,
     clusters: int = 0,
+    globules_per_mm2: float = 0,
+    defects: Mapping[str, float] | None = None,
     contrast: str = "positive-phase",
     seed: int = 0,
 ) -> SimulatedField:
     """A field on a well-kept bench. The seed picks the bench as well as the cells.
 
     `cells` and `motile_fraction` hold exactly on a slide a little larger than the view, so the
-    truth in view scatters around them, as between real fields.
+    truth in view scatters around them, as between real fields. `defects` gives the share of the
+    cells with each form, such as `distal_droplet`; without it, a few have some defect.
     """
     profile = load_species(species)
     sample = Sample(
@@ -117,7 +128,9 @@ def simulate_field(
         debris,
         pinhead_share,
         clusters=clusters,
+        globules_per_mm2=globules_per_mm2,
     )
-    slide = Slide(np.random.default_rng(seed), sample, size_px, um_per_px, contrast, care=1)
+    bench = np.random.default_rng(seed), sample, size_px, um_per_px, contrast
+    slide = Slide(*bench, care=1) if defects is None else DefectSlide(*bench, 1, defects)
     times_s = np.arange(max(round(duration_s * fps), 1)) / fps
     return SimulatedField(slide, times_s, fps, np.array(drift_um_s, float), seed)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from vetcasa.core.forms import DEFECTS
 from vetcasa.core.limits import FPS_RANGE, MAX_CELLS_PER_FRAME, MIN_FRAME_SIDE_PX, UM_PER_PX_RANGE
 from vetcasa.core.settings import Checked
 
@@ -16,7 +17,7 @@ Side = Annotated[int, Field(ge=MIN_FRAME_SIDE_PX, le=8192)]
 
 _FOR_ALL = {"kind", "name", "fps", "buffer_mb", "stall_s"}
 _FOR_REAL = {"size", "exposure_us", "gain"}
-_OF_THE_SAMPLE = {"species", "cells", "motile_fraction", "stain"}
+_OF_THE_SAMPLE = {"species", "cells", "motile_fraction", "stain", "defects", "contrast"}
 _KEYS = {
     "v4l2": _FOR_REAL | {"device", "pixel_format"},
     "gstreamer": _FOR_REAL | {"pipeline"},
@@ -52,6 +53,9 @@ class CameraSettings(Checked):
     species: str = "bull"
     cells: float = Field(default=150, ge=0, le=MAX_CELLS_PER_FRAME)
     motile_fraction: float = Field(default=0.7, ge=0, le=1)
+    defects: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = None
+    """The share of the cells that have each, by the name of the form."""
+    contrast: Literal["positive-phase", "negative-phase"] = "positive-phase"
     stain: str = "coomassie"
     """Of the smear that a still shows."""
     um_per_px: float = Field(default=1, ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
@@ -70,6 +74,8 @@ class CameraSettings(Checked):
         for key, field in type(self).model_fields.items():
             if key not in _FOR_ALL | _KEYS[self.kind] and getattr(self, key) != field.default:
                 raise ValueError(f"{key} is no setting of a {self.kind} camera")
+        if self.defects and (self.defects.keys() - DEFECTS or sum(self.defects.values()) > 1):
+            raise ValueError(f"defects are shares, of at most 1 in all, of {', '.join(DEFECTS)}")
         if self.kind == "replay" and not self.files:
             raise ValueError("a replay needs files")
         if self.kind == "gstreamer" and not self.element:

@@ -56,6 +56,8 @@ class Simulator(Playback):
             fps=info.fps,
             um_per_px=settings.um_per_px,
             size_px=(info.width, info.height),
+            defects=settings.defects,
+            contrast=settings.contrast,
             seed=seed,
         ).frames()
 

@@ -39,6 +39,7 @@ def analyze(
     lab_name: str = "",
     logo: AnyPath | None = None,
     morphology: bool = True,
+    form_model: AnyPath | None = None,
     tracker: str = "casa",
     model: AnyPath | Networks | None = None,
     backend: str = "auto",
@@ -73,6 +74,7 @@ def analyze(
                 tracker=tracker,
                 cores=cores,
                 morphology=sample.species if morphology else None,
+                form_model=form_model,
             )
             for scale in dict.fromkeys(scales)
         }

@@ -28,6 +28,8 @@ def detect(
     force_scale: bool = False,
     out: AnyPath,
     fps: float | None = None,
+    forms: bool = False,
+    form_model: AnyPath | None = None,
     tracker: str = "casa",
     model: AnyPath | None = None,
     backend: str = "auto",
@@ -36,11 +38,12 @@ def detect(
     """Write the objects in stills, folders of stills, stacks and videos to the CSV file `out`.
 
     Returns the number of `frames`, and of objects of each class. A model's own classes count
-    too, under keys such as `sperm/normal`. Raises `InputError`.
+    too, under keys such as `sperm/normal`. With `forms`, each row also has its cell's form, by the
+    built-in model or `form_model`. Raises `InputError`.
     """
     if fps is not None:
         check_fps(fps)
-    head_length_um = load_species(species).head_length_um
+    kind, forms = load_species(species), forms or form_model is not None
     sources = join_parts(list_sources(as_paths(inputs)))
     check_not_input(Path(out), [part for path in sources for part in list_parts(path)])
     scales = choose_scales(sources, um_per_px, force=force_scale)
@@ -48,7 +51,12 @@ def detect(
     def find(networks: Networks) -> Generator[Found, None, None]:
         for scale, alike in groupby(zip(scales, sources, strict=True), itemgetter(0)):
             observer = Observer(
-                networks, head_length_um=head_length_um, um_per_px=scale, tracker=tracker
+                networks,
+                head_length_um=kind.head_length_um,
+                um_per_px=scale,
+                tracker=tracker,
+                morphology=kind if forms else None,
+                form_model=form_model,
             )
             yield from detect_in(observer, [path for _, path in alike], fps, progress)
 
@@ -57,4 +65,5 @@ def detect(
         open_networks(model, backend) as networks,
         closing(find(networks)) as found,
     ):
-        return write_detections(scratch, found, own_class_names(networks.bundle.manifest))
+        own_classes = own_class_names(networks.bundle.manifest)
+        return write_detections(scratch, found, own_classes, forms=forms)

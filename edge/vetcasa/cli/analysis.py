@@ -42,8 +42,9 @@ def analyze(
     lab_name: options.LabName = "",
     logo: options.Logo = None,
     morphology: Annotated[
-        bool, typer.Option(help="At high magnification, propose a verdict on each track's head.")
+        bool, typer.Option(help="Propose droplets and tail defects, and head shapes if they show.")
     ] = True,
+    form_model: options.FormModel = None,
     tracker: options.Tracker = "casa",
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -68,6 +69,7 @@ def analyze(
             lab_name=lab_name,
             logo=logo,
             morphology=morphology,
+            form_model=form_model,
             tracker=tracker,
             model=model,
             backend=backend,
@@ -86,6 +88,10 @@ def detect(
     um_per_px: options.OptionalUmPerPx = None,
     force_scale: options.ForceScale = False,
     fps: options.OptionalFps = None,
+    forms: Annotated[
+        bool, typer.Option("--forms", help="Add each cell's droplet or tail defect, as `form`.")
+    ] = False,
+    form_model: options.FormModel = None,
     tracker: options.Tracker = "casa",
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -99,6 +105,8 @@ def detect(
             force_scale=force_scale,
             out=out,
             fps=fps,
+            forms=forms,
+            form_model=form_model,
             tracker=tracker,
             model=model,
             backend=backend,

@@ -50,6 +50,9 @@ Tracker = Annotated[str, Option(metavar="NAME", help="casa, sort, botsort, ocsor
 Model = Annotated[
     Path | None, Option(metavar="BUNDLE", help="A model bundle, in place of the built-in one.")
 ]
+FormModel = Annotated[
+    Path | None, Option(metavar="BUNDLE", help="Your own model of droplets and tail defects.")
+]
 Backend = Annotated[
     str, Option(metavar="NAME", help="What runs the network; auto takes the fastest at hand.")
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.notices import CELLS, Notice, withheld_by
-from vetcasa.core.records import HEAD, HeadVerdict, Observation
+from vetcasa.core.records import HEAD, HeadVerdict, Observation, forms_of
 
 
 class Grade(IntEnum):
@@ -151,6 +151,18 @@ class MeasuredField:
     observation: Observation
     motility: Motility
     notices: tuple[Notice, ...]
+
+    @property
+    def judged_tracks(self) -> NDArray[np.int32]:
+        """The tracks that were given a form. Where the count is withheld, they may not be cells."""
+        forms = self.observation.forms
+        if forms is None or CELLS in withheld_by(self.notices):
+            return np.empty(0, np.int32)
+        return forms["track"]
+
+    def forms(self, tracks: NDArray[Any]) -> NDArray[np.uint8]:
+        """Return the proposed form of each of these tracks, as its place in `FIELD_FORMS`."""
+        return forms_of(self.observation.forms if len(self.judged_tracks) else None, tracks)
 
     def head_verdicts(self, tracks: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
         """The `HeadVerdict` and the vacuole flag of each of these tracks."""

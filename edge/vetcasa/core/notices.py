@@ -45,6 +45,7 @@ class Code(str, Enum):
     NO_VOLUME = "no_volume"
     TOO_DILUTE = "too_dilute"
     UNCONFIRMED = "unconfirmed"
+    UNCLEAR_TAILS = "unclear_tails"
     VOID_LABELS = "void_labels"
     IMPLAUSIBLE_VOLUME = "implausible_volume"
     NO_EXTENDER = "no_extender"

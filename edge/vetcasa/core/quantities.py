@@ -19,6 +19,21 @@ PER_DOSE = {
 VIABLE = "viable_pct"
 NORMAL_FORMS = "normal_forms_pct"
 NORMAL_HEADS = "normal_heads_pct"
+DROPLETS = "droplets_pct"
+DEFECT_SHARES = {
+    "proximal_droplet": "proximal_droplets_pct",
+    "distal_droplet": "distal_droplets_pct",
+    "midpiece_reflex": "midpiece_reflexes_pct",
+    "bent_tail": "bent_tails_pct",
+    "coiled_tail": "coiled_tails_pct",
+    "detached_head": "detached_heads_pct",
+}
+SOUND_TAILS = "sound_tails_pct"
+"""Cells with none of those defects. Their heads may be of any shape."""
+MOTILE_SOUND, PROGRESSIVE_SOUND = "motile_sound_tails_pct", "progressive_sound_tails_pct"
+SOUND_SWIMMERS = (MOTILE_SOUND, PROGRESSIVE_SOUND)
+FORM_VALUES = (DROPLETS, *DEFECT_SHARES.values(), SOUND_TAILS, *SOUND_SWIMMERS)
+"""What the forms of the cells in a sample's fields give."""
 
 Group = Literal[
     "amount",
@@ -31,6 +46,7 @@ Group = Literal[
     "beat",
     "clumping",
     "morphology",
+    "tails",
 ]
 
 
@@ -106,7 +122,7 @@ _TABLE: dict[Group, tuple[Quantity, ...]] = {
         Quantity("head_defects_pct", "DHEAD", "Head defects", "%"),
         Quantity("midpiece_defects_pct", "DMID", "Midpiece defects", "%"),
         Quantity("tail_defects_pct", "DTAIL", "Tail defects", "%"),
-        Quantity("droplets_pct", "DROP", "Droplets", "%"),
+        Quantity(DROPLETS, "DROP", "Droplets", "%"),
         Quantity(NORMAL_HEADS, "NHEAD", "Normal heads", "%"),
         Quantity("vacuoles_pct", "VAC", "Heads with vacuoles", "%"),
         Quantity(VIABLE, "VIAB", "Viable", "%"),
@@ -117,6 +133,17 @@ _TABLE: dict[Group, tuple[Quantity, ...]] = {
         Quantity("head_area_um2", "HAREA", "Head area", "µm²"),
         Quantity("head_perimeter_um", "HPERI", "Head perimeter", "µm"),
         Quantity("head_ellipticity", "HELL", "Head ellipticity", "", 2),
+    ),
+    "tails": (
+        Quantity("proximal_droplets_pct", "DPROX", "Proximal droplets", "%"),
+        Quantity("distal_droplets_pct", "DDIST", "Distal droplets", "%"),
+        Quantity("midpiece_reflexes_pct", "DMR", "Midpiece reflexes", "%"),
+        Quantity("bent_tails_pct", "BENT", "Bent tails", "%"),
+        Quantity("coiled_tails_pct", "COIL", "Coiled tails", "%"),
+        Quantity("detached_heads_pct", "LOOSE", "Detached heads", "%"),
+        Quantity(SOUND_TAILS, "STAIL", "Sound tails", "%"),
+        Quantity(MOTILE_SOUND, "MOTST", "Motile, sound tail", "%"),
+        Quantity(PROGRESSIVE_SOUND, "PROGST", "Progressive, sound tail", "%"),
     ),
 }
 GATE_NAME = r"[a-z][a-z0-9_]{0,29}"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.forms import FIELD_FORMS, UNCLEAR
 from vetcasa.core.registration import Registration
 from vetcasa.core.tracks import Tracks
 
@@ -54,14 +55,17 @@ class Detections:
     """The estimated number of cells in the object: 1, except for a cluster."""
     model_classes: NDArray[np.int32] | None = None
     """From a box detector: the index among its own classes, or -1 if unknown."""
+    forms: NDArray[np.uint8] | None = None
+    """Places in `FIELD_FORMS`, where they were asked for."""
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Detections":
         own = None if self.model_classes is None else self.model_classes[rows]
+        forms = None if self.forms is None else self.forms[rows]
         return Detections(
-            self.xywh[rows], self.scores[rows], self.classes[rows], self.cells[rows], own
+            self.xywh[rows], self.scores[rows], self.classes[rows], self.cells[rows], own, forms
         )
 
     @property
@@ -104,6 +108,19 @@ HEAD = np.dtype(
 Heads = NDArray[Any]
 """An array of `HEAD`, in order of track."""
 
+TRACK_FORM = np.dtype([("track", np.int32), ("form", np.uint8)])
+TrackForms = NDArray[Any]
+"""An array of `TRACK_FORM`, in order of track. A form is a place in `FIELD_FORMS`."""
+
+
+def forms_of(forms: TrackForms | None, tracks: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return the form of each of these tracks; `unclear` for one that has none."""
+    found = np.full(len(tracks), FIELD_FORMS.index(UNCLEAR), np.uint8)
+    if forms is not None:
+        known = np.isin(tracks, forms["track"])
+        found[known] = forms["form"][np.searchsorted(forms["track"], tracks[known])]
+    return found
+
 
 @dataclass(frozen=True, slots=True)
 class Observation:
@@ -132,6 +149,11 @@ class Observation:
     """None where no head was looked at, as at low magnification."""
     heads_model: str | None = None
     """The fingerprint of the model that looked."""
+    forms: TrackForms | None = None
+    """None where no tail was looked at."""
+    forms_model: str | None = None
+    forms_validated: bool = False
+    """Whether the laboratory had validated that model for this species and scale."""
     left_out: dict[str, int] = field(default_factory=dict)
     """The number of frames for each `LeftOut` that applied."""
     left_out_indices: NDArray[np.int32] | None = None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Notice
 from vetcasa.core.quantities import QUANTITIES, gate_value
@@ -89,6 +89,25 @@ class HeadProposal:
 
 
 @dataclass(frozen=True)
+class FormShares:
+    """The droplets and tail defects in a sample's fields. They say nothing of head shape."""
+
+    origin: Literal["proposed", "confirmed", "measured"]
+    """Confirmed by enough answers, or measured by a model that the laboratory validated."""
+    shares_pct: dict[str, float | None]
+    intervals_95: dict[str, tuple[float, float] | None]
+    uncorrected_pct: dict[str, float | None]
+    """The model's own shares, before any answer."""
+    cells: dict[str, float]
+    """Per frame and summed over the fields, by proposed form."""
+    answers: int
+    answers_wanted: int
+    reason: str | None = None
+    """Why there are no shares."""
+    model_sha256: str | None = None
+
+
+@dataclass(frozen=True)
 class SampleResult(Values):
     warnings: tuple[Notice, ...]
     um_per_px: float | None
@@ -102,6 +121,8 @@ class SampleResult(Values):
     vetcasa_version: str
     fields: tuple[FieldResult, ...]
     proposed_morphology: HeadProposal | None = None
+    forms: FormShares | None = None
+    """None where no tail was looked at."""
     measured_head_length_um: float | None = None
     """The median of the fields'."""
 

@@ -7,29 +7,40 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.forms import FIELD_FORMS, UNCLEAR
 from vetcasa.core.records import CellClass, Detections
 
 HEADER = "source,frame,x,y,w,h,score,class"
 
 
 def write_detections(
-    path: Path, frames: Iterable[tuple[Path, int, Detections]], model_classes: Sequence[str] = ()
+    path: Path,
+    frames: Iterable[tuple[Path, int, Detections]],
+    model_classes: Sequence[str] = (),
+    *,
+    forms: bool = False,
 ) -> Counter[str]:
     """Write each frame's objects as they come. Returns the number of `frames` and of each class.
 
     With the names of `model_classes` there is one more column, and totals such as `sperm/normal`.
+    With `forms` there is a last column of that name.
     """
     totals: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(HEADER + ",model_class" * bool(model_classes) + "\n")
+        file.write(HEADER + ",model_class" * bool(model_classes) + ",form" * forms + "\n")
         for source, index, found in frames:
             totals["frames"] += 1
             # `./` keeps a name that starts like a formula the same path.
             start = _as_text(str(source), guard="./")
             values = np.column_stack([found.xywh, found.scores])
+            if forms:
+                named = UNCLEAR if found.forms is None else np.array(FIELD_FORMS)[found.forms]
+                values = np.column_stack(
+                    [values.astype(object), np.broadcast_to(named, len(found))]
+                )
             for name, own, chosen in _by_class(found, model_classes):
                 end = "," + _as_text(own, guard="'") if model_classes else ""
-                line = f"{start},{index},%.2f,%.2f,%.2f,%.2f,%.3f,{name}{end}\n"
+                line = f"{start},{index},%.2f,%.2f,%.2f,%.2f,%.3f,{name}{end}{',%s' * forms}\n"
                 rows = values[chosen]
                 file.write(line * len(rows) % tuple(rows.ravel().tolist()))
                 totals.update(dict.fromkeys([name, f"{name}/{own}"] if own else [name], len(rows)))

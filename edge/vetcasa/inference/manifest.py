@@ -98,7 +98,7 @@ class Validation(Record):
 class Scope(Record):
     """What a crop classifier is for."""
 
-    assay: Literal["heads", "shape", "acrosome", "live"]
+    assay: Literal["heads", "shape", "acrosome", "live", "forms"]
     magnification: str = ""
     um_per_px: tuple[PositiveFloat, PositiveFloat]
     """The finest and the coarsest scale."""

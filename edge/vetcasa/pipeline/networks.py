@@ -1,12 +1,13 @@
 """A model, ready to run."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 
 from vetcasa.core.results import Method, ModelInfo
 from vetcasa.inference import Backend, Bundle, load_bundle, open_backend
+from vetcasa.morphology.forms.model import FormModels
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +15,7 @@ class Networks:
     bundle: Bundle
     detector: Backend
     judge: Backend | None = None
+    forms: FormModels = field(default_factory=lambda: FormModels("cpu"), kw_only=True)
 
 
 @contextmanager
@@ -25,7 +27,8 @@ def open_networks(
     with ExitStack() as stack:
         detector = stack.enter_context(open_backend(bundle, backend))
         judge = stack.enter_context(open_backend(bundle.judge, backend)) if bundle.judge else None
-        yield Networks(bundle, detector, judge)
+        forms = stack.enter_context(closing(FormModels(detector.name)))
+        yield Networks(bundle, detector, judge, forms=forms)
 
 
 def method_of(networks: Networks, tracker: str) -> Method:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.capture import Window
-from vetcasa.core.records import CellClass, Detections
+from vetcasa.core.forms import FIELD_FORMS, UNCLEAR
+from vetcasa.core.records import CellClass, Detections, TrackForms, forms_of
 from vetcasa.core.spans import SpanReader, join
 from vetcasa.core.tracks import FrameTable, Tracks
 
@@ -18,6 +19,7 @@ OBJECT = np.dtype(
         ("score", np.float32),
         ("cell_class", np.uint8),
         ("model_class", np.int32),  # -1 where the model has no classes of its own
+        ("form", np.uint8),
     ]
 )
 
@@ -38,6 +40,7 @@ class ObjectLog:
         rows = np.empty(len(others), OBJECT)
         rows["frame"], rows["xywh"], rows["score"] = index, others.xywh, others.scores
         rows["cell_class"] = others.classes
+        rows["form"] = FIELD_FORMS.index(UNCLEAR)
         rows["model_class"] = -1 if others.model_classes is None else others.model_classes
         self._untracked.append(rows)
         if (own := found.sperm.model_classes) is not None:
@@ -63,6 +66,7 @@ class ObjectLog:
         window: Window,
         distinct: NDArray[np.int32],
         frames_read: int,
+        forms: TrackForms | None = None,
     ) -> None:
         """Take in the finished tracks, of which those in `sperm` were counted."""
         kept = list({track for chunk in sperm.chunks() for track in np.unique(chunk["track"])})
@@ -73,6 +77,7 @@ class ObjectLog:
             rows["xywh"] = np.column_stack([points[name] for name in "xywh"])
             rows["cell_class"] = np.where(is_sperm, CellClass.SPERM, CellClass.DEBRIS)
             rows["model_class"] = -1 if own is None else own[points["track"]]
+            rows["form"] = forms_of(forms, points["track"])
             self._tracked.append(rows)
         self._offset_px[:2] = window.left, window.top
         self._distinct = set(distinct.tolist())
@@ -86,6 +91,11 @@ class ObjectLog:
                 rows = join([reader.read(index, index) for reader in readers])
                 xywh, cells = rows["xywh"] + self._offset_px, np.ones(len(rows), np.float32)
                 found = Detections(
-                    xywh, rows["score"], rows["cell_class"], cells, rows["model_class"]
+                    xywh,
+                    rows["score"],
+                    rows["cell_class"],
+                    cells,
+                    rows["model_class"],
+                    rows["form"],
                 )
             yield index, found

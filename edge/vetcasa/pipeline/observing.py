@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
+from os import PathLike
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from vetcasa.core.records import Detections, Frame, Observation, Pixels
 from vetcasa.core.registration import Places, Registration
 from vetcasa.core.tracks import Tracks
 from vetcasa.detection import Detector, Judge
+from vetcasa.morphology.forms.model import shows_forms
+from vetcasa.morphology.forms.voting import FormVoter
 from vetcasa.morphology.live import HeadVoter, resolves_heads
 from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.networks import Networks
@@ -40,10 +43,15 @@ class Observer:
         tracker: str = "casa",
         cores: int | None = None,
         morphology: Species | None = None,
+        form_model: str | PathLike[str] | None = None,
     ) -> None:
-        """With a species as `morphology`, clips that resolve its heads get a verdict on each."""
+        """With a species as `morphology`, each cell gets a form, by the built-in model or by
+        `form_model`, and clips that resolve its heads get a verdict on each."""
         check_scale(um_per_px)
         self._shapes = morphology if morphology and resolves_heads(morphology, um_per_px) else None
+        self._forms = None
+        if morphology and shows_forms(morphology, um_per_px):
+            self._forms = networks.forms.get(form_model), morphology, um_per_px
         self._networks, self._um_per_px, self._tracker = networks, um_per_px, tracker
         self._cores = cores or usable_cores()
         self._head_px = head_length_um / um_per_px
@@ -61,6 +69,10 @@ class Observer:
             (candidates,) = self._detector.find([inside])
             check_cell_count(source, len(candidates))
             found = judge.still(inside, candidates)
+            if self._forms:
+                found = replace(
+                    found, forms=FormVoter(*self._forms).still(window.crop(pixels), found)
+                )
             offset_px = np.array([window.left, window.top, 0, 0], np.float32)
             return replace(found, xywh=found.xywh + offset_px)
 
@@ -119,12 +131,15 @@ class Observer:
                     tracker = create_tracker(self._tracker, **scale, registered=True)
                     judge = Judge(self._detector, self._networks.judge)
                     voter = self._shapes and HeadVoter(self._shapes, self._um_per_px)
+                    tails = self._forms and FormVoter(*self._forms)
                     opening = frame
                 heads = found.sperm
                 ids = _linked(tracker, frame, heads, registered.offsets_px(heads))
                 judge.observe(frame, found, ids)
                 if voter:
                     voter.observe(frame, heads.xywh[:, :2], ids)
+                if tails:
+                    tails.observe(frame, heads.xywh[:, :2], ids)
                 if objects:
                     objects.add_frame(frame.index, found, ids)
                 if album:
@@ -132,8 +147,11 @@ class Observer:
 
         tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
         sperm, census = judge.verdict(tracks)
+        forms = tails.forms(sperm) if tails else None
         if objects:
-            objects.add_tracks(tracks, sperm, window, registration.frame_indices, frames_read)
+            objects.add_tracks(
+                tracks, sperm, window, registration.frame_indices, frames_read, forms
+            )
         if album:
             album.finish(tracks, sperm)
         return Observation(
@@ -154,6 +172,9 @@ class Observer:
             census=census,
             heads=voter.verdicts(sperm) if voter else None,
             heads_model=voter.classifier.info.sha256 if voter else None,
+            forms=forms,
+            forms_model=tails.model.info.sha256 if tails else None,
+            forms_validated=bool(tails and tails.is_validated),
         )
 
     def follow(

@@ -36,9 +36,17 @@ class DoseRule(Profile):
     volume_ml: float = Field(ge=0.01, le=1000)
     counts: Literal["all", "motile", "progressive"]
     normal_only: bool = False
+    sound_tails_only: bool = False
+    """Count only the cells that have no droplet or tail defect, and move as `counts` asks."""
     freeze_survival_pct: float | None = Field(default=None, gt=1, le=100)
     min_extender_ratio: float | None = Field(default=None, ge=0, le=100)
     """The fewest parts of extender in a dose, to one part of semen."""
+
+    @model_validator(mode="after")
+    def _takes_defects_off_once(self) -> "DoseRule":
+        if self.normal_only and self.sound_tails_only:
+            raise ValueError("normal_only and sound_tails_only would take the defects off twice")
+        return self
 
 
 class ScrotalMinimum(Profile):

@@ -5,11 +5,26 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.quantities import EXTENDED_CONCENTRATION, EXTENDER_ADDED, NORMAL_FORMS, VOLUME
+from vetcasa.core.quantities import (
+    EXTENDED_CONCENTRATION,
+    EXTENDER_ADDED,
+    MOTILE_SOUND,
+    NORMAL_FORMS,
+    PROGRESSIVE_SOUND,
+    SOUND_TAILS,
+    VOLUME,
+)
 from vetcasa.profiles import DoseRule
 from vetcasa.release.record import Doses, DoseStatus
 
-_WORDS = {TOTAL_MOTILITY: "motile", PROGRESSIVE_MOTILITY: "progressive", NORMAL_FORMS: "normal"}
+_WORDS = {
+    TOTAL_MOTILITY: "motile",
+    PROGRESSIVE_MOTILITY: "progressive",
+    NORMAL_FORMS: "normal",
+    SOUND_TAILS: "with a sound tail",
+    MOTILE_SOUND: "motile with a sound tail",
+    PROGRESSIVE_SOUND: "progressive with a sound tail",
+}
 
 Numbers = Mapping[str, float]
 """An ejaculate's values, by name."""
@@ -91,6 +106,12 @@ def make_doses(rule: DoseRule, ejaculates: Mapping[str, Numbers], added_ml: floa
 
 def _fractions(rule: DoseRule) -> list[str]:
     moving = {"all": [], "motile": [TOTAL_MOTILITY], "progressive": [PROGRESSIVE_MOTILITY]}
+    if rule.sound_tails_only:
+        moving = {
+            "all": [SOUND_TAILS],
+            "motile": [MOTILE_SOUND],
+            "progressive": [PROGRESSIVE_SOUND],
+        }
     return moving[rule.counts] + [NORMAL_FORMS] * rule.normal_only
 
 

@@ -5,12 +5,13 @@ from typing import Literal, get_args
 from pydantic import Field, model_validator
 
 from vetcasa.core.notices import Notice
+from vetcasa.core.quantities import DROPLETS, SOUND_SWIMMERS
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import Stored
 from vetcasa.profiles import Chamber, Species
 from vetcasa.results.fields.histograms import Histograms
 from vetcasa.results.sample import FieldEntry, SampleFacts
-from vetcasa.results.values import Value
+from vetcasa.results.values import Value, field_form_values
 
 RECORD_VERSION = 1
 
@@ -120,6 +121,16 @@ class Record(SampleFacts):
     def edition(self) -> tuple[int, int, int]:
         """Sample, revision and update of its standing. Of one sample's, the greater knows more."""
         return self.sample, self.revision, self.standing.update if self.standing else 0
+
+    @property
+    def proposals(self) -> dict[str, Value]:
+        """The droplets and tail defects that wait to be confirmed. No dose rests on them."""
+        return {
+            name: value
+            for name, value in field_form_values(self.result).items()
+            if value.origin == "proposed" and value.value is not None
+            if DROPLETS not in self.values or name in SOUND_SWIMMERS
+        }
 
     @property
     def counted_fields(self) -> list[FieldEntry]:

@@ -1,13 +1,15 @@
 """A sample against its protocol's limits. What is not known never passes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from vetcasa.core.notices import CONCENTRATION, Code
 from vetcasa.core.quantities import (
+    DEFECT_SHARES,
     NORMAL_FORMS,
     NORMAL_HEADS,
     PER_DOSE,
     QUANTITIES,
+    SOUND_TAILS,
     TOTAL_CELLS,
     VOLUME,
     names_in,
@@ -18,6 +20,7 @@ from vetcasa.release.record import Check, Outcome, Record, Soundness, Verdict
 from vetcasa.results.entered import Exam
 
 WORST_FIRST: tuple[Outcome, ...] = ("fail", "incomplete", "hold", "pass")
+UNCONFIRMED_TAILS = "unconfirmed_tails"
 _SOUNDNESS: dict[Outcome, Soundness] = {
     "pass": "satisfactory",
     "hold": "deferred",
@@ -43,7 +46,7 @@ def unusable(record: Record, name: str) -> str | None:
             return f"{label} needs {lacking}"
         return unusable(record, VOLUME) if value.value is None else None
     if value is None:
-        if any(name in assay.values for assay in record.assays):
+        if name in record.proposals or any(name in assay.values for assay in record.assays):
             return f"{label} is only proposed, and needs confirming"
         if name == NORMAL_FORMS and NORMAL_HEADS in record.values:
             return f"{label} needs a tally of whole cells, as normal heads say nothing of tails"
@@ -57,7 +60,8 @@ def unusable(record: Record, name: str) -> str | None:
         words = ", ".join(sorted(map(_in_words, causes)))
         return f"{label} is withheld" + (f" ({words})" if words else "")
     protocol = record.protocol
-    needed = protocol.min_tally_cells if name in names_in("morphology") else protocol.min_cells
+    is_form = name in names_in("morphology", "tails")
+    needed = protocol.min_tally_cells if is_form else protocol.min_cells
     if value.cells is not None and value.cells < needed:
         cells = round(value.cells)
         return f"{label} rests on {cells} cell{'s' * (cells != 1)}, and needs {needed}"
@@ -96,7 +100,7 @@ def reach_verdict(record: Record) -> Verdict | None:
     checks = [_limit_check(record, name, limit) for name, limit in limits.items()]
     if protocol.kind == "soundness":
         checks = _soundness_checks(record, checks)
-    checks += _other_checks(record)
+    checks += [*_tail_checks(record), *_other_checks(record)]
     outcomes: list[Outcome] = ["pass", *(check.outcome for check in checks)]
     worst = min(outcomes, key=WORST_FIRST.index)
     outcome = _SOUNDNESS[worst] if protocol.kind == "soundness" else worst
@@ -106,8 +110,42 @@ def reach_verdict(record: Record) -> Verdict | None:
 def _limit_check(record: Record, name: str, limit: Limit) -> Check:
     if reason := unusable(record, name):
         return Check(name=name, outcome="incomplete", reason=reason)
-    quantity, value = QUANTITIES[name], record.values[name].value
+    value = record.values[name].value
     assert value is not None
+    return _compared(name, value, limit)
+
+
+def _tail_checks(record: Record) -> Iterator[Check]:
+    """What the fields' tails say against limits that have no value of their own."""
+    forms, protocol = record.result and record.result.forms, record.protocol
+    if not forms or forms.reason:
+        return
+    tolerated = [share for form, share in DEFECT_SHARES.items() if form in protocol.counted_normal]
+
+    def missed(name: str, limit: Limit, shares_pct: Mapping[str, float | None]) -> Iterator[Check]:
+        parts, words = [name], ""
+        if name == NORMAL_FORMS:  # they cannot be more than this
+            parts, words = [SOUND_TAILS, *tolerated], ", by tails alone"
+            limit = limit.model_copy(update={"maximum": None})
+        share = QUANTITIES[name].rounded(sum(shares_pct[part] or 0 for part in parts))
+        if (check := _compared(name, share, limit)).outcome != "pass":
+            yield Check(name=name, outcome=check.outcome, reason=check.reason + words)
+
+    for name, limit in protocol.limits.items():
+        if name in record.values:
+            continue
+        if (SOUND_TAILS if name == NORMAL_FORMS else name) in record.proposals:
+            # A few answers must not lift the hold before there are enough of them.
+            either = forms.shares_pct, forms.uncorrected_pct
+            for check in [each for shares in either for each in missed(name, limit, shares)][:1]:
+                reason = f"Proposed: {check.reason}. Confirm it under Tails"
+                yield Check(name=UNCONFIRMED_TAILS, outcome="hold", reason=reason)
+        elif name == NORMAL_FORMS and limit.if_measured and not unusable(record, SOUND_TAILS):
+            yield from missed(name, limit, forms.shares_pct)
+
+
+def _compared(name: str, value: float, limit: Limit) -> Check:
+    quantity = QUANTITIES[name]
     said = f"{quantity.label} {quantity.text(value)}"
     bounds = []
     for bound, sign, missed, met in (

@@ -10,7 +10,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.notices import CELLS
-from vetcasa.core.quantities import gate_of, names_in
+from vetcasa.core.quantities import FORM_VALUES, gate_of, names_in
 from vetcasa.core.results import ESTIMATES, gate_shares, quantities_of
 from vetcasa.formats.spreadsheet import Cell, spreadsheet_csv
 
@@ -24,6 +24,8 @@ COLUMNS = (
     *("chamber_depth_um", "chamber_factor"),
     *(f"{name}_sd" for name in KINEMATICS),
     *(f"progressive_{name}" for name in KINEMATICS),
+    "forms_origin",
+    *(f"{name}{end}" for name in FORM_VALUES for end in ("", "_low", "_high")),
 )
 
 
@@ -86,6 +88,11 @@ def _cells(sample: BatchRow) -> Iterator[tuple[str, Cell]]:
         ends = result["intervals_95"][name] or ()
         yield from zip((f"{name}_low", f"{name}_high"), ends, strict=False)
     yield from quantities_of(result).items()
+    if (forms := result.get("forms")) and not forms["reason"]:
+        yield "forms_origin", forms["origin"]
+        for name, share in forms["shares_pct"].items():
+            numbers = share, *(forms["intervals_95"][name] or ())
+            yield from zip((name, f"{name}_low", f"{name}_high"), numbers, strict=False)
     yield from ((kind, result[kind] and result[kind]["name"]) for kind in ("species", "chamber"))
     if chamber := result["chamber"]:
         yield "chamber_depth_um", chamber["depth_um"]

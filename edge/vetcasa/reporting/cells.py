@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.forms import FIELD_FORMS
 from vetcasa.core.measures import KINEMATICS, Grade, MeasuredField, passing_shares
 from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, withheld_by
 from vetcasa.core.quantities import gate_value
@@ -18,7 +19,7 @@ from vetcasa.results.fields.gates import within_gate
 COLUMNS = (
     *("field", "track", "first_frame", "last_frame", "frames", "x", "y"),
     *("grade", "motile_pct", "progressive_pct", *KINEMATICS),
-    *("proposed_head", "proposed_vacuole"),
+    *("proposed_head", "proposed_vacuole", "proposed_form"),
 )
 _TYPES = {
     **dict.fromkeys(("field", "track", "first_frame", "last_frame", "frames"), "i4"),
@@ -79,6 +80,7 @@ def cell_rows(field: MeasuredField, gates: Iterable[NamedGate] = ()) -> Iterator
         *(mean(name, windows[name].astype(np.float64)) for name in KINEMATICS),
         np.array([verdict.name.lower() for verdict in HeadVerdict])[heads].tolist(),
         np.select([heads == HeadVerdict.UNCLASSIFIABLE, vacuoles], ["", "yes"], "no").tolist(),
+        np.array(FIELD_FORMS)[field.forms(windows["track"][first])].tolist(),
         *([None] * len(first) if each is None else mean("", 100 * each) for each in within),
         strict=True,
     )

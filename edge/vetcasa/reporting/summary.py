@@ -12,7 +12,7 @@ from vetcasa.core.notices import (
     Notice,
 )
 from vetcasa.core.quantities import QUANTITIES, Group, names_in
-from vetcasa.core.results import ESTIMATES, SampleResult, gate_shares, quantities_of
+from vetcasa.core.results import ESTIMATES, FormShares, SampleResult, gate_shares, quantities_of
 from vetcasa.quality.scale import SMALL_HEAD_UM
 
 WIDTH = 96
@@ -39,6 +39,7 @@ def summarise(result: SampleResult) -> str:
     )
     rows["Gates"] = "   ".join(gates)
     rows["Head length"] = head_length(result)
+    rows |= _form_rows(result.forms) if result.forms else {}
     if (heads := result.proposed_morphology) and heads.model_sha256:
         share = f"{heads.normal_heads_pct or 0:.0f}%  (a proposal: the model is not validated)"
         rows["Normal heads"] = f"not given. {heads.reason}" if heads.reason else share
@@ -76,6 +77,18 @@ def _estimate(result: SampleResult, name: str) -> str:
         return _number(None, 1)
     low, high = (QUANTITIES[name].number(QUANTITIES[name].rounded(end)) for end in interval)
     return f"{_text(name, getattr(result, name))}  (95% interval {low} to {high})"
+
+
+def _form_rows(forms: FormShares) -> dict[str, str]:
+    if forms.reason:
+        return {"Droplets and tails": f"not given. {forms.reason}"}
+    basis = "a proposal: the model is not validated" if forms.origin == "proposed" else forms.origin
+    rows = {"Droplets and tails": f"({basis}; head shape is not judged)"}
+    for name, share in forms.shares_pct.items():
+        if share is not None and (ends := forms.intervals_95[name]):
+            text = f"{_text(name, share)}  (95% interval {ends[0]:.1f} to {ends[1]:.1f})"
+            rows[f"  {QUANTITIES[name].label} "] = text
+    return rows
 
 
 def _series(values: Mapping[str, float | None], group: Group) -> str:

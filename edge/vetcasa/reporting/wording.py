@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from vetcasa.core.forms import FORMS, NORMAL
+from vetcasa.core.forms import FORMS, NORMAL, UNCLEAR
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
 from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
 from vetcasa.core.results import ESTIMATES, quantities_of
@@ -69,7 +69,7 @@ def dose_content(record: Record) -> str:
     words = [rule.counts] * (rule.counts != "all") + ["normal"] * rule.normal_only
     after = " after freezing" * bool(rule.freeze_survival_pct)
     cells = " ".join([f"{rule.cells_millions:,g} million", *words, "cells"])
-    return f"{cells}{after} in {rule.volume_ml:g} mL"
+    return f"{cells}{' with sound tails' * rule.sound_tails_only}{after} in {rule.volume_ml:g} mL"
 
 
 def extender_to_add(record: Record) -> str:
@@ -99,7 +99,7 @@ def headlines(record: Record) -> tuple[str, ...]:
 def paper_values(record: Record) -> dict[str, Value]:
     """Return the values in a paper's order. A certificate leads with what its verdict needs."""
     if record.protocol.kind != "soundness":
-        return record.values
+        return record.values | record.proposals
     values, spare = record.values, _not_needed(record)
     names = [*headlines(record), *(name for name in values if name not in spare)]
     names += [name for name in values if values[name].value is not None]
@@ -170,12 +170,28 @@ def remarks(record: Record) -> Facts:
         "Pooled from": "; ".join(parts),
         "Findings": exam and exam.findings,
         "Tally": forms and f"{sum(tally.values())} cells: {', '.join(forms)}",
+        "Tails": tails_remark(record),
         "Left out": "; ".join(
             f"field {field.number} ({field.left_out})" for field in record.fields if field.left_out
         ),
         "Revised": record.reason,
         "Note": record.details.note,
     }
+
+
+def tails_remark(record: Record) -> str:
+    """Say what the shares of droplets and tail defects rest on, if the fields gave any."""
+    forms = record.result and record.result.forms
+    if not forms or forms.reason:
+        return ""
+    cells = sum(forms.cells.values())
+    basis = {
+        "proposed": "proposed by a model that is not validated",
+        "confirmed": f"corrected from {forms.answers} that were looked at",
+        "measured": "by the laboratory's validated model",
+    }[forms.origin]
+    judged = cells - forms.cells[UNCLEAR]
+    return f"{judged:.0f} of {cells:.0f} cells judged, {basis}. They say nothing of head shape."
 
 
 def settings(record: Record) -> Facts:

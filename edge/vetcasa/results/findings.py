@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from vetcasa.core.notices import Code, Notice, withheld_by
-from vetcasa.core.quantities import NORMAL_FORMS, VIABLE
+from vetcasa.core.quantities import DROPLETS, NORMAL_FORMS, SOUND_SWIMMERS, VIABLE
 from vetcasa.core.results import SampleResult
 from vetcasa.profiles import parse_dilution
 from vetcasa.results.capture_warnings import check_clock, check_entries, check_fields
@@ -12,8 +12,16 @@ from vetcasa.results.concentration import check_concentration
 from vetcasa.results.fields.combining import combine_fields
 from vetcasa.results.fields.histograms import Histograms, speed_histograms
 from vetcasa.results.fields.marks import with_marks
+from vetcasa.results.forms.finding import check_forms, find_forms
 from vetcasa.results.sample import FieldEntry, Sample
-from vetcasa.results.values import Value, entered, form_values, in_order, measured_values
+from vetcasa.results.values import (
+    Value,
+    entered,
+    field_form_values,
+    form_values,
+    in_order,
+    measured_values,
+)
 from vetcasa.results.volume import check_amounts
 
 
@@ -39,7 +47,9 @@ def measure_sample(sample: Sample) -> tuple[SampleResult | None, Histograms]:
         numbers=[entry.number for entry in entries],
     )
     on_capture = (*on_duplicates, *check_entries(entries), *check_fields(entries, fields))
-    return replace(result, warnings=result.warnings + on_capture), speed_histograms(fields)
+    forms = find_forms(sample, [entry.number for entry in entries], result)
+    warnings = (*result.warnings, *on_capture, *check_forms(forms))
+    return replace(result, warnings=warnings, forms=forms), speed_histograms(fields)
 
 
 def find_values(
@@ -49,6 +59,7 @@ def find_values(
     result, counted, warnings = check_concentration(sample, result)
     values = (measured_values(result) if result else {}) | counted
     warnings += check_clock(sample.clock)
+    from_fields = {n: v for n, v in field_form_values(result).items() if v.origin != "proposed"}
     for assay in sample.assays:
         values |= {name: v for name, v in assay.values.items() if v.origin != "proposed"}
         warnings += assay.warnings
@@ -66,6 +77,9 @@ def find_values(
     values |= {} if NORMAL_FORMS in typed_shares else tallied
     if (viable_pct := sample.entries.viable_pct) is not None:
         values[VIABLE] = entered(VIABLE, viable_pct)
+    if DROPLETS in values:  # from whole cells that were counted by eye
+        from_fields = {name: value for name, value in from_fields.items() if name in SOUND_SWIMMERS}
+    values |= from_fields
     values |= {name: entered(name, share) for name, share in typed_shares.items()}
     values, on_amounts = check_amounts(sample, values)
     return Findings(result, in_order(values), (*warnings, *on_amounts))

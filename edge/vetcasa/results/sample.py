@@ -47,6 +47,8 @@ class FieldEntry(Stored):
     left_out: str | None = None
     """Why the operator dropped it."""
     marks: tuple[Mark, ...] = ()
+    form_answers: dict[int, str] = Field(default_factory=dict)
+    """By track, the form that the operator saw in each cell that was asked about."""
 
 
 class Assay(Stored):

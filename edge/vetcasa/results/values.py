@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
-from vetcasa.core.forms import FORMS, NORMAL, UNSORTED, form_named
+from vetcasa.core.forms import FORMS, NORMAL, UNCLEAR, UNSORTED, form_named
 from vetcasa.core.notices import TOTAL_MOTILITY
-from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
+from vetcasa.core.quantities import DEFECT_SHARES, NORMAL_FORMS, QUANTITIES, SOUND_TAILS, names_in
 from vetcasa.core.results import SampleResult, quantities_of
 from vetcasa.core.settings import Stored
 from vetcasa.profiles import Protocol
 from vetcasa.results.intervals import share_interval
 
 Origin = Literal["measured", "entered", "proposed", "confirmed"]
+_UNSOUND = (*DEFECT_SHARES, "dag_defect", "abnormal_midpiece", "abnormal_tail")
+"""The tallied forms whose tail is not sound."""
 
 
 class Value(Stored):
@@ -75,6 +77,17 @@ def _cells(name: str, result: SampleResult) -> float:
     return sum(f.cells_graded for f in fields if f.progressive_motility_pct is not None)
 
 
+def field_form_values(result: SampleResult | None) -> dict[str, Value]:
+    """Return the droplets and tail defects that the fields show. They may be only proposed."""
+    if not (result and (forms := result.forms)):
+        return {}
+    cells = sum(forms.cells.values()) - forms.cells[UNCLEAR]
+    return {
+        name: reported(name, share, forms.origin, forms.intervals_95[name], cells)
+        for name, share in forms.shares_pct.items()
+    }
+
+
 def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) -> dict[str, Value]:
     """Return normal forms, and the groups of defects, from whole cells counted by form."""
     counts: Counter[str] = Counter()
@@ -88,6 +101,11 @@ def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) ->
         for form in FORMS.values():
             if form.group:
                 shares[form.group] += counts[form.name]
+        sound = total - sum(counts[n] for n in _UNSOUND)
+        apart = {share: counts[name] for name, share in DEFECT_SHARES.items()} | {
+            SOUND_TAILS: sound
+        }
+        shares.update({name: count for name, count in apart.items() if name in protocol.limits})
     values = {}
     for name, count in shares.items():
         low, high = share_interval([count], [total])

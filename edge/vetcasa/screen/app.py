@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from vetcasa.core.version import VERSION
 from vetcasa.screen import interface
 from vetcasa.screen.guards import Guards
-from vetcasa.screen.routes import bench, checks, history, live, review, setup, stills
+from vetcasa.screen.routes import bench, checks, history, live, review, setup, stills, tails
 from vetcasa.screen.settings import ScreenSettings
 from vetcasa.station import Station
 
@@ -38,7 +38,7 @@ def serving(station: Station, settings: ScreenSettings) -> Iterator[ASGIApp]:
     app = _application(station, "vetcasa", VERSION)
     app.state.note = settings.note
     app.mount(f"/api/v{interface.VERSION}", public)
-    for module in (live, bench, review, stills, history, setup, checks):
+    for module in (live, bench, review, stills, tails, history, setup, checks):
         app.include_router(module.router, prefix="/api", responses={"default": REFUSAL})
     app.add_route("/", lambda _: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, TOTAL_CELLS
+from vetcasa.core.quantities import FORM_VALUES, NORMAL_FORMS, QUANTITIES, TOTAL_CELLS
 from vetcasa.release.record import Record
 from vetcasa.release.verdicts import unusable
 from vetcasa.reporting import wording
@@ -20,8 +20,11 @@ def shown_record(record: Record) -> dict[str, Any]:
     for field in content["fields"]:
         field["values"] = asdict(measured[field["number"]]) if field["number"] in measured else None
     names = [name for name in QUANTITIES if name in record.values or name in ALWAYS_SHOWN]
+    tails = (record.values | record.proposals) if record.result and record.result.forms else {}
     return content | {
         "shown": {name: _shown_value(record, name) for name in names},
+        "tails": [_shown_value(record, name) for name in FORM_VALUES if name in tails],
+        "tails_remark": wording.tails_remark(record),
         "warning_texts": wording.warnings(record),
         "standing_reason": wording.standing_reason(record.standing),
         "is_overruled": wording.overruled(record),
@@ -30,7 +33,7 @@ def shown_record(record: Record) -> dict[str, Any]:
 
 
 def _shown_value(record: Record, name: str) -> dict[str, Any]:
-    quantity, value = QUANTITIES[name], record.values.get(name)
+    quantity, value = QUANTITIES[name], record.values.get(name) or record.proposals.get(name)
     interval = value and value.interval_95
     return {
         "name": name,

@@ -21,6 +21,8 @@ from vetcasa.results.entered import REMARK_CHARS, Details, Entries, Mark, as_rea
 from vetcasa.results.fields.marks import check_marks
 from vetcasa.results.sample import Sample
 from vetcasa.station.assays.assays import Assays
+from vetcasa.station.assays.tails import Tails
+from vetcasa.station.assays.training_sets import training_zip
 from vetcasa.station.checks.daily_check import DailyCheck
 from vetcasa.station.sample.analysing import Analyser
 from vetcasa.station.sample.bench import Bench
@@ -70,6 +72,7 @@ class Station:
         microscope = Microscope(camera, settings, self.setup, store.journal)
         self.camera_info, self.scale = microscope.camera_info, microscope.scale
         self.assays = Assays(bench, store, microscope)
+        self.tails = Tails(bench, store, self.review, networks.forms)
         self.daily_check = DailyCheck(store, self.setup, microscope, self.review, analyser)
         self.live_overlay = LiveOverlay(bench, self._capturer, analyser, microscope)
         self.watched: list[Callable[[], str | None]] = [
@@ -282,6 +285,10 @@ class Station:
             record = self.store.get(sample)
             self.store.standings.note_label(record, operator)
             return record
+
+    def training_sets(self) -> bytes:
+        """Return a zip archive of the confirmed crops of finished samples."""
+        return training_zip([*self.assays.taught_crops(), *self.tails.taught_crops()])
 
     def set_clock(self, moment: datetime, operator: str = "", key: str | None = None) -> None:
         clock = self.store.clock

@@ -19,6 +19,7 @@ NETWORKS = {
     "osnet": "osnet:OSNet",
     "finder": "finder:FinderNet",
     "crops": "crops:CropNet",
+    "tails": "crops:TailNet",
     "resnet": "resnet:ResNet",
     "inception-resnet-v2": "inception:InceptionResNetV2",
 }

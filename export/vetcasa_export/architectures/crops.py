@@ -35,10 +35,10 @@ class Classifier(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, kernel: int = 3) -> None:
         super().__init__()
         self.branch = nn.Sequential(
-            Conv(width, width, 3), Conv(width, width, 3, activation=nn.Identity)
+            Conv(width, width, 3), Conv(width, width, kernel, activation=nn.Identity)
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -60,3 +60,26 @@ class CropNet(Classifier):
             Conv(4 * width, 8 * width),
         )
         super().__init__(features, 8 * width, classes)
+
+
+class TailNet(Classifier):
+    """For views of a cell from the head down. It keeps track of where each thing lies, since that
+    is all that parts a proximal droplet from a distal one, and both from a speck."""
+
+    @validate_call
+    def __init__(self, classes: PositiveInt, channels: PositiveInt = 1, width: PositiveInt = 16):
+        features = nn.Sequential(
+            Conv(channels, width, 6, 2),
+            Conv(width, 2 * width, 3, 2),
+            Conv(2 * width, 2 * width),
+            Conv(2 * width, 3 * width, 3, 2),
+            _Block(3 * width, 1),
+            Conv(3 * width, 4 * width, 3, 2),
+            nn.Conv2d(4 * width, 6 * width, (3, 2)),
+            nn.ReLU(),
+        )
+        super().__init__(features, 6 * width, classes)
+
+    def standardise(self, crops: Tensor) -> Tensor:
+        """Views come levelled. Their sides seldom hold any of the cell, and are left out."""
+        return (crops[..., 8:-8] - 128) / 32

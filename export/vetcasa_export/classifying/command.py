@@ -40,9 +40,9 @@ def explain(
     files = [file for path in inputs for file in (picture_files(path) if path.is_dir() else [path])]
     check_not_input(out, files)
     shown = files[:: -(-len(files) // MAX_CROPS)]
-    sheet = explanation(
-        bundle, np.stack([read_crop(file, kind, um_per_px) for file in shown]), kind
-    )
+    are_views = bool(bundle.manifest.scope and bundle.manifest.scope.assay == "forms")
+    crops = [read_crop(file, kind, um_per_px, is_view=are_views) for file in shown]
+    sheet = explanation(bundle, np.stack(crops), kind)
     with replacing(out) as scratch:
         cv2.imencode(".png", sheet)[1].tofile(scratch)
     echo(f"Wrote {out}, with {len(shown)} of {len(files):,} crops")

@@ -22,13 +22,15 @@ def grad_cam(network: Classifier, images: Images) -> NDArray[np.float32]:
     """For each image, a map from 0 to 1 of what speaks for the class that it was given."""
     assert isinstance(network.features, nn.Sequential)
     chosen = x = network.standardise(torch.tensor(images).float()).requires_grad_()
+    seen_px = x.shape[2:]
     for layer in network.features:
         x = layer(x)
         chosen = x if x.shape[-1] >= LEAST_MAP_PX else chosen
     (gradient,) = torch.autograd.grad(network.decide(x).log_softmax(1).amax(1).sum(), chosen)
     # Weighted place by place: short of the last layer, a channel's mean gradient is mostly noise.
     maps = (gradient.relu() * chosen).sum(1, keepdim=True).detach()
-    maps = functional.interpolate(maps, images.shape[2:], mode="bilinear")[:, 0]
+    maps = functional.interpolate(maps, seen_px, mode="bilinear")[:, 0]
+    maps = functional.pad(maps, ((images.shape[3] - seen_px[1]) // 2,) * 2)
     return (maps / maps.amax((1, 2), keepdim=True).clamp(min=1e-30)).numpy()
 
 

@@ -16,11 +16,10 @@ from vetcasa.morphology.classifier import CROP_SPAN_HEADS, network_input
 from vetcasa_export.architectures import build_network
 from vetcasa_export.classifying.recipe import ClassifierRecipe
 from vetcasa_export.classifying.sets import Labelled
-from vetcasa_export.classifying.varying import varied
+from vetcasa_export.classifying.varying import varied, varied_views
 from vetcasa_export.training.loop import fit
 from vetcasa_export.training.recipe import Schedule
 
-SMOOTHING = 0.04
 TEACHER_SHARE = 0.8
 
 
@@ -76,13 +75,17 @@ def lessons(
     labels, odds = [], []
     for source, share in sources:
         own = np.array([recipe.classes.index(name) for each in source for name in each.labels])
-        weights = np.bincount(own)[own] ** -0.5
+        weights = np.bincount(own)[own] ** -recipe.balance
         labels.append(own)
         odds.append(share * weights / weights.sum())
     all_labels = torch.from_numpy(np.concatenate(labels)).to(device)
     limits = torch.from_numpy(np.concatenate(odds).cumsum()).to(device)
     while True:
         rows = torch.searchsorted(limits, limits[-1] * torch.rand(batch, device=device))
+        if recipe.scope.assay == "forms":
+            views = varied_views(crops[rows])
+            yield Lesson(views, functional.one_hot(all_labels[rows], len(recipe.classes)), views)
+            continue
         large, targets = varied(
             crops[rows],
             all_labels[rows],
@@ -113,7 +116,7 @@ def learn(
         teacher.network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def loss(logits: Tensor, lesson: Lesson) -> Tensor:
-        targets = lesson.targets * (1 - SMOOTHING) + SMOOTHING / len(recipe.classes)
+        targets = lesson.targets * (1 - recipe.smoothing) + recipe.smoothing / len(recipe.classes)
         if teacher:
             halved = torch.autocast(device.type, enabled=device.type == "cuda", cache_enabled=False)
             with torch.no_grad(), halved:

@@ -57,9 +57,13 @@ class ClassifierRecipe(Record):
     scope: Scope
     input: InputSpec
     architecture: Architecture
-    simulator: Literal["heads", "shape", "acrosome", "live"] | None = None
+    simulator: Literal["heads", "shape", "acrosome", "live", "forms"] | None = None
     simulated_share: Share = 0.5
-    """Of each batch, beside public pictures. A lab's own set is learnt without the simulator."""
+    """Of each batch, beside public pictures. A lab's own stills are learnt without it."""
+    balance: Share = 0.5
+    """0 shows each class as often as it occurs, and 1 shows all equally often."""
+    smoothing: Share = 0.04
+    """The share of each label that is spread over all classes."""
     variation: Variation = Variation()
     gpu: Budget
     cpu: Budget

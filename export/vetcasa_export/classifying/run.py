@@ -66,7 +66,9 @@ def train_classifier(
     torch.manual_seed(course.seed + rank())
     budget = recipe.cpu if device.type == "cpu" else recipe.gpu
     share = (course.steps or budget.steps) / budget.steps
-    fields = 0 if described else max(round(budget.fields * min(share, 1)), 4)
+    # A lab's views hold no debris and few rare forms, which the model would forget.
+    is_simulated = not described or described.assay == "forms"
+    fields = max(round(budget.fields * min(share, 1)), 4) * is_simulated
     schedule, teacher = budget.scaled(share), _teacher(course.teacher, recipe)
     network = _continued(start, recipe) if start else new_classifier(recipe, course.pretrained)
     record = {
@@ -128,7 +130,9 @@ def write_classifier(
         training=record,
     )
     # Always simulated: a bundle travels, and a lab's crops must not travel with it.
-    drawn = simulate_crops(load_classifier_recipe("heads"), 1)[0]
+    drawn = simulate_crops(
+        load_classifier_recipe("forms" if recipe.scope.assay == "forms" else "heads"), 1
+    )[0]
     crops = network_input(drawn.crops[:REFERENCE_CROPS], drawn.species, recipe.scope, recipe.input)
     return write_bundle(network, manifest, out, crops)
 
@@ -148,6 +152,11 @@ def _fitted(
     if key not in found or len(found) < 2:
         cause = f"needs crops of class {key} and of another, outside the held-back samples"
         raise InputError(folder, cause, "confirm more samples, or check the folders' names")
+    if recipe.scope.assay == "forms":
+        if not described or found - set(recipe.classes):
+            cause = "is not a set of views, in folders named for their forms"
+            raise InputError(folder, cause, "use the screen's confirmed crops")
+        return recipe
     known = [name for name in recipe.classes if name in found or not described]
     return recipe.model_copy(update={"classes": (*known, *sorted(found - set(known)))})
 

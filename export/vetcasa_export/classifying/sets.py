@@ -17,6 +17,7 @@ from vetcasa.core.limits import check_scale
 from vetcasa.core.text import read_text
 from vetcasa.morphology.aligning import aligned_crops
 from vetcasa.morphology.classifier import CROP_PX, CROP_SPAN_HEADS, SET_FILE, Crops, TrainingSet
+from vetcasa.morphology.forms.views import VIEW_PX
 from vetcasa.profiles import Species, load_species
 
 MAX_CROPS = 100_000
@@ -76,7 +77,8 @@ def load_set(folder: Path, species: str | None, um_per_px: float | None) -> Labe
     if not species or (um_per_px is None and not described):
         raise InputError(folder, f"has no {SET_FILE}", "give --species and --um-per-px")
     kind = load_species(species)
-    crops = [read_crop(file, kind, um_per_px) for file in files]
+    are_views = bool(described and described.assay == "forms")
+    crops = [read_crop(file, kind, um_per_px, is_view=are_views) for file in files]
     labels = np.array([names[0].strip().lower() for names in parts])
     samples = np.array([names[1] if described else "/".join(names) for names in parts])
     return Labelled(np.stack(crops), labels, samples, kind)
@@ -96,12 +98,21 @@ def picture_files(folder: Path) -> list[Path]:
     return files
 
 
-def read_crop(file: Path, species: Species, um_per_px: float | None) -> Crops:
-    """With a scale, the picture is of one cell and is aligned here. Without, it is a crop."""
+def read_crop(
+    file: Path, species: Species, um_per_px: float | None, *, is_view: bool = False
+) -> Crops:
+    """With a scale, the picture is of one cell and is aligned here. Without, it is a crop.
+
+    A view of a whole cell is taken as the analyzer cut it.
+    """
     content = np.fromfile(file, np.uint8) if file.is_file() else np.empty(0, np.uint8)
     picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if len(content) else None
     if picture is None:
         raise InputError(file, "is not a readable picture", "remove it, or save it again")
+    if is_view:
+        if picture.shape[:2] != (VIEW_PX, VIEW_PX):
+            raise InputError(file, "is no view of a whole cell", "use the screen's confirmed crops")
+        return np.ascontiguousarray(picture[..., 0])
     if um_per_px is not None:
         check_scale(um_per_px)
         head_px = species.head_length_um / um_per_px

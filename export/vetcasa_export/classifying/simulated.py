@@ -20,6 +20,7 @@ from vetcasa.simulation.optics import CONTRASTS
 from vetcasa.simulation.smears import simulate_smear
 from vetcasa_export.classifying.recipe import ClassifierRecipe
 from vetcasa_export.classifying.sets import Labelled
+from vetcasa_export.classifying.simulated_forms import SPECIES, simulated_views
 
 SMEAR_CROP_PX = 112
 FIELD_HEADS = 11
@@ -59,8 +60,10 @@ def simulate_crops(recipe: ClassifierRecipe, fields: int, seed: int = 0) -> list
 def simulated_field(recipe: ClassifierRecipe, seed: int) -> Labelled:
     rng = np.random.default_rng(seed)
     names = [*species_names(), *["boar"] * (8 if recipe.simulator == "acrosome" else 0)]
-    species = load_species(str(rng.choice(names)))
-    if recipe.simulator == "live":
+    species = load_species(str(rng.choice(SPECIES if recipe.simulator == "forms" else names)))
+    if recipe.simulator == "forms":
+        crops, labels = simulated_views(rng, species)
+    elif recipe.simulator == "live":
         crops, labels = _living(rng, species)
     else:
         crops, labels = _smeared(rng, species, recipe)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from vetcasa.core.forms import UNCLEAR
 from vetcasa.inference.manifest import Validation
 from vetcasa.morphology.classifier import NON_SPERM, CropClassifier, TrainingSet
 from vetcasa_export.classifying.sets import Labelled
@@ -12,6 +13,7 @@ from vetcasa_export.classifying.sets import Labelled
 LEAST_SAMPLES, LEAST_HEADS_PER_SAMPLE = 3, 50
 LEAST_HEADS, LEAST_OF_EACH = 300, 50
 LEAST_SENSITIVITY = LEAST_SPECIFICITY = 0.85
+LEAST_JUDGED_SHARE = 0.75
 MEAN_ERROR_POINTS, WORST_ERROR_POINTS = 3, 7
 
 
@@ -29,6 +31,12 @@ def verdicts(classifier: CropClassifier, labelled: Labelled) -> NDArray[np.str_]
 
 def judge(given: NDArray[np.str_], held: Labelled, key: str, described: TrainingSet) -> Outcome:
     """`given` are the model's classes for the crops, and `key` the class that is reported."""
+    shares = [key]
+    if described.assay == "forms":  # each form is reported, and `unclear` is no verdict
+        shares, judged = list(np.union1d(given, held.labels)), given != UNCLEAR
+        if judged.mean() < LEAST_JUDGED_SHARE:
+            return Outcome(None, f"Not validated: it judges only {judged.mean():.0%} of the cells.")
+        given, held = given[judged], held[judged]
     heads = held.labels != NON_SPERM
     names, counts = np.unique(held.samples[heads], return_counts=True)
     names = names[counts >= LEAST_HEADS_PER_SAMPLE]
@@ -43,11 +51,11 @@ def judge(given: NDArray[np.str_], held: Labelled, key: str, described: Training
             cause = f"it takes {least} held-back {what}, and there are {count}"
             return Outcome(None, f"Not validated: {cause}. Confirm more samples.")
 
-    def percent(classes: NDArray[np.str_]) -> float:
-        return 100 * (classes == key).sum() / max((classes != NON_SPERM).sum(), 1)
+    def percent(classes: NDArray[np.str_]) -> NDArray[np.float64]:
+        return 100 * (classes[:, None] == shares).sum(axis=0) / max((classes != NON_SPERM).sum(), 1)
 
     samples = [held.samples == name for name in names]
-    errors = [abs(percent(given[rows]) - percent(held.labels[rows])) for rows in samples]
+    errors = [abs(percent(given[rows]) - percent(held.labels[rows])).max() for rows in samples]
     # A head that is thrown out as debris is wrong, whichever kind it was.
     found = Validation(
         **described.model_dump(exclude={"assay"}),

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from vetcasa.imaging import BACKGROUND
 from vetcasa.morphology.classifier import CROP_SPAN_HEADS
 from vetcasa_export.classifying.recipe import Variation
 
@@ -93,3 +94,18 @@ def varied(
     images = restained(posed(crops, variation, warps, span_heads, side_px), variation)
     targets = torch.eye(len(classes), device=crops.device)[labels]
     return mixed_up(images, targets, variation.mix_up)
+
+
+def varied_views(views: Tensor) -> Tensor:
+    """Views of whole cells, mirrored, moved by a pixel, and in another contrast.
+
+    They are not turned or warped: resampling would blur away a faint droplet.
+    """
+    levels = views.float() - BACKGROUND
+    half = len(levels) // 2
+    levels[:half] = levels[:half].flip(3)
+    levels[::4] = levels[::4].roll(torch.randint(-1, 2, (2,)).tolist(), (2, 3))
+    gain, bend = (0.3 * _uniform(levels, 2, 1, 1)).split(1, 1)
+    levels *= gain.exp() + (levels.abs() / BACKGROUND - 0.6) * bend
+    levels[::3] += 3 * _uniform(levels[::3], 1, 1, 1) ** 2 * torch.randn_like(levels[::3])
+    return (levels + (BACKGROUND + 4 * _uniform(levels, 1, 1, 1))).clamp_(0, 255)

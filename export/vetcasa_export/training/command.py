@@ -50,7 +50,7 @@ def train(
 ) -> None:
     """Train a detector or a crop classifier. Run it again to resume.
 
-    The classifiers' recipes are heads, shape, acrosome-400x, acrosome-1000x and live.
+    The classifiers' recipes are heads, shape, acrosome-400x, acrosome-1000x, live and forms.
     """
     from vetcasa_export.classifying.recipe import is_classifier_recipe, load_classifier_recipe
 

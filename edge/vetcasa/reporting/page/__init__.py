@@ -62,12 +62,12 @@ def _part(name: str) -> str:
 def _values(record: Record) -> list[dict[str, Any]]:
     return [
         {
-            "label": QUANTITIES[name].label,
+            "label": QUANTITIES[name].label + " (proposed)" * (value.origin == "proposed"),
             "text": "withheld" if value.value is None else QUANTITIES[name].text(value.value),
             "interval": " to ".join(map(QUANTITIES[name].number, value.interval_95 or ())),
             "headline": name in wording.headlines(record),
         }
-        for name, value in record.values.items()
+        for name, value in (record.values | record.proposals).items()
     ]
 
 

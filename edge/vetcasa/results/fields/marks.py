@@ -1,6 +1,6 @@
 """A field as the operator corrected it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +80,19 @@ def carry_marks(
             if not (np.hypot(here["x"] - mark.x, here["y"] - mark.y) <= head_px).any():
                 carried.append(mark)
     return tuple(carried)
+
+
+def carry_answers(
+    answers: Mapping[int, str], before: MeasuredField, after: MeasuredField
+) -> dict[int, str]:
+    """Give each answer about a cell's form to the new track that follows most of the old one."""
+    old, new = before.observation.tracks.points, after.observation.tracks.points
+    old = old[np.isin(old["track"], list(answers))]
+    if not (len(old) and len(new)):
+        return {}
+    now = _tracks_at(old, new, float(np.median(np.maximum(new["w"], new["h"]))) / 2)
+    heirs = {int(np.bincount(now[old["track"] == t]).argmax()): form for t, form in answers.items()}
+    return {track: form for track, form in heirs.items() if track}
 
 
 def _tracks_at(points: Points, others: Points, within_px: float) -> NDArray[np.int32]:

@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from vetcasa.core.notices import Code
+from vetcasa.release.verdicts import UNCONFIRMED_TAILS
 from vetcasa.results.entered import Details, Entries
 from vetcasa.screen.routes.common import Key, Number, Posted, Seen, StationDep, StrictRoute, Upload
 from vetcasa.screen.showing import shown_record
@@ -84,6 +85,7 @@ def doubts(station: StationDep, sample: Number) -> list[str]:
     record = station.open_record(sample)
     checks = record.verdict.checks if record.verdict else ()
     found = [f"{check.reason}." for check in checks if check.outcome == "incomplete"]
+    found += [f"{check.reason}." for check in checks if check.name == UNCONFIRMED_TAILS]
     cells, enough = round(status.cells_graded), record.protocol.enough_cells
     if record.fields and cells < enough:
         found.insert(0, f"{cells} cells are graded, and the protocol asks for {enough}.")

@@ -64,7 +64,7 @@ def picture(station: StationDep, sample: Number, assay: Needed, still: Number) -
 
 @router.get("/training-sets")
 def training_sets(station: StationDep) -> Response:
-    return attachment(station.assays.training_sets(), "confirmed-crops.zip", "application/zip")
+    return attachment(station.training_sets(), "confirmed-crops.zip", "application/zip")
 
 
 def _shown(found: Gallery) -> dict[str, Any]:

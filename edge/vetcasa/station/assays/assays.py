@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from vetcasa.core.errors import InputError, StateError
-from vetcasa.inference.bundle import MANIFEST_FILE
 from vetcasa.morphology.aligning import aligned_crops
 from vetcasa.morphology.cells import assay_named, same_field
-from vetcasa.morphology.classifier import CropClassifier, load_classifier
+from vetcasa.morphology.classifier import load_classifier, validated_bundle
 from vetcasa.pipeline.assaying import Assayer
 from vetcasa.release.record import Record
 from vetcasa.reporting.assay_picture import field_jpeg
@@ -17,7 +16,7 @@ from vetcasa.reporting.drawing import encode_jpeg
 from vetcasa.results.sample import Sample
 from vetcasa.station.assays.gallery import CHOICES, AssayProgress, AssayStep, Gallery, Still
 from vetcasa.station.assays.still_store import StillStore, last_step
-from vetcasa.station.assays.training_sets import training_zip
+from vetcasa.station.assays.training_sets import TaughtCrop, still_crops
 from vetcasa.station.conflicts import check_unchanged
 from vetcasa.station.sample.bench import Bench
 from vetcasa.station.setup.microscope import Microscope
@@ -59,7 +58,8 @@ class Assays:
             ):
                 cause = "was begun with another stain, scale or species"
                 raise StateError(seen.assay, cause, "keep to those, or discard its stills")
-            model = self._validated(seen.assay, species.name, stain, um_per_px)
+            own = validated_bundle(self._store.folder, seen.assay, species.name, stain, um_per_px)
+            model = load_classifier(own) if own else None
             assayer = Assayer(seen.assay, species, um_per_px, stain=stain, classifier=model)
             picture = self._microscope.camera.still()
             self._microscope.camera.next_field()
@@ -137,8 +137,8 @@ class Assays:
         crops = aligned_crops(picture, centre, head.angle_rad, span_px, side_px, repeat_edge=False)
         return encode_jpeg(crops[0])
 
-    def training_sets(self) -> bytes:
-        """Return a zip archive of the confirmed crops of finished samples."""
+    def taught_crops(self) -> Iterator[TaughtCrop]:
+        """Give the confirmed crops of finished samples."""
 
         def all_progress() -> Iterator[AssayProgress]:
             for sample in self._stills.confirmed_samples():
@@ -148,7 +148,7 @@ class Assays:
                     continue
                 yield from (self._stills.progress(record, name) for name in ("heads", "acrosome"))
 
-        return training_zip(all_progress(), self._stills)
+        return still_crops(all_progress(), self._stills)
 
     def _progress(self, sample: int, assay: str) -> AssayProgress:
         """For reading only. The last one is kept, as a gallery asks once for each crop."""
@@ -172,17 +172,6 @@ class Assays:
 
         self._bench.edit(seen.sample, changed)
         return seen.gallery()
-
-    def _validated(
-        self, assay: str, species: str, stain: str, um_per_px: float
-    ) -> CropClassifier | None:
-        """The laboratory's own model for this work: of several, the last by name."""
-        manifests = (self._store.folder / "classifiers").glob(f"[!.]*/{MANIFEST_FILE}")
-        for manifest in sorted(manifests, reverse=True):
-            model = load_classifier(manifest.parent)
-            if model.scope.assay == assay and model.validated_for(species, stain, um_per_px):
-                return model
-        return None
 
 
 def _still(seen: AssayProgress, number: int) -> Still:

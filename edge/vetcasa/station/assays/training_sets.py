@@ -4,11 +4,13 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 
 from vetcasa.core.errors import InputError
+from vetcasa.core.records import Pixels
 from vetcasa.morphology.cells import UNCLEAR
 from vetcasa.morphology.classifier import NON_SPERM, SET_FILE, TrainingSet
 from vetcasa.pipeline.assaying import AssayMethod, classifier_crops
@@ -22,28 +24,42 @@ _UNTAUGHT = (None, UNCLEAR, "detached_head")
 """A detached head may be of any shape."""
 
 
-def training_zip(all_progress: Iterable[AssayProgress], stills: StillStore) -> bytes:
-    """Pack the crops, a folder for each assay, species, stain and scale. Give the newest first."""
-    folders: dict[TrainingSet, str] = {}
+class TaughtCrop(NamedTuple):
+    kind: TrainingSet
+    label: str
+    sample: int
+    name: str
+    pixels: Pixels
+
+
+def still_crops(all_progress: Iterable[AssayProgress], stills: StillStore) -> Iterator[TaughtCrop]:
+    """Give the confirmed crops of the assays on stills. Pass the newest assay first."""
     samples = defaultdict[TrainingSet, set[int]](set)
+    for seen in all_progress:
+        for still in seen.stills.values():
+            taught = {n: c for n, c in still.named() if seen.labels.get(n) not in _UNTAUGHT}
+            kind = _set_of(still.method)
+            if not taught or len(samples[kind] | {seen.sample}) > SAMPLES_PER_SET:
+                continue
+            samples[kind].add(seen.sample)
+            picture = stills.picture(seen.sample, seen.assay, still.number)
+            crops = classifier_crops(picture, list(taught.values()), still.method)
+            for name, crop in zip(taught, crops, strict=True):
+                label = _class_of(seen.assay, seen.labels[name])
+                yield TaughtCrop(kind, label, seen.sample, name, crop)
+
+
+def training_zip(crops: Iterable[TaughtCrop]) -> bytes:
+    """Pack the crops, a folder for each assay, species, stain and scale."""
+    folders: dict[TrainingSet, str] = {}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for seen in all_progress:
-            for still in seen.stills.values():
-                taught = {n: c for n, c in still.named() if seen.labels.get(n) not in _UNTAUGHT}
-                kind = _set_of(still.method)
-                if not taught or len(samples[kind] | {seen.sample}) > SAMPLES_PER_SET:
-                    continue
-                samples[kind].add(seen.sample)
-                if kind not in folders:
-                    folders[kind] = _folder_name(kind, folders.values())
-                    archive.writestr(f"{folders[kind]}/{SET_FILE}", kind.model_dump_json())
-                picture = stills.picture(seen.sample, seen.assay, still.number)
-                crops = classifier_crops(picture, list(taught.values()), still.method)
-                for name, crop in zip(taught, crops, strict=True):
-                    label = _class_of(seen.assay, seen.labels[name])
-                    path = f"{folders[kind]}/{label}/{seen.sample}/{name}.png"
-                    archive.writestr(path, cv2.imencode(".png", crop)[1].tobytes())
+        for kind, label, sample, name, pixels in crops:
+            if kind not in folders:
+                folders[kind] = _folder_name(kind, folders.values())
+                archive.writestr(f"{folders[kind]}/{SET_FILE}", kind.model_dump_json())
+            path = f"{folders[kind]}/{label}/{sample}/{name}.png"
+            archive.writestr(path, cv2.imencode(".png", pixels)[1].tobytes())
     if not folders:
         raise InputError(
             "training set", "is empty", "confirm an assay's cells and finish the sample"

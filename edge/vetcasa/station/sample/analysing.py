@@ -17,6 +17,8 @@ from vetcasa.capture.cameras import Recording
 from vetcasa.capture.inputs import list_parts
 from vetcasa.core.errors import UnavailableError
 from vetcasa.core.measures import MeasuredField
+from vetcasa.morphology.classifier import validated_bundle
+from vetcasa.morphology.forms.model import UNSTAINED
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks, method_of
 from vetcasa.pipeline.observing import Observer
@@ -110,6 +112,9 @@ class Analyser:
             um_per_px=um_per_px,
             tracker=self._tracker,
             morphology=species,
+            form_model=validated_bundle(
+                self._store.folder, "forms", species.name, UNSTAINED, um_per_px
+            ),
         )
 
     def kept_clip(self, sample: int, entry: FieldEntry) -> Clip:

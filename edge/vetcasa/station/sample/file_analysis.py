@@ -11,7 +11,7 @@ from vetcasa.pipeline.sources import Progress
 from vetcasa.release.assessment import assess
 from vetcasa.release.record import Record
 from vetcasa.results.entered import Details, Entries
-from vetcasa.results.fields.marks import carry_marks
+from vetcasa.results.fields.marks import carry_answers, carry_marks
 from vetcasa.results.sample import MAX_FIELDS, FieldEntry, Sample
 from vetcasa.station.sample.analysing import Analysed, Analyser, FieldClip
 from vetcasa.station.sample.bench import Bench
@@ -116,10 +116,11 @@ class FileAnalysis:
                 seen = analysed.measured.observation
                 if seen.in_input_frames(seen.frames_read) < self._frames_before(draft, field):
                     raise damaged(sample, field, "clip")
-                if marks := draft.field(field).marks:
+                if (entry := draft.field(field)).marks or entry.form_answers:
                     before = self._store.field(self._store.get(sample), field)
-                    marks = carry_marks(marks, before, analysed.measured)
-                    draft = draft.with_field_changed(field, marks=marks)
+                    marks = carry_marks(entry.marks, before, analysed.measured)
+                    answers = carry_answers(entry.form_answers, before, analysed.measured)
+                    draft = draft.with_field_changed(field, marks=marks, form_answers=answers)
             return self._add(draft, done, still_next, is_new=False)
 
     def _analyse(

@@ -36,6 +36,7 @@ _LABELS = {
     "normal_only": "Normal forms only",
     "plausible_m_per_ml": "Usual million/mL",
     "scrotal_minima": "Scrotal circumference",
+    "sound_tails_only": "Sound tails only",
     "tail_length_um": "Tail length",
     "tolerance_pct": "Tolerance",
     "um_per_px": "µm per pixel",

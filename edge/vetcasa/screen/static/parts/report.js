@@ -109,6 +109,21 @@ function speedsCard({ histograms, bin_um_s, shown }) {
   );
 }
 
+/** Droplets and tail defects, where the fields were looked at for them. */
+export function tailsCard({ result, tails, tails_remark }) {
+  if (!result?.forms) return null;
+  const { reason, origin: state } = result.forms;
+  const line = ({ label, number, interval }) =>
+    h(".spread.small", h("span.dim", label), h("span", h("b", `${number}%`), " ", h("span.dim", interval)));
+  return h(
+    "section.card.wide.summary.shares",
+    h("h2", "Droplets and tails ", !reason && state !== "measured" && chip(state, state === "proposed" ? "warn" : "good")),
+    reason && h("p.notice", reason),
+    h(".values", tails.filter(({ number }) => number != null).map(line)),
+    tails_remark && h("p.small.dim", tails_remark),
+  );
+}
+
 function valuesCard(values) {
   const line = (value) =>
     h(
@@ -201,7 +216,7 @@ function fieldsCard({ fields, result }) {
 export function report(record, confirm, ...more) {
   const first = record.protocol.kind === "soundness" ? SOUNDNESS : HEADLINE;
   const others = Object.values(record.shown).filter(
-    ({ name }) => !first.includes(name) && name in record.values,
+    ({ name }) => !first.includes(name) && name in record.values && !record.tails.some((tail) => tail.name === name),
   );
   const doubt = confirm?.doubt;
   const warnings = record.warning_texts.filter((text) => text !== doubt?.message);
@@ -222,6 +237,7 @@ export function report(record, confirm, ...more) {
         h("h2", "Warnings"),
         warnings.map((text) => h("p.notice", text)),
       ),
+    tailsCard(record),
     speedsCard(record),
     valuesCard(others),
     aboutCard(record),

@@ -11,11 +11,13 @@ import { followRows } from "../parts/rows.js";
 import { captureStep } from "./capture.js";
 import { reviewStep } from "./review.js";
 import { stillsStep } from "./stills.js";
+import { tailsStep } from "./tails.js";
 import { tallyStep } from "./tally.js";
 
 const STEPS = [
   ["capture", "Capture", "C", captureStep],
   ["review", "Review", "R", reviewStep],
+  ["tails", "Tails", "W", tailsStep],
   ["tally", "Tally", "Y", tallyStep],
   ["stills", "Stills", "S", stillsStep],
   ["result", "Result", "V", resultStep],
@@ -122,7 +124,9 @@ function commonActions(number) {
       state.sample.verdict?.checks.some(
         ({ name, outcome }) => outcome === "incomplete" && names.includes(name),
       );
+    const isProposed = ({ name, reason }) => name === "unconfirmed_tails" || (reason.includes("only proposed") && state.sample.tails.length);
     const remedies = [
+      state.sample.verdict?.checks.some(isProposed) && { key: "W", label: "Tails", run: () => go("/sample/tails") },
       (lacking(state.sample).length > 0 || common.confirm) && common.details,
       common.confirm,
       state.sample.warnings.some(({ code }) => code === "no_count_source") && common.count,

@@ -58,6 +58,7 @@ function sections({ limits, scrotal_minima, hold_on, kind }) {
         numeric("dose.freeze_survival_pct", "Survive freezing, %"),
         numeric("dose.min_extender_ratio", "Least parts of extender to 1"),
         box("dose.normal_only", "Normal forms only"),
+        box("dose.sound_tails_only", "Sound tails only"),
       ],
       "three",
     ],

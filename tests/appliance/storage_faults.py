@@ -37,7 +37,7 @@ from vetcasa.store.safekeeping.delivered import list_delivered
 from vetcasa.store.safekeeping.recovery import recover
 
 FAULTS_A_LAB = 40
-LABS_AT_ONCE = 5
+LABS_AT_ONCE = 9
 """A lab mostly waits, for its camera and its inbox."""
 RUNNING = (*["kill"] * 8, "stick_pulled", "host_unplugged", "full_disk", "log_deleted", *INBOX)
 STOPPED = ("emptied", "older_database", "page_zeroed", "page_zeroed", "backup_damaged")
@@ -249,8 +249,9 @@ def run_lab(faults, seed, clips):
         try:
             Lab(Path(root), random.Random(seed), clips, networks, counts).run(faults)
         except Exception:
-            print(f"lab {seed}, after {dict(counts)}\n{traceback.format_exc()}", file=sys.stderr)
+            print(traceback.format_exc(), file=sys.stderr)
             counts["labs that failed"] += 1
+    print(f"lab {seed}: {dict(counts)}", file=sys.stderr)
     return counts
 
 

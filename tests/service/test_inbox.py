@@ -226,7 +226,7 @@ def test_a_pipe_and_a_hung_analysis_are_held_and_the_inbox_goes_on(
     monkeypatch.setattr(job, "HANG_S", 1)
     drop(inbox, "b", clips()[0], "B")
     held(inbox, "b", "no progress")
-    until(lambda: any("2 held; a.toml" in problem for problem in station.status().problems))
+    until(lambda: any(problem.endswith("again. Also a") for problem in station.status().problems))
     monkeypatch.setattr(job, "HANG_S", 60)
     paused[1].set()
     drop(inbox, "c", clips()[1], "C")

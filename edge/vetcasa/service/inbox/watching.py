@@ -30,6 +30,7 @@ from vetcasa.store.store import INBOX
 POLL_S = 0.5
 RETRY_S = 10
 STOP_S = 10
+NAMES_SHOWN = 6
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Inbox:
         self._unchanged: set[str] = set()
         """Of those that are held."""
         self._held: dict[str, str] = {}
-        self._aside: list[str] = []
+        self._aside: dict[str, str] = {}
         self._claims: deque[Claim] = deque()
         self._job: Job | None = None
         self._fault: str | None = None
@@ -75,8 +76,11 @@ class Inbox:
 
     @property
     def problem(self) -> str | None:
-        held = [*self._held.values(), *self._aside]
-        return self._fault or (f"inbox: {len(held)} held; {held[0]}" if held else None)
+        held = [*(self._aside | self._held).items()][::-1]
+        if self._fault or not held:
+            return self._fault
+        others = ", ".join(name for name, _ in held[1:NAMES_SHOWN])
+        return _shown(f"inbox: {len(held)} held; {held[0][1]}{others and f'. Also {others}'}")
 
     def progress(self) -> InboxProgress | None:
         if (job := self._job) is None:
@@ -142,7 +146,7 @@ class Inbox:
                 if not (path := self.folder / (name + HELD_SUFFIX)).exists():
                     write_durably(path, f"{self._held[name]}\n".encode())
         folders = sorted(path.name for path in self.folder.glob(f"*{ASIDE_SUFFIX}"))
-        self._aside = [_shown(f"{name} was set aside; the reason is in it") for name in folders]
+        self._aside = {name: f"{name} was set aside; the reason is in it" for name in folders}
 
     def _settled(self, arrival: Arrival) -> Signature | None:
         signature, now_s = arrival.signature(), time.monotonic()
@@ -172,7 +176,8 @@ class Inbox:
         self._job = None
 
     def _refuse(self, claim: Claim, error: BaseException, retry_s: float) -> None:
-        if aside := claim.set_aside() if isinstance(error, ChangedError) else claim.give_back():
+        is_changed = isinstance(error, ChangedError) or not claim.is_whole
+        if aside := claim.set_aside() if is_changed else claim.give_back():
             _write_reason(_reason_in(aside), _worded(error, claim.folder, aside), error)
             self._release(claim.name)
             return

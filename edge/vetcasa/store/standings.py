@@ -228,8 +228,9 @@ class Standings:
 
 def case_of(summary: Summary) -> Case:
     """Return what a sample's own row says of it, without the events that came later."""
-    is_stock = summary.state != "fresh" and summary.doses is None
-    is_bare = summary.outcome is None and summary.doses is None
+    makes_doses = summary.has_dose_rule or summary.doses is not None  # 0.1.0 kept only the count
+    is_stock = summary.state != "fresh" and not makes_doses
+    is_bare = summary.outcome is None and not makes_doses
     return Case(
         sample=summary.sample,
         revision=summary.revision,

@@ -22,6 +22,8 @@ class Summary(Dated):
     doses: int | None
     values: dict[str, float | None]
     kind: str = "semen"
+    has_dose_rule: bool = False
+    """Its protocol makes doses, whether or not this sample could."""
     standing: Standing | None = None
     """The store adds it when the row is read."""
 
@@ -43,6 +45,7 @@ class Summary(Dated):
             | {
                 "protocol": record.protocol.name,
                 "kind": record.protocol.kind,
+                "has_dose_rule": record.protocol.dose is not None,
                 "pooled_from": [part.sample for part in record.pooled_from],
                 "outcome": record.verdict and record.verdict.outcome,
                 "doses": record.doses and record.doses.count,

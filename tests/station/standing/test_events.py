@@ -178,3 +178,9 @@ def test_the_log_is_read_from_any_cursor(lab):
     told = [(change.sample, change.standing.state) for change in changes]
     assert told == [(1, "for_release"), (1, "superseded"), (2, "for_release")]
     assert lab.store.standings.since(changes[0].cursor, 1) == changes[1:2]
+
+
+def test_a_cooled_ejaculate_is_superseded_by_a_measurement_that_makes_no_dose(lab):
+    first = lab.measure("A", state="cooled")
+    again = lab.measure("A", "fail", state="cooled", volume_ml=None)
+    assert lab.states(first, again) == ["superseded", "failed"]

@@ -72,3 +72,21 @@ def test_the_set_up_and_the_work_in_hand(station):
     assert station.reanalyse(4, "check").result.frames == 15
     next_one = Details(animal="B4", protocol="stud")
     assert station.start(next_one, key="start 1") == 1 and station.start(next_one) >= 100_005
+
+
+def test_an_old_result_is_sent_again_only_when_its_standing_changes(station):
+    def sent_after(act):
+        cursor = station.store.standings.since(0)[-1].cursor
+        act()
+        changes = station.store.standings.since(cursor)
+        return [(each.sample, each.standing.state) for each in changes if each.sample <= 3]
+
+    def retest():
+        sample = station.start(Details(animal="Pool", protocol="stud", retest_of=3, state="thawed"))
+        station.enter(sample, Entries(tally={"normal": 100}))
+        assert station.finish(sample).verdict.outcome == "pass"
+
+    station.cancel(4)
+    assert sent_after(retest) == []
+    undone = sent_after(lambda: station.unpool(3, "not mixed"))
+    assert undone == [(3, "superseded"), (1, "for_release"), (2, "for_release")]

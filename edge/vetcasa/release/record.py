@@ -76,6 +76,11 @@ class Standing(Stored):
     update: int = 0
     """How many standings this revision had before this one."""
 
+    @property
+    def overrules_verdict(self) -> bool:
+        """Whether later events, and not the verdict, decide it."""
+        return bool(self.reason) and self.state != "test_only"
+
 
 class Record(SampleFacts):
     """An assessed sample."""

@@ -36,8 +36,7 @@ def standing_reason(standing: Standing | None) -> str:
 
 def overruled(record: Record) -> bool:
     """Tell whether later events, and not the verdict, decide the standing."""
-    standing = record.standing
-    return bool(standing and standing.reason and record.verdict and standing.state != "test_only")
+    return bool(record.verdict and record.standing and record.standing.overrules_verdict)
 
 
 def is_from_files(record: Record) -> bool:

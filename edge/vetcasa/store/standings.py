@@ -65,16 +65,16 @@ class Standings:
                 for number, sample, revision, text in self._database.rows(query, cursor, limit)
             ]
 
-    def related(self, sample: int) -> list[int]:
-        """Return the stored samples whose standing may depend on this one, and itself."""
-        return list(self._family([sample]))
+    def related(self, record: Record) -> dict[int, Standing]:
+        """Return the standing now of each other sample that storing this revision may change."""
+        family = self._family_with(record)
+        del family[record.sample]
+        return self._present(family)
 
     def foresee(self, record: Record) -> dict[int, Standing]:
         """Return the standings that storing this revision would change, and its own."""
         with self._database.changed:
-            before = self._family([record.sample])
-            coming = self._case(Summary.of(record))
-            family = self._family(before, coming)
+            family = self._family_with(record)
             return {
                 sample: standing
                 for sample, standing in derive_standings(family.values()).items()
@@ -82,13 +82,13 @@ class Standings:
                 or standing.state != self.of(sample, family[sample].revision).state
             }
 
-    def stored(self, record: Record, related: Iterable[int]) -> None:
+    def stored(self, record: Record, related: dict[int, Standing]) -> None:
         """Log a new revision. `related` is from before it was stored, as it may rename itself."""
         family = self._family([record.sample, *related])
         query = "SELECT max(revision) FROM revisions WHERE sample = ? AND revision < ?"
         if replaced := self._database.value(query, record.sample, record.revision):
             self._log(record.sample, replaced, earlier_revision(family[record.sample], replaced))
-        self._settle(family, last=record.sample)
+        self._settle(family, related, last=record.sample)
 
     def note_bench(self, sample: int | None, revision: int = 0) -> None:
         """Note the revision that is being made. A stored sample is under correction meanwhile."""
@@ -96,13 +96,15 @@ class Standings:
         before, now = self._correcting(), (sample, revision) if sample and is_stored else None
         if before != now:
             with self._database.transaction():
+                related = self._present(self._family(each[0] for each in (before, now) if each))
                 self._database.set_state(_CORRECTING, now and json.dumps(now))
-                self._settle(self._family([each[0] for each in (before, now) if each]))
+                self._settle(self._family(related), related)
 
     def undo_pool(self, pool: int, reason: str, operator: str = "") -> None:
         with self._database.transaction():
+            related = self._present(self._family([pool]))
             self._journal.add(UNPOOLED, str(pool), {"reason": reason}, operator)
-            self._settle(self._family([pool]), last=pool)
+            self._settle(self._family(related), related, last=pool)
 
     def note_label(self, record: Record, operator: str = "") -> None:
         """Journal a label, with the standing and the doses that it shows."""
@@ -141,13 +143,21 @@ class Standings:
                     self._log(sample, family[sample].revision, standing)
             self._database.set_state(_UNTOLD, None)
 
-    def _settle(self, family: dict[int, Case], last: int | None = None) -> None:
+    def _present(self, family: dict[int, Case]) -> dict[int, Standing]:
+        return {sample: self.of(sample, case.revision) for sample, case in family.items()}
+
+    def _settle(
+        self, family: dict[int, Case], before: dict[int, Standing], last: int | None = None
+    ) -> None:
         """Log what changed. Withdrawals go first, so that no reader sees semen released twice."""
         standings = derive_standings(family.values())
         for sample in sorted(
             family, key=lambda n: (standings[n].state == "for_release", n == last, n)
         ):
-            self._log(sample, family[sample].revision, standings[sample])
+            # Version 0.1.0 sent a result with its verdict, so only what overrules that is news.
+            standing = standings[sample]
+            if standing.overrules_verdict or standing != before.get(sample):
+                self._log(sample, family[sample].revision, standing)
 
     def _log(self, sample: int, revision: int, standing: Standing) -> None:
         before = self._logged(sample, revision)
@@ -178,6 +188,10 @@ class Standings:
     def _correcting(self) -> tuple[int, ...] | None:
         text = self._database.state(_CORRECTING)
         return tuple(json.loads(text)) if text else None
+
+    def _family_with(self, record: Record) -> dict[int, Case]:
+        """Gather the family that this revision would leave, and the one that it would join."""
+        return self._family(self._family([record.sample]), self._case(Summary.of(record)))
 
     def _family(self, samples: Iterable[int], coming: Case | None = None) -> dict[int, Case]:
         """Gather these samples, and all that are linked to them by an animal, pool or retest."""

@@ -89,7 +89,7 @@ class Store:
         names = [details.animal, details.ejaculate, details.batch, details.operator]
         names += [str(record.sample), exam.owner if exam else ""]
         with self.database.transaction():
-            related = self.standings.related(record.sample)
+            related = self.standings.related(record)
             self.database.rows(
                 "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?)",
                 *(record.sample, record.revision, record.day.isoformat()),

@@ -25,7 +25,7 @@ def consequences(store: Store, draft: Record) -> Iterator[str]:
                     "for them, enter it as a retest of that sample."
                 )
     for sample, standing in store.standings.foresee(draft).items():
-        if standing.reason and standing.state != "test_only":
+        if standing.overrules_verdict:
             name = "This sample" if sample == draft.sample else f"Sample {sample}"
             words = [f"{name} will be {standing_name(standing)}.", standing_reason(standing)]
             is_same_ejaculate = standing.state in ("superseded", "pooled")

@@ -109,7 +109,11 @@ class Amend(Details, _OnSample):
         elif self.species and station.setup.species(self.species).name != old.species:
             details["protocol"] = self.protocol
         with refusing("AMEND", "correct the details"):
-            return Details(**details)
+            new = Details(**details)
+        if names := " and ".join(sorted(station.worklist.left_over(self.sample, new) - {*given})):
+            cause = f"has the {names} of {old.animal}'s row on the worklist"
+            raise InputError(f"sample {self.sample}", cause, f"give the {names} too")
+        return new
 
 
 class Enter(Entries, _OnSample):

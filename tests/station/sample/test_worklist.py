@@ -9,7 +9,7 @@ from tests.station.benches import analyzer, started
 from vetcasa.core.errors import InputError
 from vetcasa.formats.worklist import read_worklist
 from vetcasa.results.entered import Details, Entries
-from vetcasa.serial_link.verbs import Start
+from vetcasa.serial_link.verbs import Amend, Start
 from vetcasa.station.sample.worklist import Imported, Worklist
 from vetcasa.station.setup.setup import Setup
 from vetcasa.store import Store
@@ -131,6 +131,23 @@ def test_the_row_that_is_struck_off_follows_the_sample_s_names(station):
     assert correct(animal="B", volume_ml=9.0) == ["A1", "A2"]
     station.cancel(sample)
     assert names(station) == ["A1", "A2", "B"]
+
+
+def test_a_host_that_corrects_the_animal_keeps_no_value_of_the_wrong_row(station):
+    station.worklist.load(b"animal,protocol,volume\nA,quick,7\nB,quick,3")
+    sample = Start(animal="A").run(station, "start")["sample"]
+    Amend(sample=sample, ejaculate="2").run(station, "the same row")
+    with pytest.raises(InputError, match="has the volume_ml of A's row"):
+        Amend(sample=sample, animal="B").run(station, "slip")
+    Amend(sample=sample, animal="B", volume_ml=3).run(station, "right")
+    assert (station.draft().details.volume_ml, names(station)) == (3, ["A"])
+
+
+def test_a_fresh_ejaculate_takes_its_own_row_before_a_retest_s(station):
+    tested = run(station, animal="A").sample
+    station.worklist.load(f"animal,volume,retest_of\nA,,{tested}\nA,7,".encode())
+    details = run(station, animal="A").details
+    assert (details.retest_of, details.volume_ml) == (None, 7)
 
 
 def test_a_retest_takes_no_fresh_ejaculate_s_row(station):

@@ -35,6 +35,9 @@ class _Rows:
     def waiting(self) -> dict[int, Details]:
         return {number: row for number, row in self.by_id.items() if number not in self.taken}
 
+    def taken_by(self, sample: int) -> dict[int, Details]:
+        return {n: self.by_id[n] for n, (by, _) in self.taken.items() if by == sample}
+
 
 class Worklist:
     """Call `filled`, `follow` and `release` in the transaction that changes the sample."""
@@ -111,15 +114,28 @@ class Worklist:
         if before and _names(before) == _names(details):
             return
         rows = self._read()
-        held = {n: rows.by_id[n] for n, (by, _) in rows.taken.items() if by == sample}
+        held = rows.taken_by(sample)
         mine = _named(held | rows.waiting(), details)
-        fitting = (n for n, row in mine.items() if n in held or _has_values(details, row))
+        fitting = (
+            n for n, row in mine.items() if n in held or _shared(row, details) == _given(row)
+        )
         number = shown if shown in mine else next(fitting, None)
         if [*held] != ([] if number is None else [number]):
             taken = {n: by for n, by in rows.taken.items() if n not in held}
             self._write_taken(
                 taken if number is None else taken | {number: (sample, self._today())}
             )
+
+    def left_over(self, sample: int, renamed: Details) -> set[str]:
+        """Name the values that a renamed sample still has from a row that is no longer its own."""
+        rows = self._read()
+        held = rows.taken_by(sample)
+        if not held or _named(held, renamed):
+            return set()
+        (old,) = held.values()
+        new = next(iter(_named(rows.waiting(), renamed).values()), None)
+        kept = _shared(old, renamed) - {"animal", "ejaculate"}
+        return kept - _shared(new, renamed) if new else kept
 
     def release(self, sample: int) -> None:
         """Put back the row that a cancelled sample struck off."""
@@ -165,16 +181,29 @@ def _names(row: Details) -> tuple[str, str, int | None]:
 
 
 def _named(rows: dict[int, Details], details: Details) -> dict[int, Details]:
-    """The rows that these details may mean: those with their ejaculate, then those with none."""
+    """The rows that these details may mean: those with their ejaculate, then those with none.
+
+    Among each, a retest's row comes last unless the details say that they are of that retest.
+    """
+    ordered = sorted(rows.items(), key=lambda item: item[1].retest_of != details.retest_of)
     return {
         number: row
         for ejaculate in (folded(details.ejaculate), "")
-        for number, row in rows.items()
+        for number, row in ordered
         if _names(row)[:2] == (folded(details.animal), ejaculate)
         and details.retest_of in (None, row.retest_of)
     }
 
 
-def _has_values(details: Details, row: Details) -> bool:
-    wanted = row.model_dump(exclude_unset=True, exclude={"operator", "note"})
-    return all(folded(str(getattr(details, k))) == folded(str(v)) for k, v in wanted.items())
+def _given(row: Details) -> set[str]:
+    """Name what a row says of the semen."""
+    return row.model_fields_set - {"operator", "note"}
+
+
+def _shared(row: Details, details: Details) -> set[str]:
+    """Name the row's values that the details have too."""
+    return {
+        name
+        for name in _given(row)
+        if folded(str(getattr(row, name))) == folded(str(getattr(details, name)))
+    }

@@ -19,12 +19,12 @@ export function followRows({ form, set }, { rows, begun, changed = () => {} }) {
     repeated = null;
   const labelOf = (name) => form.fields.find((field) => field.name === name).label.split(",")[0];
 
-  /** As the station chooses: a row with this ejaculate, or else one with none. */
+  /** As the station chooses: a row with this ejaculate, or else one with none; retests last. */
   function rowsMeant() {
     const retest = Number(typed.retest_of ?? begun(null).retest_of);
-    const own = rows().filter(
-      (each) => same(each.animal, animal.value) && (!retest || each.retest_of === retest),
-    );
+    const own = rows()
+      .filter((each) => same(each.animal, animal.value) && (!retest || each.retest_of === retest))
+      .sort((one, other) => Boolean(one.retest_of) - Boolean(other.retest_of));
     const having = (name) => own.filter((each) => same(each.ejaculate, name));
     const isOnlyOne = own.length === 1 && !(typed.ejaculate ?? begun(null).ejaculate)?.trim();
     return [...having(ejaculate.value), ...having(""), ...(isOnlyOne ? own : [])];

@@ -258,7 +258,7 @@ class Station:
                     raise InputError(f"batch {details.batch}", cause, "give another")
             if parts and not (details.protocol or details.species):
                 details = details.model_copy(update={"species": parts[0].details.species})
-            pool = self._builder.new(details).changed(sample=store.new_sample())
+            pool = self._builder.looked_up(details).changed(sample=store.new_sample())
             labelled = [part.sample for part in parts if store.standings.labelled(part.sample)]
             record = store.add(pool_ejaculates(parts, pool, labelled))
             store.answered(key, record.sample)

@@ -184,3 +184,30 @@ def test_a_cooled_ejaculate_is_superseded_by_a_measurement_that_makes_no_dose(la
     first = lab.measure("A", state="cooled")
     again = lab.measure("A", "fail", state="cooled", volume_ml=None)
     assert lab.states(first, again) == ["superseded", "failed"]
+
+
+def test_a_pool_that_is_measured_under_its_name_makes_no_doses_again(lab):
+    pool = lab.pool(lab.measure("A"), lab.measure("B"))
+    lab.retest(pool, "pass")
+    with pytest.raises(InputError, match=f"name of pool {pool}"):
+        lab.measure("l-1", by_host=True)
+    sample = lab.station.start(Details(animal="C", protocol="typed"))
+    with pytest.raises(InputError, match=f"name of pool {pool}"):
+        lab.station.amend(sample, lambda details: details.model_copy(update={"animal": "L-1"}))
+    lab.station.cancel(sample)
+    namesake = lab.station.pool([lab.measure(a) for a in "DE"], Details(animal="L-1", batch="L-2"))
+    assert lab.states(namesake.sample, lab.measure("L-1", ejaculate="1")) == ["for_release"] * 2
+
+
+def test_a_sire_whose_pool_has_his_name_is_measured_again(lab):
+    lab.pool(*(lab.measure("A", ejaculate=name) for name in "12"), batch="A")
+    lab.station.set_clock(MORNING + timedelta(days=1))
+    assert lab.states(lab.measure("A")) == ["for_release"]
+
+
+def test_straws_of_a_batch_make_no_doses_again(lab):
+    batch = lab.measure("A", batch="L-7")
+    lab.station.set_clock(MORNING + timedelta(days=30))
+    with pytest.raises(InputError, match=f"made into doses as sample {batch}"):
+        lab.measure("A", state="thawed", batch="l-7")
+    assert lab.states(lab.measure("B", state="cooled", batch="L-7")) == ["for_release"]

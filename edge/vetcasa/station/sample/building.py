@@ -4,6 +4,7 @@ from vetcasa.core.errors import InputError, StateError
 from vetcasa.profiles import GENERIC, Protocol, parse_dilution
 from vetcasa.results.entered import Details, as_reason
 from vetcasa.results.sample import Sample
+from vetcasa.station.sample.made_doses import check_not_made
 from vetcasa.station.settings import StationSettings
 from vetcasa.station.setup.setup import Setup
 from vetcasa.store import Store, folded
@@ -14,7 +15,12 @@ class SampleBuilder:
         self._settings, self._store, self._setup = settings, store, setup
         self.analyzer = settings.analyzer or store.own_name()
 
-    def new(self, details: Details, before: Sample | None = None) -> Sample:
+    def new(self, details: Details) -> Sample:
+        """Make an unnumbered sample that is to be measured."""
+        check_not_made(self._store, draft := self.looked_up(details))
+        return draft
+
+    def looked_up(self, details: Details, before: Sample | None = None) -> Sample:
         """Make an unnumbered sample. Profiles that `before` has by name stay as they were."""
         setup, protocol = self._setup, self._protocol(details, before)
         species = before.species if before else None
@@ -52,7 +58,7 @@ class SampleBuilder:
         )
 
     def amended(self, draft: Sample, details: Details, *, has_fields: bool) -> Sample:
-        new, old = self.new(details, draft), draft.details
+        new, old = self.looked_up(details, draft), draft.details
         details = new.details
         for name, is_fixed in (
             ("species", has_fields or draft.assays),
@@ -68,6 +74,7 @@ class SampleBuilder:
         ):
             details = details.model_copy(update={"volume_confirmed": False})
         new = draft.changed(details=details, **profiles)
+        check_not_made(self._store, new)
         is_stale = old.dilution_confirmed and _counting(new) != _counting(draft)
         return new.unconfirmed() if is_stale else new
 

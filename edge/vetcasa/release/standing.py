@@ -43,7 +43,8 @@ class Case:
     """The revisions for which a dose label was printed."""
 
     @property
-    def is_ejaculate(self) -> bool:
+    def is_measurement(self) -> bool:
+        """Neither a test nor a pool, so a later measurement of its semen supersedes it."""
         return not (self.is_test or self.parts)
 
 
@@ -79,7 +80,7 @@ class _Semen:
         """The first measurement of each sample's ejaculate, which stands for that ejaculate."""
         self._last = dict(self._first)
         self._next: dict[int, int] = {}
-        for measurements in _ejaculates([c for c in self.cases.values() if c.is_ejaculate]):
+        for measurements in _ejaculates([c for c in self.cases.values() if c.is_measurement]):
             self._next.update(pairwise(measurements))
             for sample in measurements:
                 self._first[sample], self._last[sample] = measurements[0], measurements[-1]

@@ -209,7 +209,7 @@ class Standings:
             )
             named = [*case.parts, *([case.retest_of] if case.retest_of else [])]
             waiting += self._numbered([*named, *(sample for (sample,) in linked)], family)
-            if not case.is_ejaculate:
+            if not case.is_measurement:
                 continue
             own_day = case.collected_at.date()
             near = {(case.collected_at + gap).date() for gap in (-ONE_SITTING, ONE_SITTING)}

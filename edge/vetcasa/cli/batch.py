@@ -1,7 +1,7 @@
 """`vetcasa batch`: a folder of samples."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, echo
 
@@ -47,30 +47,9 @@ def batch(
     backend: options.Backend = "auto",
 ) -> None:
     """Analyse a folder of samples into one table. It resumes, and exits with 1 if any failed."""
+    given: dict[str, Any] = dict(locals(), levels=levels or ())  # each option is a keyword
     with ProgressLine("sample") as progress:
-        done = vetcasa.batch(
-            folder,
-            species=species,
-            um_per_px=um_per_px,
-            force_scale=force_scale,
-            out=out,
-            fps=fps,
-            chamber=chamber,
-            dilution=dilution,
-            state=state,
-            confirm_dilution=confirm_dilution,
-            decimal_comma=decimal_comma,
-            levels=levels or (),
-            design=design,
-            time=time,
-            subpopulations=subpopulations,
-            lab_name=lab_name,
-            logo=logo,
-            tracker=tracker,
-            model=model,
-            backend=backend,
-            progress=progress,
-        )
+        done = vetcasa.batch(**given, progress=progress)
     report_batch(done, "analysed")
 
 

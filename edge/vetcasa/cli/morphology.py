@@ -25,20 +25,11 @@ def morphology(
     model: options.Model = None,
 ) -> None:
     """Measure heads, acrosomes or viability in stills."""
+    given = dict(locals())  # the options are the call's own keywords
     from vetcasa.api import morphology as stills
 
     with ProgressLine("still") as progress:
-        result = stills.assay(
-            inputs,
-            assay=assay,
-            species=species,
-            um_per_px=um_per_px,
-            force_scale=force_scale,
-            out=out,
-            stain=stain,
-            model=model,
-            progress=progress,
-        )
+        result = stills.assay(**given, progress=progress)
     for line in result.summary():
         typer.echo(one_line(line))
     typer.echo(wrote_result(out))

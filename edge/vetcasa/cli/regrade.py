@@ -1,7 +1,7 @@
 """`vetcasa regrade`: another profile for a kept result, or for a whole batch."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, echo
 
@@ -26,30 +26,18 @@ def regrade(
     subpopulations: options.Subpopulations = None,
 ) -> None:
     """Apply another profile to kept results, without the video."""
+    shared: dict[str, Any] = {"species": species, "out": out, "chamber": chamber}
     if (result / "samples.csv").is_file() and not (result / "result.json").exists():
         if dilution or state or confirm_dilution:
             cause = "is a batch, whose samples each have their own dilution and state"
             raise InputError(result, cause, "regrade one sample's folder to change those")
-        done = vetcasa.regrade_batch(
-            result,
-            species=species,
-            out=out,
-            chamber=chamber,
-            time=time,
-            subpopulations=subpopulations,
-        )
+        done = vetcasa.regrade_batch(result, **shared, time=time, subpopulations=subpopulations)
         report_batch(done, "regraded")
         return
     from vetcasa.reporting import summarise
 
     regraded = vetcasa.regrade(
-        result,
-        species=species,
-        out=out,
-        chamber=chamber,
-        dilution=dilution,
-        state=state,
-        confirm_dilution=confirm_dilution,
+        result, **shared, dilution=dilution, state=state, confirm_dilution=confirm_dilution
     )
     echo(summarise(regraded))
     echo(wrote_result(out))

@@ -5,12 +5,7 @@ from collections.abc import Sequence
 from vetcasa.core.errors import InputError, StateError
 from vetcasa.core.measures import KINEMATICS
 from vetcasa.core.notices import CONCENTRATION, TOTAL_MOTILITY, Code, Notice
-from vetcasa.core.quantities import (
-    EXTENDER_ADDED,
-    TOTAL_CELLS,
-    VOLUME,
-    names_in,
-)
+from vetcasa.core.quantities import EXTENDER_ADDED, TOTAL_CELLS, VOLUME, names_in
 from vetcasa.release.assessment import conclude, known_numbers
 from vetcasa.release.doses import exact, make_doses
 from vetcasa.release.record import Record

@@ -18,25 +18,22 @@ DROPPED_SHARE = 0.02
 def check_clock(clock: ClockState) -> Iterator[Notice]:
     """Warn if the date and time may be wrong."""
     if clock != "ok":
-        code, fault = {
-            "unset": (Code.CLOCK_UNSET, "is not set"),
-            "backward": (Code.CLOCK_BACKWARD, "has gone back"),
-        }[clock]
+        code = Code.CLOCK_UNSET if clock == "unset" else Code.CLOCK_BACKWARD
+        fault = "is not set" if clock == "unset" else "has gone back"
         yield Notice(code, f"The clock {fault}, so the date and time may be wrong. Set it.")
 
 
 def check_entries(entries: Sequence[FieldEntry]) -> Iterator[Notice]:
     """Warn of what the camera or the operator did to each field."""
     for entry in entries:
-        faults = {}
         if entry.camera and not entry.camera["locked"]:
-            faults[Code.EXPOSURE_UNLOCKED] = (
+            message = (
                 "The camera's exposure and gain were not locked. Set them in the configuration."
             )
+            yield Notice(Code.EXPOSURE_UNLOCKED, message, field=entry.number)
         if entry.marks:
-            faults[Code.CORRECTED] = f"Cells corrected by the operator: {len(entry.marks)}."
-        for code, message in faults.items():
-            yield Notice(code, message, field=entry.number)
+            message = f"Cells corrected by the operator: {len(entry.marks)}."
+            yield Notice(Code.CORRECTED, message, field=entry.number)
 
 
 def check_fields(

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from itertools import count
 
 from vetcasa.capture.cameras.source import CameraInfo, Shot
@@ -26,7 +26,7 @@ class Recording:
         self._failure: tuple[str, str] | None = None
         self._changed = threading.Condition()
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self) -> Generator[Frame, None, None]:
         """Yield every frame from the first, as it arrives. Dropped ones leave holes."""
         for position in count():
             with self._changed:

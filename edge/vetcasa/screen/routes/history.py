@@ -29,16 +29,8 @@ def search(
     before: Number | None = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Summary]:
-    return station.store.search(
-        text,
-        animal=animal,
-        day=day,
-        first_day=first_day,
-        last_day=last_day,
-        retest_of=retest_of,
-        before=before,
-        limit=limit,
-    )
+    filters = dict(locals())  # the query's keys are the store's own
+    return filters.pop("station").store.search(**filters)
 
 
 @router.get("/samples/{sample}")
@@ -129,8 +121,6 @@ def pool(
     key: Posted[Key | None] = None,
 ) -> int:
     details = Details(
-        volume_ml=None,
-        retest_of=None,
         animal=batch,
         batch=batch,
         operator=operator,

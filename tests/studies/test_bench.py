@@ -3,14 +3,17 @@
 import csv
 import io
 
+import pypdf
 import pytest
 
 import vetcasa
-from tests.station.benches import analyzer, with_fields
+from tests.station.benches import QUICK, analyzer, with_fields
 from vetcasa.core.errors import InputError
-from vetcasa.profiles import Gate, Species, load_species
+from vetcasa.profiles import Gate, Limit, Species, load_species
 from vetcasa.reporting.daily import CsvSettings, daily_csv
+from vetcasa.reporting.sheet import sample_pdf
 from vetcasa.results.entered import Entries, Mark
+from vetcasa.screen.showing import shown_record
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +81,22 @@ def test_the_cut_offs_are_fitted_to_stored_samples(station, tmp_path):
     fit = vetcasa.compare(*tables, data_dir=station.store.folder)["fits"]["species"]
     errors = fit["progressive_motility_pct"]
     assert errors["cross_validated_error_points"] < 2 < errors["error_before_points"]
+
+
+def test_a_named_gate_carries_a_limit_and_reaches_every_report(station):
+    changes = {"name": "gated", "gates": {"very_fast": {"vap_um_s": {"minimum": 100}}}}
+    station.setup.save(Species.model_validate(load_species("bull").model_dump() | changes))
+    name, records = "gate_very_fast_pct", []
+    for species, most in (("gated", 1), ("gated", 99), ("bull", 99)):
+        rules = {"species": species, "limits": {name: Limit(maximum=most)}, "min_cells": 10}
+        station.setup.save(QUICK.model_copy(update=rules | {"name": "gates"}))
+        records.append(finished(station, protocol="gates"))
+    assert [each.verdict.outcome for each in records] == ["fail", "pass", "incomplete"]
+    record, share = records[0], records[0].values[name].value
+    assert share == pytest.approx(record.result.gates_pct["very_fast"], abs=0.05)
+    assert record.verdict.checks[0].reason == f"Very fast {share}% is above the maximum of 1.0%"
+    assert station.review.record(record.sample).values[name].value == share
+    assert shown_record(record)["shown"][name]["number"] == str(share)
+    assert f"very_fast: {share}".encode() in daily_csv([record], CsvSettings())
+    (page,) = pypdf.PdfReader(io.BytesIO(sample_pdf(record, lab_name=""))).pages
+    assert page.extract_text().count("Very fast") >= 2

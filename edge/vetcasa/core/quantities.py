@@ -1,6 +1,7 @@
 """Every value that a sample reports, in the order of the reports: its name, label and unit."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
@@ -170,6 +171,11 @@ class _Quantities(dict[str, Quantity]):
 
 
 QUANTITIES = _Quantities({each.name: each for group in _TABLE.values() for each in group})
+
+
+def report_order(names: Collection[str]) -> list[str]:
+    """Return the quantities among these names in the order of the reports, named gates last."""
+    return [*(name for name in QUANTITIES if name in names), *sorted(filter(gate_of, names))]
 
 
 def names_in(*groups: Group) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from vetcasa.core.forms import form_named
 from vetcasa.core.notices import Code
-from vetcasa.core.quantities import QUANTITIES
+from vetcasa.core.quantities import QUANTITIES, gate_of
 from vetcasa.profiles.dilution import parse_dilution
 from vetcasa.profiles.models import Name, Profile, Range
 
@@ -87,8 +87,8 @@ class Protocol(Profile):
     @classmethod
     def _names_values(cls, limits: dict[str, Limit]) -> dict[str, Limit]:
         for name, limit in limits.items():
-            if name not in QUANTITIES:
-                raise ValueError(f"{name!r} is not one of {', '.join(QUANTITIES)}")
+            if name not in QUANTITIES and not gate_of(name):
+                raise ValueError(f"{name!r} is not one of {', '.join(QUANTITIES)}, gate_NAME_pct")
             bounds = [bound for bound in (limit.minimum, limit.maximum) if bound]
             if QUANTITIES[name].unit == "%" and not all(1 <= bound <= 100 for bound in bounds):
                 raise ValueError(f"{name} is in percent, so write 70 for 0.7, and at most 100")

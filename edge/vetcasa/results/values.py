@@ -6,8 +6,16 @@ from typing import Literal
 
 from vetcasa.core.forms import FORMS, NORMAL, UNCLEAR, UNSORTED, form_named
 from vetcasa.core.notices import TOTAL_MOTILITY
-from vetcasa.core.quantities import DEFECT_SHARES, NORMAL_FORMS, QUANTITIES, SOUND_TAILS, names_in
-from vetcasa.core.results import SampleResult, quantities_of
+from vetcasa.core.quantities import (
+    DEFECT_SHARES,
+    NORMAL_FORMS,
+    QUANTITIES,
+    SOUND_TAILS,
+    gate_of,
+    names_in,
+    report_order,
+)
+from vetcasa.core.results import SampleResult, gate_shares, quantities_of
 from vetcasa.core.settings import Stored
 from vetcasa.profiles import Protocol
 from vetcasa.results.intervals import share_interval
@@ -53,14 +61,15 @@ def entered(name: str, value: float) -> Value:
 
 def in_order(values: Mapping[str, Value]) -> dict[str, Value]:
     """Sort values into the order of the reports."""
-    return {name: values[name] for name in QUANTITIES if name in values}
+    return {name: values[name] for name in report_order(values)}
 
 
 def measured_values(result: SampleResult) -> dict[str, Value]:
     """Return a result's quantities as reported, each with the number of cells that gave it."""
+    found = quantities_of(vars(result)) | gate_shares(vars(result))
     return {
         name: reported(name, value, "measured", result.intervals_95.get(name), _cells(name, result))
-        for name, value in quantities_of(vars(result)).items()
+        for name, value in found.items()
         if value is not None or name not in names_in("clumping")  # tracks alone do not show it
     }
 
@@ -72,6 +81,8 @@ def _cells(name: str, result: SampleResult) -> float:
     if name in result.kinematics:
         giving = [f for f in fields if f.kinematics[name] is not None]
         return sum(f.cells_graded * (f.total_motility_pct or 0) / 100 for f in giving)
+    if gate := gate_of(name):
+        return sum(f.cells_graded for f in fields if f.gates_pct[gate] is not None)
     if name == TOTAL_MOTILITY:
         return result.cells_graded
     return sum(f.cells_graded for f in fields if f.progressive_motility_pct is not None)

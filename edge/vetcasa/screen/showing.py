@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, TOTAL_MOTILITY
-from vetcasa.core.quantities import FORM_VALUES, NORMAL_FORMS, QUANTITIES, TOTAL_CELLS
+from vetcasa.core.quantities import FORM_VALUES, NORMAL_FORMS, QUANTITIES, TOTAL_CELLS, report_order
 from vetcasa.release.record import Record
 from vetcasa.release.verdicts import unusable
 from vetcasa.reporting import wording
@@ -19,7 +19,7 @@ def shown_record(record: Record) -> dict[str, Any]:
     measured = {field.field: field for field in record.result.fields} if record.result else {}
     for field in content["fields"]:
         field["values"] = asdict(measured[field["number"]]) if field["number"] in measured else None
-    names = [name for name in QUANTITIES if name in record.values or name in ALWAYS_SHOWN]
+    names = report_order([*record.values, *ALWAYS_SHOWN])
     tails = (record.values | record.proposals) if record.result and record.result.forms else {}
     return content | {
         "shown": {name: _shown_value(record, name) for name in names},

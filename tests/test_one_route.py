@@ -16,6 +16,7 @@ import vetcasa
 from tests.cli.running import BULL, analyze, refusal, run
 from tests.station.benches import analyzer, clips, with_fields
 from tests.waiting import until
+from vetcasa.api.dosing import DoseRequest, assess_request
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.core.results import quantities_of
 
@@ -40,6 +41,16 @@ def comparable(result):
     return result
 
 
+def dosed(path):
+    """The record that `doses` makes of a result, with no option."""
+    options = dict.fromkeys(DoseRequest.model_fields) | {"result": path}
+    return assess_request(DoseRequest.of(options | {"confirm_dilution": 0, "confirm_volume": 0}))
+
+
+def codes(found):
+    return [warning.code for warning in found.warnings]
+
+
 def through_the_inbox(station, name, paths, details):
     inbox, before = station.store.folder / "inbox", station.store.search(limit=1)
     (inbox / name).mkdir(parents=True)
@@ -56,17 +67,19 @@ def through_the_inbox(station, name, paths, details):
 @settings(max_examples=4)
 @example(3, "1+999", "leja-20", "fresh", False)
 @example(2, "1+0", "plain-20", "thawed", False)
+@example(1, "1+0", "plain-20", None, False)
+@example(1, "1+9", "plain-20", None, False)
 @given(
     st.integers(1, 3),
     st.sampled_from(["1+0", "1+9", "2+37.5", "1+999"]),
     st.sampled_from(["plain-20", "leja-20", "makler-10"]),
-    st.sampled_from(["fresh", "cooled", "thawed"]),
+    st.sampled_from([None, "fresh", "cooled", "thawed"]),
     st.booleans(),
 )
 def test_every_route_agrees(bench, fields, dilution, chamber, state, confirmed):
     station, shown, names = bench
     paths = list(islice(shown, fields))
-    shared = {"dilution": dilution, "chamber": chamber, "state": state}
+    shared = {"dilution": dilution, "chamber": chamber} | ({"state": state} if state else {})
     details = shared | {"dilution_confirmed": confirmed}
 
     filmed = station.finish(with_fields(station, fields, **details))
@@ -77,10 +90,18 @@ def test_every_route_agrees(bench, fields, dilution, chamber, state, confirmed):
     options = [f"--{name}={value}" for name, value in shared.items()]
     with tempfile.TemporaryDirectory() as out:
         typed = analyze(Path(out), *paths, *BULL, *options, *["--confirm-dilution"] * confirmed)
+        again = dosed(out)
 
     expected = comparable(typed)
+    assert comparable(called.to_dict()) == expected
+    assert codes(again) == codes(called) == codes(filmed)
+    assert again.values[CONCENTRATION].value == filmed.values[CONCENTRATION].value
+    if state is None:  # the bench takes it for fresh, and withholds what is only warned of here
+        counted = filmed.result.concentration_m_per_ml or filmed.result.implausible_m_per_ml
+        assert called.concentration_m_per_ml == (counted if confirmed or counted <= 3000 else None)
+        expected = comparable(again.result.to_dict())
     assert len(expected["fields"]) == min(fields, 2)
-    for result in (called, dropped.result, filmed.result):
+    for result in (again.result, dropped.result, filmed.result):
         assert comparable(result.to_dict()) == expected
     assert filmed.values == dropped.values
     assert {name: value.value for name, value in filmed.values.items()} == {
@@ -99,14 +120,15 @@ def test_an_impossible_concentration_is_withheld_until_it_is_confirmed(tmp_path,
     assert doubt["withheld"] == [CONCENTRATION] and "1+999" in doubt["message"]
     assert run("doses", tmp_path, "--volume-ml", 5) == 1
     assert "implausible" in capfd.readouterr().out
-    assert "--concentration" in refusal(capfd, "doses", tmp_path, "--confirm-dilution")
+    assert dosed(tmp_path).result.implausible_m_per_ml == result["implausible_m_per_ml"] > 20_000
     result = analyze(tmp_path, clips()[0], *BULL, *COUNTING, "1+999", "--confirm-dilution")
-    assert result[CONCENTRATION] > 20_000
+    assert result[CONCENTRATION] > 20_000 and result["dilution_confirmed"]
 
 
-def test_a_low_concentration_is_doubted_only_in_semen_said_to_be_fresh(tmp_path, capfd):
+def test_a_low_concentration_is_withheld_only_in_semen_said_to_be_fresh(tmp_path, capfd):
     arguments = clips()[0], *BULL, *COUNTING, "1+0"
     assert 20 < analyze(tmp_path, *arguments)[CONCENTRATION] < 40
+    assert "outside the usual 200 to 3000" in capfd.readouterr().out
     assert analyze(tmp_path, *arguments, "--state", "Fresh")[CONCENTRATION] is None
     assert "thawed" in refusal(capfd, "analyze", *arguments, "--state", "warm", "--out", tmp_path)
 

@@ -103,6 +103,14 @@ def test_a_sample_that_has_gone_bad_loses_its_result(day, tmp_path):
     assert not [*tmp_path.glob("out/*/result.json")]
 
 
+def test_a_sample_confirms_its_dilution_with_the_inboxs_key(day, tmp_path):
+    (day / "a.toml").write_text('dilution = "1+999"\ndilution_confirmed = true')
+    (day / "b.toml").write_text("confirm_dilution = true")
+    first, second = batch(day, out=tmp_path / "out", **SETTINGS).samples
+    assert first.result["concentration_m_per_ml"] > 3000
+    assert "may set" in second.problem and "dilution_confirmed" in second.problem
+
+
 def test_a_crash_costs_one_sample(day, tmp_path, monkeypatch):
     shutil.copy(day / "a.avi", day / "c.avi")
     monkeypatch.setattr("vetcasa.api.batch.usable_cores", lambda: 1)

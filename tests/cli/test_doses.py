@@ -5,8 +5,11 @@ import pytest
 from tests.cli.running import refusal, run
 from tests.release.records import blank, protocol, record, result
 from vetcasa.core.notices import Code, Notice
+from vetcasa.profiles.files import SPECIES_FOLDER
+from vetcasa.release.assessment import assess_result
 from vetcasa.release.pools import pool_ejaculates
-from vetcasa.release.record import Standing
+from vetcasa.release.record import Record, Standing
+from vetcasa.results.sample import Sample
 
 DOSE = ["--dose-millions", 2500, "--dose-ml", 80]
 NUMBERS = ["--volume-ml", 250, "--concentration", 300]
@@ -124,3 +127,48 @@ def test_a_typed_count_has_its_own_source(doses, tmp_path):
     assert doses(path, "--concentration", 300)[0] == 1
     code, text = doses(path, "--concentration", 300, "--drawn-from", "raw")
     assert code == 0 and "24 doses" in text and "Warning" not in text
+
+
+def test_a_count_that_was_withheld_for_a_wrong_detail_can_be_put_right(doses, tmp_path):
+    path = tmp_path / "sample.json"
+    path.write_text(record(result=result(concentration=60)).model_dump_json())
+    assert "60.0 million/mL, outside the usual" in doses(path)[1]
+    for remedy in (
+        ["--drawn-from", "extended", "--extender-added-ml", 100],
+        ["--state", "cooled"],
+        ["--confirm-dilution"],
+    ):
+        text = doses(path, *remedy)[1]
+        assert "× 80% motile" in text and "outside the usual" not in text
+
+
+@pytest.mark.parametrize("typed", [None, 60, 300, 5000])
+@pytest.mark.parametrize("counted", [None, 0, 60, 300, 5000])
+@pytest.mark.parametrize(
+    "details",
+    [
+        {},
+        {"state": "thawed"},
+        {"dilution_confirmed": True},
+        {"drawn_from": "extended", "extender_added_ml": 100},
+        {"drawn_from": "extended", "extender_added_ml": 100, "volume_ml": None},
+    ],
+)
+def test_a_record_has_one_list_of_warnings_and_is_assessed_alike_again(typed, counted, details):
+    entries = {"concentration_m_per_ml": typed}
+    made = record(result=result(concentration=counted), details=details, entries=entries)
+    assert made.warnings[: len(made.result.warnings)] == made.result.warnings
+    stored = Record.model_validate_json(made.model_dump_json())
+    again = assess_result(Sample(**stored.facts(), species=stored.species), stored.result)
+    assert again.with_standing(made.standing).model_dump_json() == made.model_dump_json()
+
+
+def test_a_laboratorys_species_is_named_or_said_to_be_unchecked(doses, tmp_path):
+    path, profile = tmp_path / "sample.json", tmp_path / "bison.toml"
+    typed = record(result=None, protocol=protocol(species="bison"))
+    path.write_text(typed.model_dump_json(exclude={"species"}))  # as version 0.1.0 stored it
+    profile.write_text((SPECIES_FOLDER / "bull.toml").read_text().replace('"bull"', '"bison"'))
+    numbers = path, "--concentration", 9000, "--motility", 80
+    assert "not checked against its ranges" in doses(*numbers)[1]
+    code, text = doses(*numbers, "--species", profile)
+    assert code == 1 and "outside the usual 200 to 3000" in text and "not checked" not in text

@@ -76,7 +76,7 @@ def batch(
         chamber=None if chamber is None else os.fspath(chamber),
         dilution=dilution,
         state=state,
-        confirm_dilution=confirm_dilution,
+        dilution_confirmed=confirm_dilution,
     )
     settings.checked()
     create_tracker(tracker, fps=50, um_per_px=1)  # a wrong name is refused only once

@@ -53,8 +53,9 @@ class Job:
             resumed = resumed and stamp.read_bytes() == _seal(origin, result)
             if not resumed:
                 begin_results(self.out)
-                inputs = [*map(os.fspath, fields)]
-                if problem := analyze(inputs=inputs, out=os.fspath(self.out), **dict(settings)):
+                options = dict(settings, inputs=[*map(os.fspath, fields)], out=os.fspath(self.out))
+                options["confirm_dilution"] = options.pop("dilution_confirmed")
+                if problem := analyze(**options):
                     return BatchRow(name, problem=problem)
                 with replacing(stamp) as scratch:
                     scratch.write_bytes(_seal(origin, result))

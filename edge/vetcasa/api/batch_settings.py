@@ -34,7 +34,7 @@ class Settings(BaseModel):
     chamber: str | None = None
     dilution: str | None = None
     state: str | None = None
-    confirm_dilution: bool = False
+    dilution_confirmed: bool = False
 
     def checked(self) -> list[Any]:
         """Return what the settings mean, with each profile's content. Raises `InputError`."""
@@ -43,9 +43,11 @@ class Settings(BaseModel):
         if self.fps is not None:
             check_fps(self.fps)
         sample = new_sample(
-            self.species, self.chamber, self.dilution, self.state, self.confirm_dilution
+            self.species, self.chamber, self.dilution, self.state, self.dilution_confirmed
         )
-        meaning = sample.model_dump_json(include={"species", "chamber", "details", "protocol"})
+        meaning = sample.model_dump_json(
+            include={"species", "chamber", "details", "is_state_known"}
+        )
         return [meaning, self.um_per_px, self.force_scale, self.fps]
 
 
@@ -112,6 +114,6 @@ class Own:
 
 def _is_like_a_setting(key: str) -> bool:
     name = key.lower().replace("-", "_")
-    return name == "factors" or bool(
+    return name in ("factors", "confirm_dilution") or bool(
         difflib.get_close_matches(name, Settings.model_fields, 1, _MISSPELT)
     )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from vetcasa import profiles
 from vetcasa.core.errors import InputError
-from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code
+from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code, Notice
 from vetcasa.core.quantities import NORMAL_FORMS, VIABLE
 from vetcasa.core.results import SampleResult
 from vetcasa.core.settings import describe_fault
@@ -20,7 +20,7 @@ from vetcasa.release.assessment import assess_result
 from vetcasa.release.record import Record
 from vetcasa.release.verdicts import holding_warnings
 from vetcasa.reporting import wording
-from vetcasa.results.entered import UNNAMED, Details, Entries
+from vetcasa.results.entered import UNNAMED, Details, Entries, Liquid, SemenState
 from vetcasa.results.sample import Sample
 
 MAX_BYTES = 20_000_000
@@ -34,6 +34,8 @@ class DoseRequest(BaseModel):
 
     result: Path | None
     protocol: str | None
+    species: str | None
+    state: SemenState | None
     volume_ml: float | None
     concentration: float | None = Field(gt=0, le=20_000)
     motility: Percentage
@@ -41,7 +43,7 @@ class DoseRequest(BaseModel):
     normal: Percentage
     viability: Percentage
     extender_added_ml: float | None
-    drawn_from: Literal["raw", "extended"] | None
+    drawn_from: Liquid | None
     dose_millions: float | None = Field(ge=0.1, le=100_000)
     dose_ml: float | None = Field(ge=0.01, le=1000)
     counts: Literal["all", "motile", "progressive"] | None
@@ -66,7 +68,7 @@ class DoseRequest(BaseModel):
 
 def dose_sheet(request: DoseRequest) -> tuple[list[str], bool]:
     """Return the lines to print, and whether doses can be made."""
-    changed = _assessed(request)
+    changed = assess_request(request)
     doses, verdict = changed.doses, changed.verdict
     assert doses is not None
     checks = verdict.checks if verdict else holding_warnings(changed)
@@ -93,7 +95,7 @@ def _refusal(error: ValidationError) -> InputError:
     return InputError(f"--{option.replace('_', '-')}", cause, "see 'vetcasa doses --help'")
 
 
-def _assessed(request: DoseRequest) -> Record:
+def assess_request(request: DoseRequest) -> Record:
     """Assess the sample that the file and the numbers describe together."""
     source = request.result or "doses"
     found = _read(request.result) if request.result else None
@@ -102,19 +104,16 @@ def _assessed(request: DoseRequest) -> Record:
     typed = request.motility, request.progressive, request.normal, request.viability
     names = TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, NORMAL_FORMS, VIABLE
     shares = _given(**dict(zip(names, typed, strict=True)))
-    species = sample.species if found else _species(protocol)
-    changed = _changed(sample, request).changed(protocol=protocol, species=species)
+    species, on_species = _species(found, protocol, request.species)
+    changed = _changed(sample, request).changed(protocol=protocol)
     if isinstance(found, Record) and found.pooled_from and changed == sample and not shares:
         return found
     if sample.pooled_from or sample.details.retest_of is not None:
         cause = "is a pool or a retest, whose doses are settled"
         raise InputError(source, cause, "give its values as numbers instead")
-    is_withheld = result and any(w.code == Code.IMPLAUSIBLE_DILUTION for w in result.warnings)
-    if is_withheld and request.confirm_dilution and not changed.entries.concentration_m_per_ml:
-        remedy = "give it with --concentration, or confirm the dilution where it was measured"
-        raise InputError(source, "withholds its concentration as implausible", remedy)
     standing = found.standing if isinstance(found, Record) else None
-    return assess_result(changed, result, shares).with_standing(standing)
+    record = assess_result(changed.changed(species=species), result, shares).with_standing(standing)
+    return record.model_copy(update={"warnings": record.warnings + on_species})
 
 
 def _read(path: Path) -> Record | SampleResult:
@@ -133,21 +132,37 @@ def _read(path: Path) -> Record | SampleResult:
 
 def _sample_in(found: Record | SampleResult | None) -> tuple[Sample, SampleResult | None]:
     """Return the sample that a file tells of, and its fields' result."""
+    species = profiles.load_species(GENERIC)
     if isinstance(found, Record):
         result = found.result
         if result:  # version 0.1.0 kept the bench's warnings about fields out of the result
             on_fields = (w for w in found.warnings if w.field or w.code == Code.COOLING)
             result = replace(result, warnings=(*dict.fromkeys((*result.warnings, *on_fields)),))
-        return Sample(**found.facts(), species=found.species or _species(found.protocol)), result
-    species = Species.model_validate(found.species) if found else profiles.load_species(GENERIC)
+        return Sample(**found.facts(), species=found.species or species), result
+    details = UNNAMED
+    if found:
+        species = Species.model_validate(found.species)
+        stated = _given(dilution=found.dilution, state=found.state)
+        details = details.model_copy(
+            update=stated | {"dilution_confirmed": found.dilution_confirmed}
+        )
     protocol = load_protocol(species.name if species.name in profiles.protocol_names() else GENERIC)
-    details = UNNAMED.model_copy(update={"dilution": found and found.dilution})
     return Sample(details=details, protocol=protocol, species=species), found
 
 
-def _species(protocol: Protocol) -> Species:
-    is_built_in = protocol.species in profiles.species_names()
-    return profiles.load_species(protocol.species if is_built_in else GENERIC)
+def _species(
+    found: Record | SampleResult | None, protocol: Protocol, named: str | None
+) -> tuple[Species, tuple[Notice, ...]]:
+    """Return the species that is named, or else the file's, or else the protocol's."""
+    if found and found.species and not named:
+        return Species.model_validate(found.species), ()
+    if named or protocol.species in profiles.species_names():
+        return profiles.load_species(named or protocol.species), ()
+    message = (
+        f"The species {protocol.species} is not built in, so the count and the volume were not "
+        "checked against its ranges. Give its file with --species."
+    )
+    return profiles.load_species(GENERIC), (Notice(Code.UNCONFIRMED, message),)
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -162,11 +177,14 @@ def _changed(sample: Sample, request: DoseRequest) -> Sample:
         volume_ml=request.volume_ml,
         extender_added_ml=request.extender_added_ml,
         drawn_from=slide,
+        state=request.state,
         dilution_confirmed=request.confirm_dilution or None,
     )
     if request.volume_ml is not None or request.confirm_volume:
         details["volume_confirmed"] = request.confirm_volume
-    if _given(count=request.concentration, of=request.drawn_from, ml=request.extender_added_ml):
+    is_extended = "extended" in (sample.details.drawn_from, sample.entries.concentration_drawn_from)
+    is_refolded = is_extended and request.volume_ml not in (None, sample.details.volume_ml)
+    if is_counted or is_refolded or _given(of=request.drawn_from, ml=request.extender_added_ml):
         details["dilution_confirmed"] = request.confirm_dilution  # the sample's was for its own
     entries = Entries(**_given(concentration_m_per_ml=request.concentration))
     if request.drawn_from and (is_counted or sample.entries.concentration_m_per_ml):

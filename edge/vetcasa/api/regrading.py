@@ -41,13 +41,11 @@ def regrade(
         begin_results(Path(out))
     kept = read_kept_fields(folder)
     before, details = kept[0].sample, kept[0].sample.details
-    # A sample of unknown history has a range of its own, and no state that was given.
-    state = state or (None if before.protocol.plausible_m_per_ml else details.state)
     sample = new_sample(
         species,
         chamber or before.chamber,
         dilution or details.dilution,
-        state,
+        state or (details.state if before.is_state_known else None),
         confirm_dilution or (details.dilution_confirmed and not dilution),
     )
     fields = (regrade_field(k.field, before.species, sample.species, str(folder)) for k in kept)

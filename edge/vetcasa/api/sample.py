@@ -22,14 +22,12 @@ from vetcasa.profiles import (
     load_species,
     parse_dilution,
 )
-from vetcasa.profiles.models import Range
 from vetcasa.release.assessment import assess
 from vetcasa.reporting import write_results
 from vetcasa.reporting.cells import cell_table
 from vetcasa.reporting.kept import kept_contents
 from vetcasa.reporting.letterhead import Letterhead
 from vetcasa.reporting.papers import Papers
-from vetcasa.results.concentration import ejaculate_range
 from vetcasa.results.entered import STATES, UNNAMED, Details, Entries
 from vetcasa.results.sample import FieldEntry, Sample
 
@@ -46,8 +44,6 @@ def new_sample(
     state = state and state.strip().lower()
     if state is not None and state not in STATES:
         raise InputError(f"state {state!r}", "is not known", f"use one of {', '.join(STATES)}")
-    # Semen of unknown history may have been thinned to any degree, but never thickened.
-    believed = None if state else Range(minimum=0, maximum=ejaculate_range(profile).maximum)
     details = {
         "dilution": None if dilution is None else str(parse_dilution(dilution)),
         "dilution_confirmed": confirm_dilution,
@@ -55,7 +51,8 @@ def new_sample(
     }
     return Sample(
         details=UNNAMED.model_copy(update=details),
-        protocol=Protocol(name=GENERIC, species=profile.name, plausible_m_per_ml=believed),
+        protocol=Protocol(name=GENERIC, species=profile.name),
+        is_state_known=state is not None,
         species=profile,
         chamber=chamber
         if chamber is None or isinstance(chamber, Chamber)

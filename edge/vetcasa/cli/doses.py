@@ -22,6 +22,12 @@ def doses(
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="A protocol, such as boar, or its file.")
     ] = None,
+    species: Annotated[
+        str | None, Option(metavar="NAME", help="A species or its file, if RESULT holds none.")
+    ] = None,
+    state: Annotated[
+        str | None, Option(metavar="fresh|cooled|thawed", help="By default RESULT's, or fresh.")
+    ] = None,
     volume_ml: Annotated[float | None, _number("ML", "Of the semen alone.")] = None,
     concentration: Annotated[float | None, _number("M", "Millions per mL.")] = None,
     motility: Annotated[float | None, _number("PCT", "Total motility.")] = None,

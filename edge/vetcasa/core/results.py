@@ -125,6 +125,11 @@ class SampleResult(Values):
     """None where no tail was looked at."""
     measured_head_length_um: float | None = None
     """The median of the fields'."""
+    state: str | None = None
+    """Of the semen. None where it was not given."""
+    dilution_confirmed: bool = False
+    implausible_m_per_ml: float | None = None
+    """The count that is withheld, kept so that it can be checked again with other details."""
 
     def to_json(self) -> str:
         content = {"schema_version": SCHEMA_VERSION, **asdict(self)}

@@ -14,7 +14,7 @@ from vetcasa.profiles import Species
 from vetcasa.reporting.folder import RESULT, kept_path
 from vetcasa.results.sample import Sample
 
-_SETTINGS = {"details", "protocol", "species", "chamber"}
+_SETTINGS = {"details", "protocol", "species", "chamber", "is_state_known"}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import TypeVar
 from vetcasa.core.notices import CONCENTRATION, Code, Notice
 from vetcasa.core.quantities import EXTENDED_CONCENTRATION, QUANTITIES, TOTAL_CELLS
 from vetcasa.core.results import SampleResult, Values
-from vetcasa.profiles import Species
 from vetcasa.profiles.models import Range
 from vetcasa.results.entered import Liquid
 from vetcasa.results.sample import Sample, SampleFacts
@@ -17,8 +16,10 @@ ANY_SPECIES_M_PER_ML = Range(minimum=0, maximum=10_000)
 THINNEST_DOSE_M_PER_ML = 5
 DISAGREEMENT = 1.5
 """The ratio past which two counts of one sample cannot both be right."""
-_OF_THE_FILMED_COUNT = {
-    *(Code.NO_CHAMBER, Code.NO_DILUTION, Code.NO_FIELD_SIZE, Code.IMPLAUSIBLE_DILUTION),
+_NEEDS_A_SETTING = {Code.NO_CHAMBER, Code.NO_DILUTION, Code.NO_FIELD_SIZE}
+_RAISED_HERE = {
+    *(Code.IMPLAUSIBLE_DILUTION, Code.COUNTS_DISAGREE),
+    *(Code.NO_VOLUME, Code.NO_EXTENDER, Code.NO_COUNT_SOURCE),
 }
 _text = QUANTITIES[CONCENTRATION].text
 _Counted = tuple[dict[str, Value], list[Notice]]
@@ -31,34 +32,46 @@ def check_concentration(
     """Return the result, the values that follow from the count, and the warnings so far.
 
     An entered count wins. A count that cannot be believed is withheld everywhere, in the result
-    and its fields too.
+    and its fields too. The result that is returned can be checked again, with other details.
     """
     typed, slide = sample.entries.concentration_m_per_ml, sample.details.drawn_from
-    filmed = measured_values(result)[CONCENTRATION] if result else None
-    of_slide, on_slide = _of_the_semen(sample, filmed, slide) if filmed else ({}, [])
-    values, notices = of_slide, on_slide
+    values, notices = dict[str, Value](), list[Notice]()
     if typed is not None:
         values, notices = _of_the_entered(sample, entered(CONCENTRATION, typed), bool(result))
-    if result is None or filmed is None:
-        return result, values, notices
-    warnings = [w for w in result.warnings if not (typed and w.code in _OF_THE_FILMED_COUNT)]
-    is_borne_out = False
-    is_comparable = all(notice.code != Code.NO_COUNT_SOURCE for notice in notices)
-    if typed and filmed.value and is_comparable:
+    if result is None:
+        return None, values, notices
+    result = _unchecked(sample, result)
+    on_fields, filmed = result.warnings, measured_values(result)[CONCENTRATION]
+    of_slide, on_slide = _of_the_semen(sample, filmed, slide)
+    doubt = next((n for n in on_slide if n.code == Code.IMPLAUSIBLE_DILUTION), None)
+    if typed is None:
+        values, notices = of_slide, on_slide
+    elif filmed.value and all(notice.code != Code.NO_COUNT_SOURCE for notice in notices):
         counted = filmed.value * _fold(sample, slide) / _fold(sample, _entered_from(sample))
-        is_borne_out = _agree(typed, counted) and values[CONCENTRATION].value is not None
-        if not _agree(typed, counted):
-            warnings.append(_disagreement(typed, f"counted {_text(round(counted, 1))}"))
-    elif typed and any(w.code == Code.IMPLAUSIBLE_DILUTION for w in result.warnings):
-        warnings.append(_disagreement(typed, "counted an implausible one"))  # a stored result
-    for notice in on_slide:
-        if notice.code == Code.IMPLAUSIBLE_DILUTION and not is_borne_out:
-            result = replace(
-                _withheld(result),
-                fields=tuple(map(_withheld, result.fields)),
-                warnings=(*result.warnings, replace(notice, withheld=(CONCENTRATION,))),
-            )
-    return result, values, warnings + notices
+        if max(typed, counted) > DISAGREEMENT * min(typed, counted):
+            notices.insert(0, _disagreement(typed, counted))
+        elif values[CONCENTRATION].value is not None:
+            doubt = None  # a count that is believed agrees with it
+    if doubt:
+        result = replace(result, warnings=(*on_fields, *notices))
+    if doubt and doubt.withheld:
+        fields, count = tuple(map(_withheld, result.fields)), result.concentration_m_per_ml
+        result = replace(_withheld(result), fields=fields, implausible_m_per_ml=count)
+    return result, values, [*on_fields, *notices]
+
+
+def _unchecked(sample: Sample, result: SampleResult) -> SampleResult:
+    """Undo any earlier check of the count, and note the details that this one rests on."""
+    counted, details = result.implausible_m_per_ml, sample.details
+    moot = _RAISED_HERE | (_NEEDS_A_SETTING if sample.entries.concentration_m_per_ml else set())
+    return replace(
+        result,
+        concentration_m_per_ml=result.concentration_m_per_ml if counted is None else counted,
+        implausible_m_per_ml=None,
+        warnings=tuple(notice for notice in result.warnings if notice.code not in moot),
+        state=details.state if sample.is_state_known else None,
+        dilution_confirmed=details.dilution_confirmed,
+    )
 
 
 def measured_concentration(sample: SampleFacts, result: SampleResult | None) -> float | None:
@@ -69,11 +82,6 @@ def measured_concentration(sample: SampleFacts, result: SampleResult | None) -> 
         return None
     filmed = reported(CONCENTRATION, counted)
     return _times(CONCENTRATION, filmed, _fold(sample, details.drawn_from)).value
-
-
-def ejaculate_range(species: Species) -> Range:
-    """Return the concentrations that are believed of a raw ejaculate, in million/mL."""
-    return species.ejaculate_m_per_ml or ANY_SPECIES_M_PER_ML
 
 
 def _entered_from(sample: Sample) -> Liquid | None:
@@ -105,9 +113,10 @@ def _of_the_semen(sample: Sample, drawn: Value, liquid: Liquid | None) -> _Count
         values[TOTAL_CELLS] = _times(TOTAL_CELLS, drawn, details.volume_ml + added_ml)
     # Extending only thins, so a count that cannot be worked back may still be too high.
     is_thinned = liquid == "extended" and not (added_ml and details.volume_ml)
-    if doubt := _doubt(sample, drawn if is_thinned else values[CONCENTRATION], is_thinned):
-        notices.append(Notice(Code.IMPLAUSIBLE_DILUTION, doubt, tuple(values)))
-        values = {name: reported(name, None, drawn.origin) for name in values}
+    checked = drawn if is_thinned else values[CONCENTRATION]
+    if doubt := _doubt(sample, checked, is_thinned, tuple(values)):
+        notices.append(doubt)
+        values |= {name: reported(name, None, drawn.origin) for name in doubt.withheld}
     return values, notices
 
 
@@ -124,18 +133,15 @@ def _unknown(sample: Sample, drawn: Value, code: Code, message: str) -> _Counted
     return values, [Notice(code, message, names)]
 
 
-def _disagreement(typed: float, counted: str) -> Notice:
-    message = f"The entered concentration is {_text(typed)}, and the analyzer {counted}."
+def _disagreement(typed: float, counted: float) -> Notice:
+    ours = _text(round(counted, 1))
+    message = f"The entered concentration is {_text(typed)}, and the analyzer counted {ours}."
     return Notice(Code.COUNTS_DISAGREE, f"{message} Check both, and the dilution.")
 
 
 def _withheld(values: V) -> V:
     intervals = values.intervals_95 | {CONCENTRATION: None}
     return replace(values, concentration_m_per_ml=None, intervals_95=intervals)
-
-
-def _agree(one: float, other: float) -> bool:
-    return max(one, other) <= DISAGREEMENT * min(one, other)
 
 
 def _times(name: str, source: Value, factor: float | None) -> Value:
@@ -146,20 +152,23 @@ def _times(name: str, source: Value, factor: float | None) -> Value:
     return reported(name, source.value * factor, source.origin, interval, source.cells)
 
 
-def _doubt(sample: Sample, concentration: Value, is_thinned: bool) -> str | None:
-    details, usual, value = sample.details, _usual_range(sample, is_thinned), concentration.value
+def _doubt(sample: Sample, count: Value, is_thinned: bool, names: tuple[str, ...]) -> Notice | None:
+    details, usual, value = sample.details, _usual_range(sample, is_thinned), count.value
     if value is None or details.dilution_confirmed or usual.minimum <= value <= usual.maximum:
         return None
-    is_filmed = concentration.origin == "measured"
-    what = f"The dilution {details.dilution}" if is_filmed else "The entered count"
-    return (
+    what = f"The dilution {details.dilution}" if count.origin == "measured" else "The entered count"
+    message = (
         f"{what} gives {_text(value)}, outside the usual {usual.minimum:g} to {usual.maximum:g}. "
         "Correct it, or confirm it."
     )
+    if value < usual.minimum and not sample.is_state_known:
+        # Semen of unknown history may have been thinned to any degree, but never thickened.
+        message, names = f"{message} If the semen is not fresh, give its state.", ()
+    return Notice(Code.IMPLAUSIBLE_DILUTION, message, names)
 
 
 def _usual_range(sample: Sample, is_thinned: bool) -> Range:
-    details, raw = sample.details, ejaculate_range(sample.species)
+    details, raw = sample.details, sample.species.ejaculate_m_per_ml or ANY_SPECIES_M_PER_ML
     if sample.protocol.plausible_m_per_ml:
         return sample.protocol.plausible_m_per_ml
     is_dose = details.state != "fresh" or details.retest_of is not None

@@ -131,6 +131,8 @@ class Sample(SampleFacts):
     """
 
     species: Species
+    is_state_known: bool = True
+    """False for files that were analysed with no state. The details then say fresh."""
     measured: dict[int, InstanceOf[MeasuredField]] = Field(default_factory=dict, exclude=True)
     """Each field by its number, without the operator's marks."""
 

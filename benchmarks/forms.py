@@ -23,10 +23,10 @@ from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_protocol, load_species
 from vetcasa.results.forms.confirming import next_questions
 from vetcasa.results.forms.counting import JudgedField, count_forms
-from vetcasa.results.forms.finding import form_shares
+from vetcasa.results.forms.finding import PLUMP_HEAD_UM, form_shares
 from vetcasa.simulation import simulate_field
 
-DATA = Path(__file__).parents[2] / "shared/data"
+DATA = Path(__file__).resolve().parents[2] / "shared/data"
 NO_MOTILITY = SimpleNamespace(total_motility_pct=None, progressive_motility_pct=None)
 BENCHES = (("negative-phase", 0.7), ("positive-phase", 1.0), ("positive-phase", 0.55))
 FIELD_UM = (480, 360)
@@ -83,6 +83,8 @@ def sample_errors(networks, name, defects, seed, model=None, beads_per_mm2=0):
         return None
     true_pct = 100 * truth.sum(axis=0)[1:-1] / truth.sum()
     errors = np.array([found.shares_pct[DEFECT_SHARES[d]] for d in DEFECTS], float) - true_pct
+    if species.head_length_um <= PLUMP_HEAD_UM:
+        errors[-1] = np.nan  # not reported
     # Loose heads cannot swim, so the two are compared on the cells that have tails.
     dead, swimming = (
         100 * (g[1:-2] / g[:-2].sum() - t[1:-2] / t[:-2].sum())

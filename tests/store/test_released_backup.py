@@ -14,6 +14,7 @@ import pytest
 
 from tests.station.benches import analyzer
 from vetcasa.reporting.sheet import sample_pdf
+from vetcasa.station.assays.training_sets import training_zip
 from vetcasa.store.backup import restore
 
 BACKUP = Path(__file__).with_name("released-0.1.0.zip")
@@ -54,7 +55,7 @@ def test_the_stills_and_their_labels(station):
     assert gallery.values["normal_forms_pct"].value == 87.5
     assert assays.gallery(1, "acrosome").waiting > 0
     assert assays.picture(1, "heads", 2).startswith(b"\xff\xd8")
-    names = zipfile.ZipFile(io.BytesIO(assays.training_sets())).namelist()
+    names = zipfile.ZipFile(io.BytesIO(training_zip(assays.taught_crops()))).namelist()
     assert sum(name.endswith(".png") for name in names) == len(gallery.cells) == 16
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference import load_bundle
+from vetcasa.inference.bundle import BUILT_IN_FOLDER
 from vetcasa.inference.selection import obstacle, start_tensorrt
 
 
@@ -24,7 +25,7 @@ def build_engines(
 
     trt, gpu = start_tensorrt()
     yield f"TensorRT {trt.version} on {gpu.description}"
-    for role, part in bundle.networks.items():
+    for role, part in (bundle.networks | {"forms": load_bundle(BUILT_IN_FOLDER / "forms")}).items():
         cache = EngineCache(part, trt, gpu)
         choice = cache.choice(again=rebuild, retry=True)
         yield f"{role.capitalize()}: runs {choice.variant}, from {cache.folder}"
@@ -35,5 +36,5 @@ def build_engines(
                 speed = f"{trial.ms_per_image:.3g} ms an image"
                 yield f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output"
         cache.standard_plans(choice.variant)
-        if size_px:
+        if size_px and not part.manifest.input.crop_px:
             cache.plan(choice.variant, Shapes.covering(part.manifest.input, *size_px[::-1]))

@@ -28,6 +28,8 @@ NON_SPERM = "non_sperm"
 """The class that is left out of every percentage."""
 SET_FILE = "set.json"
 BUILT_IN = ("heads", "shape", "acrosome-400x", "acrosome-1000x", "live", "forms")
+OWN_FOLDER = "classifiers"
+"""In the data folder, for a laboratory's own bundles."""
 SAME_SCALE = 0.25
 """A validation holds within this share of its scale: another camera, not another objective."""
 CROPS_PER_CALL = 16
@@ -112,7 +114,7 @@ def validated_bundle(
     data_folder: Path, assay: str, species: str, stain: str, um_per_px: float
 ) -> Path | None:
     """Find the laboratory's own model for this work: of several, the last by name."""
-    for manifest in sorted(data_folder.glob(f"classifiers/[!.]*/{MANIFEST_FILE}"), reverse=True):
+    for manifest in sorted(data_folder.glob(f"{OWN_FOLDER}/[!.]*/{MANIFEST_FILE}"), reverse=True):
         scope = load_bundle(manifest.parent).manifest.scope
         if scope and scope.assay == assay and _is_validated(scope, species, stain, um_per_px):
             return manifest.parent

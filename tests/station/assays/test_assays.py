@@ -20,6 +20,7 @@ from vetcasa.results.entered import Details, Entries
 from vetcasa.simulation.smears import simulate_smear
 from vetcasa.station import Station, StationSettings
 from vetcasa.station.assays import still_store
+from vetcasa.station.assays.training_sets import training_zip
 from vetcasa.store import Store
 
 BOAR = Details(animal="A", species="boar", objective="40x")
@@ -35,6 +36,7 @@ def bench(folder, stain="coomassie", seeds=None):
     seeds = iter(seeds or count())
     info = CameraInfo("simulator", "", 480, 400, 30, None, None, locked=True)
     camera = SimpleNamespace(info=info, still=lambda: smear(stain, next(seeds)), next_field=list)
+    camera.check_can_film = lambda seconds: None
     scales = [{"objective": "40x", "um_per_px": 0.24}, {"objective": "60x", "um_per_px": 0.2}]
     with (
         Store(folder) as store,
@@ -184,7 +186,7 @@ def test_confirmed_crops_are_a_training_set_by_sample(tmp_path, monkeypatch):
             assays.capture(sample := station.start(BOAR), "heads")
             station.finish(sample)
         assert sorted(path.name for path in (tmp_path / "stills").iterdir()) == [*"1235"]
-        names = zipfile.ZipFile(io.BytesIO(assays.training_sets())).namelist()
+        names = zipfile.ZipFile(io.BytesIO(training_zip(assays.taught_crops()))).namelist()
     inside = {f"{label}/{sample}" for label in ("normal", "abnormal") for sample in (1, 3)}
     folder = "heads-boar-diff-quik-0.24um"
     assert {name.rpartition("/")[0] for name in names} == {

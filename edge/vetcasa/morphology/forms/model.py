@@ -1,7 +1,9 @@
 """The network that names a cell's form, and how its answers for several views are joined."""
 
 import threading
+from contextlib import suppress
 from os import PathLike, fspath
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,6 +100,13 @@ class FormModels:
             if bundle.fingerprint not in self._open:
                 self._open[bundle.fingerprint] = FormModel(bundle, self._backend)
             return self._open[bundle.fingerprint]
+
+    def open_all(self, own_folder: Path) -> None:
+        """Open the built-in model and a laboratory's own, so that no field waits for an engine."""
+        self.get()
+        for path in own_folder.glob("[!.]*"):
+            with suppress(InputError):  # it is for another assay
+                self.get(path)
 
     def close(self) -> None:
         while self._open:

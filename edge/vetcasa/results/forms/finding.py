@@ -7,7 +7,13 @@ import numpy as np
 
 from vetcasa.core.forms import FIELD_FORMS
 from vetcasa.core.notices import Code, Notice
-from vetcasa.core.quantities import FORM_VALUES, MOTILE_SOUND, NORMAL_FORMS, PROGRESSIVE_SOUND
+from vetcasa.core.quantities import (
+    DEFECT_SHARES,
+    FORM_VALUES,
+    MOTILE_SOUND,
+    NORMAL_FORMS,
+    PROGRESSIVE_SOUND,
+)
 from vetcasa.core.results import FormShares, Values
 from vetcasa.profiles import Protocol
 from vetcasa.results.fields.estimates import rounded
@@ -26,6 +32,8 @@ from vetcasa.results.forms.shares import (
 from vetcasa.results.intervals import share_interval
 from vetcasa.results.sample import Sample
 
+PLUMP_HEAD_UM = 6
+"""So short a head, with no tail, is mostly taken for debris. Loose ones cannot be counted."""
 LEAST_CELLS = 20
 LEAST_JUDGED_SHARE = 0.6
 LEAST_JUDGED_SHARE_OF_GROUP = 0.4
@@ -48,6 +56,14 @@ def find_forms(sample: Sample, numbers: Sequence[int], motility: Values) -> Form
     if not looked:
         return None
     found = form_shares(judged_fields(sample, numbers), sample.protocol, motility)
+    if sample.species.head_length_um <= PLUMP_HEAD_UM:
+        unknown = {DEFECT_SHARES["detached_head"]: None}
+        found = replace(
+            found,
+            shares_pct=found.shares_pct | unknown,
+            intervals_95=found.intervals_95 | unknown,
+            uncorrected_pct=found.uncorrected_pct | unknown,
+        )
     is_trusted = all(seen.forms_validated for seen in looked) and not found.answers
     if is_trusted:
         found = replace(found, origin="measured", answers_wanted=0)

@@ -15,9 +15,9 @@ import av
 from vetcasa.capture import Clip, lossless, open_clip
 from vetcasa.capture.cameras import Recording
 from vetcasa.capture.inputs import list_parts
-from vetcasa.core.errors import UnavailableError
+from vetcasa.core.errors import InputError, UnavailableError
 from vetcasa.core.measures import MeasuredField
-from vetcasa.morphology.classifier import validated_bundle
+from vetcasa.morphology.classifier import OWN_FOLDER, validated_bundle
 from vetcasa.morphology.forms.model import UNSTAINED
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks, method_of
@@ -91,6 +91,7 @@ class Analyser:
         create_tracker(tracker, fps=60, um_per_px=1)  # an unknown name is refused at the start
         self._store, self._networks, self._tracker = store, networks, tracker
         store.footage.clear_up()
+        networks.forms.open_all(store.folder / OWN_FOLDER)
         self.method = method_of(networks, tracker)
         self.frames_done = 0
         self.is_stopped = False
@@ -106,15 +107,18 @@ class Analyser:
         return time.monotonic() < max(self._untried_until_s.copy().values(), default=0)
 
     def observer(self, species: Species, um_per_px: float) -> Observer:
+        try:
+            own = validated_bundle(self._store.folder, "forms", species.name, UNSTAINED, um_per_px)
+        except InputError as error:  # a damaged classifier must not stop motility
+            log.warning("the built-in model of tails stands in: %s", error)
+            own = None
         return Observer(
             self._networks,
             head_length_um=species.head_length_um,
             um_per_px=um_per_px,
             tracker=self._tracker,
             morphology=species,
-            form_model=validated_bundle(
-                self._store.folder, "forms", species.name, UNSTAINED, um_per_px
-            ),
+            form_model=own,
         )
 
     def kept_clip(self, sample: int, entry: FieldEntry) -> Clip:

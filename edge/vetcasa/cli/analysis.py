@@ -50,31 +50,9 @@ def analyze(
     backend: options.Backend = "auto",
 ) -> None:
     """Count one sample and measure its motility."""
+    given = dict(locals())  # each option is a keyword
     with ProgressLine() as progress:
-        result = vetcasa.analyze(
-            inputs,
-            species=species,
-            um_per_px=um_per_px,
-            force_scale=force_scale,
-            out=out,
-            fps=fps,
-            chamber=chamber,
-            dilution=dilution,
-            state=state,
-            confirm_dilution=confirm_dilution,
-            overlay=overlay,
-            breed=breed,
-            collection_time=collection_time,
-            viability=viability,
-            lab_name=lab_name,
-            logo=logo,
-            morphology=morphology,
-            form_model=form_model,
-            tracker=tracker,
-            model=model,
-            backend=backend,
-            progress=progress,
-        )
+        result = vetcasa.analyze(**given, progress=progress)
     _report(result, out)
 
 
@@ -97,21 +75,9 @@ def detect(
     backend: options.Backend = "auto",
 ) -> None:
     """List the objects in each frame, as CSV."""
+    given = dict(locals())  # each option is a keyword
     with ProgressLine() as progress:
-        totals = vetcasa.detect(
-            inputs,
-            species=species,
-            um_per_px=um_per_px,
-            force_scale=force_scale,
-            out=out,
-            fps=fps,
-            forms=forms,
-            form_model=form_model,
-            tracker=tracker,
-            model=model,
-            backend=backend,
-            progress=progress,
-        )
+        totals = vetcasa.detect(**given, progress=progress)
     frames = totals["frames"]
     typer.echo(f"Frames: {frames:,}. Sperm per frame: {totals['sperm'] / frames:.1f}.")
     for name in sorted(name for name in totals if name.startswith("sperm/")):
@@ -141,19 +107,7 @@ def measure(
     confirm_dilution: options.ConfirmDilution = False,
 ) -> None:
     """Measure motility from any tracker's tracks."""
-    result = vetcasa.measure(
-        inputs,
-        species=species,
-        fps=fps,
-        um_per_px=um_per_px,
-        out=out,
-        size_px=size_px,
-        chamber=chamber,
-        dilution=dilution,
-        state=state,
-        confirm_dilution=confirm_dilution,
-    )
-    _report(result, out)
+    _report(vetcasa.measure(**locals()), out)  # each option is a keyword
 
 
 def demo(out: options.OutFolder = Path("demo")) -> None:

@@ -25,7 +25,7 @@ def morphology(
     model: options.Model = None,
 ) -> None:
     """Measure heads, acrosomes or viability in stills."""
-    given = dict(locals())  # the options are the call's own keywords
+    given = dict(locals())  # each option is a keyword
     from vetcasa.api import morphology as stills
 
     with ProgressLine("still") as progress:

@@ -74,7 +74,7 @@ def is_timed(windows: Windows) -> NDArray[np.bool_]:
 
 
 def passing_shares(windows: Windows) -> NDArray[np.float64]:
-    """How much of each window passes each of `GATES`: 0 or 1, unless it lies near a cut-off."""
+    """Return how much of each window passes each of `GATES`: 0 or 1, unless near a cut-off."""
     least = [Grade.SLOW, Grade.MEDIUM, Grade.RAPID]
     passes = (windows["grade"][:, None] >= least) & is_motile(windows)[:, None]
     return np.column_stack([passes, windows["progressive"]]) + windows["borderline"].astype(float)
@@ -139,7 +139,7 @@ class Motility:
         return known * (known.sum() > MIN_KNOWN_SHARE * weights.sum())
 
     def mean(self, name: str) -> tuple[float, float]:
-        """A kinematic value over motile cells, and the cells per frame behind it; 0, 0 for none."""
+        """Return a mean over motile cells, and the cells per frame behind it; 0, 0 for none."""
         weights = self.cell_weights(name)
         if not (cells := float(weights.sum())):
             return 0, 0
@@ -165,7 +165,7 @@ class MeasuredField:
         return forms_of(self.observation.forms if len(self.judged_tracks) else None, tracks)
 
     def head_verdicts(self, tracks: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-        """The `HeadVerdict` and the vacuole flag of each of these tracks."""
+        """Return the `HeadVerdict` and the vacuole flag of each of these tracks."""
         heads = np.array([(-1, HeadVerdict.UNCLASSIFIABLE, False, 0)], HEAD)
         # Where the count is withheld, the objects may not be cells, or the scale may be wrong.
         if self.observation.heads is not None and CELLS not in withheld_by(self.notices):

@@ -35,7 +35,7 @@ class ObjectLog:
         self._votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
 
     def add_frame(self, index: int, found: Detections, live_ids: NDArray[np.integer]) -> None:
-        """`live_ids` has the tracker's id for each object of class sperm."""
+        """Add a frame's objects. `live_ids` has the tracker's id for each object of class sperm."""
         others = found[found.classes != CellClass.SPERM]
         rows = np.empty(len(others), OBJECT)
         rows["frame"], rows["xywh"], rows["score"] = index, others.xywh, others.scores

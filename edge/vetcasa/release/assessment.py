@@ -8,14 +8,14 @@ from vetcasa.release.dose_content import per_dose_values
 from vetcasa.release.doses import Numbers, dose_inputs, make_doses, no_doses
 from vetcasa.release.record import Doses, Record
 from vetcasa.release.verdicts import reach_verdict, unusable
-from vetcasa.results.findings import find_values, measure_sample
+from vetcasa.results.findings import combine_sample, find_values
 from vetcasa.results.sample import Sample
 from vetcasa.results.values import in_order
 
 
 def assess(sample: Sample) -> Record:
     """Work out a sample's result, values, warnings, doses and verdict."""
-    result, histograms = measure_sample(sample)
+    result, histograms = combine_sample(sample)
     return assess_result(sample, result).model_copy(update={"histograms": histograms})
 
 
@@ -26,8 +26,10 @@ def assess_result(
 
     `typed_shares` are percentages, by name, that take the place of the sample's own.
     """
-    found = find_values(sample, result, typed_shares or {})
-    record = Record(**sample.facts(), species=sample.species, **vars(found))
+    result, values, warnings = find_values(sample, result, typed_shares or {})
+    record = Record(
+        **sample.facts(), species=sample.species, result=result, values=values, warnings=warnings
+    )
     return conclude(record, _doses(record), [known_numbers(record)])
 
 

@@ -99,8 +99,8 @@ def paper_values(record: Record) -> dict[str, Value]:
     """Return the values in a paper's order. A certificate leads with what its verdict needs."""
     if record.protocol.kind != "soundness":
         return record.values | record.proposals
-    values, spare = record.values, _not_needed(record)
-    names = [*headlines(record), *(name for name in values if name not in spare)]
+    values, unneeded = record.values, _not_needed(record)
+    names = [*headlines(record), *(name for name in values if name not in unneeded)]
     names += [name for name in values if values[name].value is not None]
     return {name: values[name] for name in names if name in values}
 
@@ -115,12 +115,12 @@ def _not_needed(record: Record) -> set[str]:
 
 def warnings(record: Record) -> list[str]:
     """Word a record's warnings, less the one that the doses tell and those on a needless count."""
-    spare = _not_needed(record)
+    unneeded = _not_needed(record)
     others = [
         notice
         for notice in record.warnings
         if notice.code != Code.TOO_DILUTE
-        and not (notice.withheld and notice.field is None and spare.issuperset(notice.withheld))
+        and not (notice.withheld and notice.field is None and unneeded.issuperset(notice.withheld))
     ]
     fields = max(len(record.fields), len(record.result.fields) if record.result else 0)
     return list(warning_texts(others, fields))

@@ -23,9 +23,11 @@ def check_clock(clock: ClockState) -> Iterator[Notice]:
         yield Notice(code, f"The clock {fault}, so the date and time may be wrong. Set it.")
 
 
-def check_entries(entries: Sequence[FieldEntry]) -> Iterator[Notice]:
-    """Warn of what the camera or the operator did to each field."""
-    for entry in entries:
+def check_fields(
+    entries: Sequence[FieldEntry], fields: Sequence[MeasuredField]
+) -> Iterator[Notice]:
+    """Warn of what the camera or the operator did to each field, and of falling motility."""
+    for entry, field in zip(entries, fields, strict=True):
         if entry.camera and not entry.camera["locked"]:
             message = (
                 "The camera's exposure and gain were not locked. Set them in the configuration."
@@ -34,13 +36,6 @@ def check_entries(entries: Sequence[FieldEntry]) -> Iterator[Notice]:
         if entry.marks:
             message = f"Cells corrected by the operator: {len(entry.marks)}."
             yield Notice(Code.CORRECTED, message, field=entry.number)
-
-
-def check_fields(
-    entries: Sequence[FieldEntry], fields: Sequence[MeasuredField]
-) -> Iterator[Notice]:
-    """Warn of dropped frames, and of motility that fell with the time since loading."""
-    for entry, field in zip(entries, fields, strict=True):
         if entry.dropped_frames > DROPPED_SHARE * field.observation.frames_read:
             message = (
                 f"The camera dropped {entry.dropped_frames} frames. "

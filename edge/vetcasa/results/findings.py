@@ -1,13 +1,13 @@
 """What a sample comes to: its fields' result, the values that are reported, and the warnings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from vetcasa.core.notices import Code, Notice, withheld_by
 from vetcasa.core.quantities import DROPLETS, NORMAL_FORMS, SOUND_SWIMMERS, VIABLE
 from vetcasa.core.results import SampleResult
 from vetcasa.profiles import parse_dilution
-from vetcasa.results.capture_warnings import check_clock, check_entries, check_fields
+from vetcasa.results.capture_warnings import check_clock, check_fields
 from vetcasa.results.concentration import check_concentration
 from vetcasa.results.fields.combining import combine_fields
 from vetcasa.results.fields.histograms import Histograms, speed_histograms
@@ -25,14 +25,7 @@ from vetcasa.results.values import (
 from vetcasa.results.volume import check_amounts
 
 
-@dataclass(frozen=True)
-class Findings:
-    result: SampleResult | None
-    values: dict[str, Value]
-    warnings: tuple[Notice, ...]
-
-
-def measure_sample(sample: Sample) -> tuple[SampleResult | None, Histograms]:
+def combine_sample(sample: Sample) -> tuple[SampleResult | None, Histograms]:
     """Combine the fields that count, as the operator corrected them."""
     entries, on_duplicates = _counted_fields(sample)
     if not entries:
@@ -46,16 +39,23 @@ def measure_sample(sample: Sample) -> tuple[SampleResult | None, Histograms]:
         method=entries[-1].method,
         numbers=[entry.number for entry in entries],
     )
-    on_capture = (*on_duplicates, *check_entries(entries), *check_fields(entries, fields))
     forms = find_forms(sample, [entry.number for entry in entries], result)
-    warnings = (*result.warnings, *on_capture, *check_forms(forms))
+    warnings = (
+        *result.warnings,
+        *on_duplicates,
+        *check_fields(entries, fields),
+        *check_forms(forms),
+    )
     return replace(result, warnings=warnings, forms=forms), speed_histograms(fields)
 
 
 def find_values(
     sample: Sample, result: SampleResult | None, typed_shares: Mapping[str, float]
-) -> Findings:
-    """Join what was measured, confirmed and entered, each taking the place of the one before."""
+) -> tuple[SampleResult | None, dict[str, Value], tuple[Notice, ...]]:
+    """Return the checked result, the reported values, and all warnings so far.
+
+    What was measured, confirmed and entered each takes the place of the one before.
+    """
     result, counted, warnings = check_concentration(sample, result)
     values = (measured_values(result) if result else {}) | counted
     warnings += check_clock(sample.clock)
@@ -82,7 +82,7 @@ def find_values(
     values |= from_fields
     values |= {name: entered(name, share) for name, share in typed_shares.items()}
     values, on_amounts = check_amounts(sample, values)
-    return Findings(result, in_order(values), (*warnings, *on_amounts))
+    return result, in_order(values), (*warnings, *on_amounts)
 
 
 def _short_tally(sample: Sample, confirmed: Value | None) -> Notice | None:

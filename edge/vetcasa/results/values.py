@@ -42,6 +42,7 @@ def reported(
     interval: tuple[float, float] | None = None,
     cells: float | None = None,
 ) -> Value:
+    """Return a value with its unit, rounded as it is reported."""
     quantity = QUANTITIES[name]
     if value is None:
         return Value(value=None, unit=quantity.unit, origin=origin)

@@ -14,7 +14,7 @@ ALWAYS_SHOWN = (CONCENTRATION, TOTAL_CELLS, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY
 
 
 def shown_record(record: Record) -> dict[str, Any]:
-    """Its own keys, and `shown`: each value as text, with the reason for any doubt."""
+    """Return a record's keys, and `shown`: each value as text, with the reason for any doubt."""
     content = record.model_dump(mode="json")
     measured = {field.field: field for field in record.result.fields} if record.result else {}
     for field in content["fields"]:

@@ -291,6 +291,7 @@ class Station:
         return training_zip([*self.assays.taught_crops(), *self.tails.taught_crops()])
 
     def set_clock(self, moment: datetime, operator: str = "", key: str | None = None) -> None:
+        """Set the analyzer's clock, and journal who did."""
         clock = self.store.clock
         with self._bench.change():
             if self.store.answer(key) is None:
@@ -315,6 +316,7 @@ class Station:
         return list(consequences(self.store, self.open_record(sample)))
 
     def status(self) -> Status:
+        """Return the state of the bench, the camera, the clock and the disk."""
         with self._bench.changed:
             record, waiting = self.draft(), list(self._capturer.waiting)
             version = self._bench.version

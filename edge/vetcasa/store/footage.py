@@ -48,25 +48,25 @@ class Footage:
         finally:
             self._in_use.remove(sample)
 
-    def make_room(self, needed_bytes: int, budget_bytes: float, spare: set[int]) -> bool:
+    def make_room(self, needed_bytes: int, budget_bytes: float, protected: set[int]) -> bool:
         """Tell whether that much more can be kept, and if so clear the disk for it.
 
         Nothing gives way to the budget yet, since the new footage may never be stored: see `trim`.
         """
         with self._database.changed:
             query = "SELECT total(bytes) FROM footage WHERE sample = ?"
-            staying = sum(self._database.value(query, each) for each in {*spare, *self._in_use})
+            staying = sum(self._database.value(query, each) for each in {*protected, *self._in_use})
             removable = self._used_bytes() - staying
             if needed_bytes > min(budget_bytes - staying, self._free_bytes() + removable):
                 return False
         while needed_bytes > self._free_bytes():
-            if not self._remove_oldest(spare):
+            if not self._remove_oldest(protected):
                 return False
         return True
 
-    def trim(self, budget_bytes: float, spare: set[int]) -> None:
-        """Remove the oldest footage, but not of the samples in `spare`, down to the budget."""
-        while self._used_bytes() > budget_bytes and self._remove_oldest(spare):
+    def trim(self, budget_bytes: float, protected: set[int]) -> None:
+        """Remove the oldest footage, but not of the samples in `protected`, down to the budget."""
+        while self._used_bytes() > budget_bytes and self._remove_oldest(protected):
             pass
 
     def remove(self, sample: int) -> None:
@@ -149,11 +149,13 @@ class Footage:
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self._root.parent).free - RESERVE_BYTES
 
-    def _remove_oldest(self, spare: set[int]) -> bool:
+    def _remove_oldest(self, protected: set[int]) -> bool:
         with self._database.changed:
-            spare = {*spare, *self._in_use}
+            protected = {*protected, *self._in_use}
             query = "SELECT sample FROM footage ORDER BY sample LIMIT ?"
-            oldest = {sample for (sample,) in self._database.rows(query, len(spare) + 1)} - spare
+            oldest = {
+                sample for (sample,) in self._database.rows(query, len(protected) + 1)
+            } - protected
             if oldest:
                 self.remove(min(oldest))
             return bool(oldest)

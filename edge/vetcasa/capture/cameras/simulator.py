@@ -37,7 +37,7 @@ class Simulator(Playback):
         )
 
     def colour(self, shot: Shot) -> Pixels:
-        """A stained smear at the same scale, and another at each call."""
+        """Return a stained smear at the same scale, and another at each call."""
         return simulate_smear(
             self._settings.species,
             stain=self._settings.stain,

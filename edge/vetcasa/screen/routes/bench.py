@@ -16,7 +16,7 @@ WAIT_S = 1
 """Problems and the time change with no new version, so the page hears this often."""
 RUN = secrets.token_hex(8)
 """Versions begin again at each start. This tells one start from another."""
-SECOND_THOUGHTS = {
+DOUBT_CODES = {
     *(Code.SAME_FIELD, Code.FIELDS_DISAGREE, Code.COOLING),
     *(Code.UNCONFIRMED, Code.IMPLAUSIBLE_DILUTION, Code.COUNTS_DISAGREE),
     *(Code.IMPLAUSIBLE_VOLUME, Code.NO_EXTENDER, Code.NO_COUNT_SOURCE, Code.SHORT_TALLY),
@@ -30,7 +30,7 @@ router = APIRouter(route_class=StrictRoute)
 
 @router.get("/state")
 def state(station: StationDep, version: int | None = None, run: str = "") -> dict[str, Any]:
-    """The status and the open sample. Given a version, it waits briefly for a newer one."""
+    """Return the status and the open sample. Given a version, it waits briefly for a newer one."""
     known = version if run == RUN else None
     status = station.status() if known is None else station.wait(known, WAIT_S)
     answer: dict[str, Any] = {"run": RUN, "status": status}
@@ -78,7 +78,7 @@ def capture(station: StationDep, sample: Number, key: Posted[Key | None] = None)
 
 @router.get("/samples/{sample}/doubts")
 def doubts(station: StationDep, sample: Number) -> list[str]:
-    """What the operator should see before finishing, once every field is analysed."""
+    """Return what the operator should see before finishing, once every field is analysed."""
     status = station.status()
     while status.fields_waiting:
         status = station.wait(status.version, WAIT_S)
@@ -90,7 +90,7 @@ def doubts(station: StationDep, sample: Number) -> list[str]:
     if record.fields and cells < enough:
         found.insert(0, f"{cells} cells are graded, and the protocol asks for {enough}.")
     found += station.consequences(sample)
-    return found + [notice.message for notice in record.warnings if notice.code in SECOND_THOUGHTS]
+    return found + [notice.message for notice in record.warnings if notice.code in DOUBT_CODES]
 
 
 @router.post("/samples/{sample}/finish")

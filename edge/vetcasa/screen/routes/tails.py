@@ -22,7 +22,7 @@ router = APIRouter(route_class=StrictRoute)
 
 @router.get(TAILS)
 def questions(station: StationDep, sample: Number) -> dict[str, Any]:
-    """The next page of cells to look at, each with its proposed form."""
+    """Return the next page of cells to look at, each with its proposed form."""
     cells = [question._asdict() for question in station.tails.questions(sample)]
     return {"cells": cells, "choices": CHOICES, "loop_frames": LOOP_FRAMES}
 
@@ -33,7 +33,7 @@ def loops(
     sample: Number,
     cells: Annotated[str, Query(pattern=f"^{CELL}(,{CELL}){{0,{PAGE - 1}}}$")],
 ) -> Response:
-    """A JPEG with a row of frames for each cell, named as FIELD-TRACK."""
+    """Return a JPEG with a row of frames for each cell, named as FIELD-TRACK."""
     pairs = (cell.split("-") for cell in cells.split(","))
     sheet = station.tails.loops(sample, [(int(field), int(track)) for field, track in pairs])
     return Response(cv2.imencode(".jpg", sheet)[1].tobytes(), media_type="image/jpeg")
@@ -45,5 +45,5 @@ def answer(
     sample: Number,
     answers: Annotated[list[tuple[Number, Number, str]], Body(embed=True, max_length=PAGE)],
 ) -> None:
-    """Each answer is a field, a track and a form."""
+    """Store the answers, each a field, a track and a form."""
     station.tails.answer(sample, answers)

@@ -68,7 +68,7 @@ class StillStore:
         entries = self._journal.history(KIND, f"{sample}/{assay}", _ALL)
         number = 1 + sum(entry.content["added"] is not None for entry in entries)
         content = encode_jpeg(picture, quality=96)
-        if not self._footage.make_room(len(content), math.inf, spare={sample}):
+        if not self._footage.make_room(len(content), math.inf, protected={sample}):
             raise UnavailableError("the disk", "has no room for a still", "free some space")
         self._write(self._path(sample, assay, number), content)
         return number

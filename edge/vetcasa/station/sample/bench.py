@@ -54,6 +54,7 @@ class Bench:
             raise StateError(f"sample {sample}", "is open", "finish or cancel it first")
 
     def check_free(self) -> None:
+        """Raise `StateError` if a sample is open."""
         if self.open:
             source = f"sample {self.open.record.sample}"
             raise StateError(source, "is still open", "finish or cancel it first")
@@ -97,6 +98,7 @@ class Bench:
         return self._store.get(sample, revision)
 
     def put(self, draft: Sample) -> None:
+        """Make the draft the open sample, assess it and store it. Call it within `change`."""
         self.open = OpenSample(draft, assess(draft))
         self._store.database.set_state(STATE, draft.model_dump_json())
         self._note_correction()

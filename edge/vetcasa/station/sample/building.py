@@ -11,6 +11,8 @@ from vetcasa.store import Store, folded
 
 
 class SampleBuilder:
+    """Makes drafts from details, each with its own copy of the laboratory's profiles."""
+
     def __init__(self, settings: StationSettings, store: Store, setup: Setup) -> None:
         self._settings, self._store, self._setup = settings, store, setup
         self.analyzer = settings.analyzer or store.own_name()
@@ -58,6 +60,7 @@ class SampleBuilder:
         )
 
     def amended(self, draft: Sample, details: Details, *, has_fields: bool) -> Sample:
+        """Return the draft with new details, less the confirmations that they outdate."""
         new, old = self.looked_up(details, draft), draft.details
         details = new.details
         for name, is_fixed in (

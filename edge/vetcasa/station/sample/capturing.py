@@ -58,6 +58,7 @@ class Capturer:
         stage_c: float | None,
         key: str | None,
     ) -> Future[int]:
+        """Start filming and analysing a field. The future gives the field's number."""
         if len(draft.fields) + len(self.waiting) >= MAX_FIELDS:
             raise StateError(f"sample {draft.sample}", f"has {MAX_FIELDS} fields", "finish it")
         if stage_c is not None and not STAGE_RANGE_C[0] <= stage_c <= STAGE_RANGE_C[1]:

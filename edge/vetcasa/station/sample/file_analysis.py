@@ -97,7 +97,7 @@ class FileAnalysis:
         if not draft.fields:
             raise StateError(f"sample {sample}", "has no fields", "choose another")
 
-        def still_next() -> int:
+        def claim_revision() -> int:
             self._bench.check_not_open(sample)
             if self._builder.revised(sample, "check").revision != revision:
                 raise StateError(f"sample {sample}", "was revised meanwhile", "try again")
@@ -121,7 +121,7 @@ class FileAnalysis:
                     marks = carry_marks(entry.marks, before, analysed.measured)
                     answers = carry_answers(entry.form_answers, before, analysed.measured)
                     draft = draft.with_field_changed(field, marks=marks, form_answers=answers)
-            return self._add(draft, done, still_next, is_new=False)
+            return self._add(draft, done, claim_revision, is_new=False)
 
     def _analyse(
         self,

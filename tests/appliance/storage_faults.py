@@ -55,7 +55,8 @@ class Lab:
         self._lives, self._is_drained = 0, False
 
     def run(self, faults):
-        self._live(self._box, None)
+        while not self._filed:  # with no result yet, there is nothing to recover from
+            self._live(self._box, None)
         self._keep_copies()
         for fault in faults:
             self._counts[fault] += 1

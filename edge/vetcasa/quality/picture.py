@@ -8,13 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.notices import (
-    CONCENTRATION,
-    EVERYTHING,
-    MOTION,
-    Code,
-    Notice,
-)
+from vetcasa.core.notices import CONCENTRATION, EVERYTHING, MOTION, Code, Notice
 from vetcasa.core.records import Frame, Observation, Pixels
 from vetcasa.core.spans import SpanReader
 from vetcasa.profiles import Species

@@ -9,12 +9,7 @@ from numpy.typing import NDArray
 from vetcasa.core.records import Pixels
 from vetcasa.core.registration import Poses
 from vetcasa.core.tracks import POINT, Tracks
-from vetcasa.registration.landmarks import (
-    MAX_CORNERS,
-    Landmarks,
-    halved,
-    halvings_for,
-)
+from vetcasa.registration.landmarks import MAX_CORNERS, Landmarks, halved, halvings_for
 from vetcasa.registration.poses import fit_movement
 from vetcasa.registration.steps import MIN_LANDMARKS, NO_STEPS, Steps
 

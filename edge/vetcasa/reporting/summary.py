@@ -4,13 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from vetcasa.core.notices import (
-    CELLS,
-    CONCENTRATION,
-    TOTAL_MOTILITY,
-    Code,
-    Notice,
-)
+from vetcasa.core.notices import CELLS, CONCENTRATION, TOTAL_MOTILITY, Code, Notice
 from vetcasa.core.quantities import QUANTITIES, Group, names_in
 from vetcasa.core.results import ESTIMATES, FormShares, SampleResult, gate_shares, quantities_of
 from vetcasa.quality.scale import SMALL_HEAD_UM

@@ -78,7 +78,7 @@ class FieldClip:
 
 
 @dataclass(frozen=True)
-class Analysed:
+class StagedField:
     measured: MeasuredField
     """Without its first frame, which is in `staged` with the clip."""
     staged: Path
@@ -154,16 +154,18 @@ class Analyser:
         return report
 
     @contextmanager
-    def filming(self, recording: Recording, draft: Sample, entry: FieldEntry) -> Iterator[Analysed]:
+    def filming(
+        self, recording: Recording, draft: Sample, entry: FieldEntry
+    ) -> Iterator[StagedField]:
         """Analyse a field as it is filmed, and write its clip. A full disk costs only the clip."""
-        field_clip, spare = FieldClip.filmed(recording), {draft.sample}
+        field_clip, protected = FieldClip.filmed(recording), {draft.sample}
         with self._store.footage.staging() as staged:
             with self.going_first(), ThreadPoolExecutor(1, "footage") as writer:
-                saving = writer.submit(self.save_clips, {field_clip: staged}, spare)
+                saving = writer.submit(self.save_clips, {field_clip: staged}, protected)
                 analysed = self.analyse(field_clip, staged, draft, entry)
                 saving.result()
             yield analysed
-        self.trim(spare)
+        self.trim(protected)
 
     def analyse(
         self,
@@ -172,7 +174,7 @@ class Analyser:
         draft: Sample,
         entry: FieldEntry,
         progress: Progress | None = None,
-    ) -> Analysed:
+    ) -> StagedField:
         """Measure a field, and write its tracks into `staged`."""
 
         def count(name: str, done: int, total: int | None) -> None:
@@ -188,12 +190,12 @@ class Analyser:
         measured = measure_field(seen, draft.species)
         self._write(staged, lambda folder: write_tracks(folder, draft.revision, seen))
         light = replace(measured.observation, source=entry.source, first_frame=None)
-        return Analysed(replace(measured, observation=light), staged)
+        return StagedField(replace(measured, observation=light), staged)
 
-    def save_clips(self, staged: Mapping[FieldClip, Path], spare: set[int]) -> None:
+    def save_clips(self, staged: Mapping[FieldClip, Path], protected: set[int]) -> None:
         """Write each clip into its folder. If there is no room for all, the folders are removed."""
         needed = sum(each.size_bytes + size_bytes(folder) for each, folder in staged.items())
-        has_room = self._store.footage.make_room(needed, self._budget_bytes, spare)
+        has_room = self._store.footage.make_room(needed, self._budget_bytes, protected)
         if not (has_room and all(map(Path.exists, staged.values()))):
             if self._budget_bytes:
                 self._complain("the disk or footage_gb has no room")
@@ -204,14 +206,14 @@ class Analyser:
         for field_clip, folder in staged.items():
             self._write(folder, field_clip.write)
 
-    def trim(self, spare: set[int]) -> None:
+    def trim(self, protected: set[int]) -> None:
         """Bring the footage back within its budget, once the new has been stored."""
         if self._budget_bytes:
             with suppress(UnavailableError):  # the result is stored, and must not seem to fail
-                self._store.footage.trim(self._budget_bytes, spare)
+                self._store.footage.trim(self._budget_bytes, protected)
 
     def keep(
-        self, analysed: Analysed, sample: int, field: int, revision: int, is_new: bool
+        self, analysed: StagedField, sample: int, field: int, revision: int, is_new: bool
     ) -> None:
         """Store a field's measures and footage. Call it in the sample's transaction."""
         self._store.analyses.add(sample, field, revision, analysed.measured)

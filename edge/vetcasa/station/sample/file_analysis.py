@@ -13,7 +13,7 @@ from vetcasa.release.record import Record
 from vetcasa.results.entered import Details, Entries
 from vetcasa.results.fields.marks import carry_answers, carry_marks
 from vetcasa.results.sample import MAX_FIELDS, FieldEntry, Sample
-from vetcasa.station.sample.analysing import Analysed, Analyser, FieldClip
+from vetcasa.station.sample.analysing import Analyser, FieldClip, StagedField
 from vetcasa.station.sample.bench import Bench
 from vetcasa.station.sample.building import SampleBuilder
 from vetcasa.store import Store
@@ -129,9 +129,9 @@ class FileAnalysis:
         fields: dict[FieldClip, FieldEntry],
         stack: ExitStack,
         progress: Progress | None = None,
-    ) -> tuple[Sample, list[Analysed]]:
+    ) -> tuple[Sample, list[StagedField]]:
         analyser = self._analyser
-        done: list[Analysed] = []
+        done: list[StagedField] = []
         draft = draft.changed(fields=(), measured={})
         for field_clip, entry in fields.items():
             staged = stack.enter_context(self._store.footage.staging())
@@ -141,7 +141,7 @@ class FileAnalysis:
         return draft, done
 
     def _add(
-        self, draft: Sample, done: list[Analysed], number: Callable[[], int], *, is_new: bool
+        self, draft: Sample, done: list[StagedField], number: Callable[[], int], *, is_new: bool
     ) -> Record:
         with self._bench.change():
             sample = number()

@@ -237,7 +237,7 @@ def test_the_heartbeat_stops_while_an_analysis_hangs(station, monkeypatch):
     assert answer.result(60) == 1 and station.heartbeat > stuck
 
 
-def test_the_heartbeat_goes_on_while_a_new_size_may_be_building_its_engine(tmp_path, monkeypatch):
+def test_the_heartbeat_stops_when_even_a_first_field_hangs_on_tensorrt(tmp_path, monkeypatch):
     go_on, real = threading.Semaphore(0), analysing.observe_clip
     monkeypatch.setattr(
         analysing, "observe_clip", lambda *a: go_on.acquire(timeout=60) and real(*a)
@@ -252,7 +252,7 @@ def test_the_heartbeat_goes_on_while_a_new_size_may_be_building_its_engine(tmp_p
             beats.append(station.heartbeat < station.heartbeat)
             go_on.release()
             answer.result(60)
-    assert beats == [True, False]
+    assert beats == [False, False]
 
 
 def test_a_loading_that_is_repeated_after_a_restart_does_not_start_the_timer(tmp_path):

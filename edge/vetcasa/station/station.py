@@ -352,7 +352,7 @@ class Station:
     def heartbeat(self) -> int:
         """The watchdog's counter. It stops advancing when analysis hangs."""
         with self._bench.changed:
-            self._idle_beats += not self._capturer.waiting or self._analyser.may_be_building
+            self._idle_beats += not self._capturer.waiting
             return self._idle_beats + self._analyser.frames_done
 
     def _free_bytes(self) -> int:

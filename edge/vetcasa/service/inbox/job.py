@@ -51,8 +51,6 @@ class Job:
 
     def give_up_if_hung(self) -> InputError | None:
         """Stop a job that shows no progress from ever storing, and return the reason."""
-        if self._station.file_analysis.may_be_building:
-            self._moved_s = time.monotonic()
         if time.monotonic() - self._moved_s < self._patience_s:
             return None
         self._is_given_up = True

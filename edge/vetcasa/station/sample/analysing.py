@@ -3,7 +3,6 @@
 import logging
 import shutil
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -30,8 +29,7 @@ from vetcasa.store.footage import size_bytes, write_checksum, write_tracks
 from vetcasa.tracking import create_tracker
 
 PAUSE_S = 0.2
-ENGINE_BUILD_S = 1200
-"""As long as systemd allows for the start, which builds the other engines."""
+
 log = logging.getLogger(__name__)
 
 
@@ -97,14 +95,7 @@ class Analyser:
         self.is_stopped = False
         self.problem: str | None = None
         self._budget_bytes = footage_gb * 1e9
-        self._tried: set[tuple[object, ...]] = set()
-        self._untried_until_s: dict[FieldClip, float] = {}
         self._urgent, self._turn = 0, threading.Condition()
-
-    @property
-    def may_be_building(self) -> bool:
-        """Whether TensorRT may be building an engine, when no frame is done for minutes."""
-        return time.monotonic() < max(self._untried_until_s.copy().values(), default=0)
 
     def observer(self, species: Species, um_per_px: float) -> Observer:
         try:
@@ -185,8 +176,7 @@ class Analyser:
                 progress(name, done, total)
 
         observer = self.observer(draft.species, entry.um_per_px)
-        with self._allowing_a_build(field_clip, draft.species, entry):
-            seen = observe_clip(observer, field_clip.clip, count)
+        seen = observe_clip(observer, field_clip.clip, count)
         measured = measure_field(seen, draft.species)
         self._write(staged, lambda folder: write_tracks(folder, draft.revision, seen))
         light = replace(measured.observation, source=entry.source, first_frame=None)
@@ -218,20 +208,6 @@ class Analyser:
         """Store a field's measures and footage. Call it in the sample's transaction."""
         self._store.analyses.add(sample, field, revision, analysed.measured)
         self._store.footage.keep(analysed.staged, sample, field, is_new=is_new)
-
-    @contextmanager
-    def _allowing_a_build(
-        self, field_clip: FieldClip, species: Species, entry: FieldEntry
-    ) -> Iterator[None]:
-        size = entry.camera and (entry.camera["mode"], entry.um_per_px, species.head_length_um)
-        if self.method.backend == "tensorrt" and not (size and size in self._tried):
-            self._untried_until_s[field_clip] = time.monotonic() + ENGINE_BUILD_S
-        try:
-            yield
-        finally:
-            self._untried_until_s.pop(field_clip, None)
-        if size:
-            self._tried.add(size)
 
     def _write(self, staged: Path, write: Callable[[Path], object]) -> None:
         try:

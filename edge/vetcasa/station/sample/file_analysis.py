@@ -28,11 +28,6 @@ class FileAnalysis:
     ) -> None:
         self._bench, self._store, self._builder, self._analyser = bench, store, builder, analyser
 
-    @property
-    def may_be_building(self) -> bool:
-        """Whether an analysis that shows no progress may be waiting for a TensorRT engine."""
-        return self._analyser.may_be_building
-
     def from_files(
         self,
         paths: Sequence[Path],

@@ -61,6 +61,8 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Its TIFF reader would print a line for each unknown tag on each page.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Pydantic would read every installed package's metadata, in search of plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console in ASCII cannot show µ
         sys.stdout.reconfigure(errors="backslashreplace")
     # The collector would walk the libraries' objects again and again as they load, and at exit.

@@ -1,9 +1,11 @@
 import numpy as np
+from scipy.spatial import KDTree
 
 from tests.motility.scenes import dead, field_of, swimmers, times
 from tests.station.benches import analyzer, with_fields
+from vetcasa.core.tracks import POINT
 from vetcasa.results.entered import Mark
-from vetcasa.results.fields.marks import carry_marks
+from vetcasa.results.fields.marks import _tracks_at, carry_marks
 
 
 def test_corrections_follow_their_cells_into_a_new_analysis():
@@ -32,3 +34,13 @@ def test_analysing_again_keeps_the_corrections(tmp_path):
         first = station.finish(sample)
         again = station.reanalyse(sample, "check")
     assert again.fields[0].marks == tuple(marks) and again.values == first.values
+
+
+def test_each_point_gets_the_nearest_track_in_its_own_frame():
+    rng, both = np.random.default_rng(0), np.zeros((2, 600), POINT)
+    both["x"], both["y"] = rng.uniform(-20, 80, (2, 2, 600))
+    both["frame"], both["track"] = rng.integers(0, 6, (2, 600)), np.arange(1, 601)
+    mine, theirs = (np.c_[each["x"], each["y"], 100 * each["frame"]] for each in both)
+    nearest = KDTree(theirs).query(mine, distance_upper_bound=6)[1]
+    assert _tracks_at(*both, 6).tolist() == ((nearest + 1) % 601).tolist()
+    assert not _tracks_at(both[0], both[1][:0], 6).any()

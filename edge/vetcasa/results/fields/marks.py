@@ -97,13 +97,21 @@ def carry_answers(
 
 def _tracks_at(points: Points, others: Points, within_px: float) -> NDArray[np.int32]:
     """Return, for each point, the track of the nearest of `others` in its frame; 0 for none."""
-    from scipy.spatial import KDTree  # slow to import, and seldom needed
-
-    def places(of: Points) -> NDArray[np.float64]:
-        return np.column_stack([of["x"], of["y"], of["frame"] * 2.0 * within_px])
-
-    nearest = KDTree(places(others)).query(places(points), distance_upper_bound=within_px)[1]
-    return np.append(others["track"], 0).astype(np.int32)[nearest]
+    if not (len(points) and len(others)):
+        return np.zeros(len(points), np.int32)
+    # Frames are laid side by side along x, so that a point's candidates are one sorted run.
+    stride = float(np.ptp(np.r_[points["x"], others["x"]])) + 2 * within_px + 1
+    along, theirs = (of["frame"].astype(np.float64) * stride + of["x"] for of in (points, others))
+    order = np.argsort(theirs)
+    starts, ends = (np.searchsorted(theirs[order], along + by) for by in (-within_px, within_px))
+    tracks, least = np.zeros(len(points), np.int32), np.full(len(points), float(within_px))
+    for step in range((ends - starts).max()):
+        rows = np.flatnonzero(starts + step < ends)
+        near = order[starts[rows] + step]
+        apart = np.hypot(along[rows] - theirs[near], points["y"][rows] - others["y"][near])
+        nearer = apart < least[rows]
+        tracks[rows[nearer]], least[rows[nearer]] = others["track"][near[nearer]], apart[nearer]
+    return tracks
 
 
 def _false(marks: Sequence[Mark]) -> list[int]:

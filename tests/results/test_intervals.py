@@ -11,7 +11,7 @@ from vetcasa.results.intervals import density_interval, share_interval, student_
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 5, 8, 15, 60, 1000])
 def test_students_t(freedom):
-    assert student_t(freedom) == approx(stats.t.ppf(0.975, freedom), rel=0.003)
+    assert student_t(freedom) == approx(stats.t.ppf(0.975, freedom), rel=1e-8)
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 20), (7, 30), (100, 200), (50, 50)])

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -52,6 +54,20 @@ def test_the_command_writes_the_figures_the_report_and_who_had_no_partner(ours, 
     assert "Concentration is not in both tables for D." in found["warnings"]
     text = "".join(page.extract_text() for page in pypdf.PdfReader(out / "comparison.pdf").pages)
     assert "Reference: Z" in text and "differ for 2 of 4" in capfd.readouterr().out
+
+
+def test_a_plain_install_lacks_only_the_plots(ours, tmp_path):
+    theirs, out = table(tmp_path / "lab.csv", THEIRS), tmp_path / "out"
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['scipy', 'matplotlib', 'sklearn'])); "
+        "from vetcasa.cli import main; main()"
+    )
+    arguments = ["compare", ours, theirs, "--out", out]
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
+    found = json.loads((out / "comparison.json").read_text())
+    assert found["values"] == vetcasa.compare(ours, theirs)["values"]
+    text = "".join(page.extract_text() for page in pypdf.PdfReader(out / "comparison.pdf").pages)
+    assert "No plots" in text and "4 samples. Bias" in text
 
 
 def test_the_labs_table_gives_the_same_however_it_is_saved(ours, tmp_path):

@@ -16,7 +16,7 @@ from vetcasa.profiles import Protocol, load_chamber, load_protocol, protocol_nam
 from vetcasa.reporting.locking import holds_out
 from vetcasa.store import Store
 from vetcasa.studies.comparison.readings import SAMPLE, Readings, read_ours, read_reference
-from vetcasa.studies.extra import require_extra
+from vetcasa.studies.extra import lacking
 
 if TYPE_CHECKING:
     from vetcasa.studies.comparison.fits import Fit
@@ -46,7 +46,6 @@ def compare(
     measured concentrations are compared with the entered ones. With `out`, the JSON, the report
     and any fitted profiles are written to that folder. Raises `InputError`.
     """
-    require_extra("compare")
     from vetcasa.studies.comparison import examples, factor, pairs
 
     tables = [Path(path) for path in (ours, reference) if path is not None]
@@ -77,6 +76,9 @@ def compare(
             if data_dir is not None:
                 load = examples.from_store(stack.enter_context(Store(Path(data_dir), create=False)))
             fits["species"] = examples.fit_species(matched, load, warnings)
+    no_plots = out is not None and lacking("plots", "matplotlib")
+    if no_plots:
+        warnings.append(no_plots)
 
     content = {
         "schema_version": 1,
@@ -98,7 +100,7 @@ def compare(
     text = json.dumps(content, allow_nan=False)
     content = json.loads(text, parse_float=lambda number: round(float(number), 6))
     if out is not None:
-        _write(Path(out), content, paired, fits)
+        _write(Path(out), content, None if no_plots else paired, fits)
     return content
 
 
@@ -140,8 +142,8 @@ def _cautions(
         warnings.append(f"Under {ADVISED_PAIRS} samples give wide intervals, and under 3 no line.")
     for name in dict.fromkeys(name for row in theirs.rows for name in row.values):
         had = {pair.sample for pair in paired[name].pairs} if name in paired else set()
-        if lacking := [pair.sample for pair in matched if pair.sample not in had]:
-            which = ", ".join(lacking[:10]) + ", ..." * (len(lacking) > 10) if had else "any sample"
+        if absent := [pair.sample for pair in matched if pair.sample not in had]:
+            which = ", ".join(absent[:10]) + ", ..." * (len(absent) > 10) if had else "any sample"
             warnings.append(f"{QUANTITIES[name].label} is not in both tables for {which}.")
     if theirs.unknown_columns:
         warnings.append(f"Columns that were not compared: {', '.join(theirs.unknown_columns)}.")
@@ -163,7 +165,7 @@ def _starting_protocol(matched: Sequence["Pair"], warnings: list[str]) -> Protoc
 def _write(
     out: Path,
     content: Mapping[str, Any],
-    paired: Mapping[str, "Paired"],
+    plotted: Mapping[str, "Paired"] | None,
     fits: Mapping[str, "Fit[Any] | None"],
 ) -> None:
     from vetcasa.studies.comparison.report import comparison_pdf
@@ -171,7 +173,7 @@ def _write(
     files = {
         PROFILES[kind]: fit.toml().encode() for kind, fit in fits.items() if fit and fit.profile
     }
-    files[REPORT] = comparison_pdf(content, paired)
+    files[REPORT] = comparison_pdf(content, plotted)
     files[RESULT] = json.dumps(content, indent=2).encode() + b"\n"
     for name, data in files.items():
         with replacing(out / name) as scratch:

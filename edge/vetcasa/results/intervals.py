@@ -5,16 +5,34 @@ A cell seen in sixty frames is one observation, so every count here is in cells 
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 Z = 1.96
-# Student's t at 97.5%, by degrees of freedom. Its logarithm is nearly linear in their inverse.
-_T = {math.inf: Z, 30: 2.042, 10: 2.228, 6: 2.447, 4: 2.776, 3: 3.182, 2: 4.303, 1: 12.706}
 
 
+@cache
 def student_t(freedom: int) -> float:
-    return math.exp(np.interp(1 / freedom, [1 / key for key in _T], np.log([*_T.values()])))
+    """Return Student's t at 97.5%, by bisection on Abramowitz and Stegun's 26.7.3 and 26.7.4."""
+    odd, steps = freedom % 2, 2 * np.arange(1, freedom // 2)
+    ratios = (steps + odd - 1) / (steps + odd)
+    low, high = 0.0, math.pi / 2
+    for _ in range(50):
+        angle = (low + high) / 2
+        series = (freedom > 1) + np.cumprod(ratios * math.cos(angle) ** 2).sum()
+        within = math.sin(angle) * series
+        if odd:
+            within = (angle + math.cos(angle) * within) / (math.pi / 2)
+        low, high = (angle, high) if within < 0.95 else (low, angle)
+    return math.sqrt(freedom) * math.tan(low)
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float]:
+    """Return Student's interval for the mean of two or more values."""
+    mean, error = float(np.mean(values)), float(np.std(values, ddof=1)) / math.sqrt(len(values))
+    half = student_t(len(values) - 1) * error
+    return mean - half, mean + half
 
 
 def dispersion(

@@ -1,14 +1,10 @@
-"""The libraries that studies need, which the analyzer does without."""
+"""The libraries that plots and subpopulations need, which the analyzer does without."""
 
 from importlib.util import find_spec
 
-from vetcasa.core.errors import InputError
 
-_MODULES = ("matplotlib", "scipy", "sklearn", "tomli_w")
-
-
-def require_extra(job: str) -> None:
-    """Raise `InputError` unless the `studies` extra is installed."""
-    if missing := [name for name in _MODULES if find_spec(name) is None]:
-        cause = f"needs {missing[0]}, which is not installed"
-        raise InputError(job, cause, "run: pip install '.[studies]' in the checkout")
+def lacking(job: str, *modules: str) -> str | None:
+    """Return a note that says why `job` is left out, or None if these modules are installed."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        return f"No {job}: {missing[0]} is missing. Run pip install '.[studies]' in the checkout."
+    return None

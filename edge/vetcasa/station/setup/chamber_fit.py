@@ -3,18 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.notices import CONCENTRATION
 from vetcasa.profiles import Chamber
 from vetcasa.release.record import Record
-from vetcasa.results.intervals import student_t
+from vetcasa.results.count_ratios import mean_ratio
 from vetcasa.results.values import measured_values
 
 MIN_PAIRS = 3
-MAX_SPREAD = 0.25
-"""Of the ratios about their mean. Past it, one factor does not describe them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,18 +33,17 @@ class ChamberFit:
 def fit_chamber(chamber: Chamber, pairs: Sequence[tuple[Record, float | None]]) -> ChamberFit:
     """Fit the factor to samples and their references in million/mL, or None for the entered one.
 
-    The errors of counting and pipetting grow with the count, so the fit is the geometric mean
-    of the ratios. Whatever factor a sample was measured with is taken out first.
+    Whatever factor a sample was measured with is taken out first.
     """
     ratios = {record.sample: _ratio(chamber, record, reference) for record, reference in pairs}
     source = f"chamber {chamber.name}"
     if len(ratios) < MIN_PAIRS:
         cause = f"{len(ratios)} different samples are too few for a fit"
         raise InputError(source, cause, f"count {MIN_PAIRS} or more both ways, and better 10")
-    logs = [math.log(ratio) for ratio in ratios.values()]
-    factor, spread = math.exp(fmean(logs)), stdev(logs)
-    if spread > MAX_SPREAD:
-        odd = max(ratios, key=lambda sample: abs(math.log(ratios[sample] / factor)))
+    found = mean_ratio([*ratios.values()])
+    factor = found.mean
+    if found.odd_one is not None:
+        odd = [*ratios][found.odd_one]
         cause = f"the samples disagree, and sample {odd} most, with a factor of {ratios[odd]:.2f}"
         raise InputError(source, cause, "check its dilution and its reference, or leave it out")
     try:
@@ -57,8 +53,7 @@ def fit_chamber(chamber: Chamber, pairs: Sequence[tuple[Record, float | None]]) 
     except ValueError as error:
         cause = f"a factor of {factor:.2f} is more than a chamber can explain"
         raise InputError(source, cause, "check the depth, the scale and the units") from error
-    half = math.exp(student_t(len(logs) - 1) * spread / math.sqrt(len(logs)))
-    return ChamberFit(fitted, (factor / half, factor * half), 100 * spread, ratios)
+    return ChamberFit(fitted, found.interval_95, 100 * found.spread, ratios)
 
 
 def _ratio(chamber: Chamber, record: Record, reference: float | None) -> float:

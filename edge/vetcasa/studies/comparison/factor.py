@@ -6,12 +6,9 @@ import numpy as np
 
 from vetcasa.core.notices import CONCENTRATION
 from vetcasa.profiles import Chamber
+from vetcasa.results.count_ratios import MAX_SPREAD, mean_ratio
 from vetcasa.studies.comparison.fits import Fit, fitted_name, rms
 from vetcasa.studies.comparison.pairs import MIN_PAIRS, Paired
-from vetcasa.studies.comparison.statistics import mean_interval
-
-MAX_SPREAD = 0.25
-"""Of the ratios about their mean. Past it, one factor does not describe them."""
 
 
 def fit_factor(paired: Paired, chamber: Chamber | None) -> Fit[Chamber]:
@@ -31,18 +28,18 @@ def fit_factor(paired: Paired, chamber: Chamber | None) -> Fit[Chamber]:
             name=name, depth_um=numbers[0], correction_factor=numbers[1]
         )
 
-    logs = np.log(paired.reference[usable] / paired.ours[usable])
-    if logs.std(ddof=1) > MAX_SPREAD:
-        odd = int(np.abs(logs - np.median(logs)).argmax())
+    ratios = paired.reference[usable] / paired.ours[usable]
+    found, logs = mean_ratio([*ratios]), np.log(ratios)
+    if (odd := found.odd_one) is not None:
         return Fit.refused(
             f"The ratios spread by over {MAX_SPREAD:.0%}. Check sample {pairs[odd].sample} first: "
-            f"its reference is {np.exp(logs[odd]):.2f} times ours."
+            f"its reference is {ratios[odd]:.2f} times ours."
         )
-    multiplier, others = float(np.exp(logs.mean())), (logs.sum() - logs) / (len(logs) - 1)
+    multiplier, others = found.mean, (logs.sum() - logs) / (len(logs) - 1)
     figures: dict[str, Any] = {
         "n": len(logs),
         "multiplier": multiplier,
-        "multiplier_interval_95": np.exp(mean_interval(logs)).tolist(),
+        "multiplier_interval_95": found.interval_95,
         "error_before_pct": 100 * rms(np.exp(-logs) - 1),
         "cross_validated_error_pct": 100 * rms(np.exp(others - logs) - 1),
     }

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
-Z = 1.96
+from vetcasa.results.intervals import Z, mean_interval, student_t
+
 Column = NDArray[np.float64]
 Interval = tuple[float, float]
 Replicates = Sequence[Sequence[float]]
@@ -52,19 +52,13 @@ class Repeatability:
     """Two readings of one sample differ by less, 95 times in 100."""
 
 
-def mean_interval(values: Column) -> Interval:
-    """Return Student's 95% interval for the mean of two or more values."""
-    error = values.std(ddof=1) / math.sqrt(len(values))
-    return _about(values.mean(), stdtrit(len(values) - 1, 0.975) * error)
-
-
 def bland_altman(differences: Column) -> Differences:
     """Summarise two or more differences."""
     n, bias, sd = len(differences), float(differences.mean()), float(differences.std(ddof=1))
     low, high = _about(bias, Z * sd)
-    reach = stdtrit(n - 1, 0.975) * sd * math.sqrt(1 / n + Z**2 / (2 * (n - 1)))
+    reach = student_t(n - 1) * sd * math.sqrt(1 / n + Z**2 / (2 * (n - 1)))
     intervals = _about(low, reach), _about(high, reach)
-    return Differences(bias, mean_interval(differences), sd, (low, high), intervals)
+    return Differences(bias, mean_interval([*differences]), sd, (low, high), intervals)
 
 
 def single_reading_limits(means: Differences, *methods: Replicates) -> Interval:

@@ -17,6 +17,10 @@ def scope(content: Content) -> str:
     )
 
 
+def heading(name: str) -> str:
+    return f"{QUANTITIES[name].label}, {QUANTITIES[name].unit}".rstrip(", ")
+
+
 def overview(content: Content) -> list[list[str]]:
     """Return a table with a row for each value, its headings first."""
     rows = [["Value", "n", "Bias", "Limits of agreement", "Concordance", "Slope"]]
@@ -24,7 +28,7 @@ def overview(content: Content) -> list[list[str]]:
         line, lin, digits = figures["passing_bablok"], figures["concordance"], _digits(name)
         rows.append(
             [
-                f"{QUANTITIES[name].label}, {figures['unit']}".rstrip(", "),
+                heading(name),
                 str(figures["n"]),
                 _with(figures["bias"], figures["bias_interval_95"], digits),
                 _span(figures["limits_of_agreement"], digits),
@@ -49,7 +53,7 @@ def sections(content: Content) -> dict[str, list[str]]:
         ],
         "Notes": content["warnings"],
     }
-    return {heading: lines for heading, lines in found.items() if lines}
+    return {title: lines for title, lines in found.items() if lines}
 
 
 def details(name: str, figures: Content) -> Iterator[str]:

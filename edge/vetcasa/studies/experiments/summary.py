@@ -19,7 +19,7 @@ from vetcasa.reporting.batch_table import BatchRow, subpopulation_column
 from vetcasa.reporting.cells import cell_table
 from vetcasa.reporting.kept import read_counted_fields
 from vetcasa.studies.experiments.factors import levels_of, time_axis
-from vetcasa.studies.extra import require_extra
+from vetcasa.studies.extra import lacking
 
 CELLS, CENTRES, PLOTS = "cells.csv", "subpopulations.csv", "plots"
 MAX_SUBPOPULATIONS = 8
@@ -66,10 +66,8 @@ def write_summary(
         raise InputError(taken[0], "was not written by a batch", "choose another --out")
     cells = {row.sample: _read_cells(out / row.sample) for row in samples if row.result}
     samples, notes = list(samples), list[str]()
-    try:
-        require_extra("plots and subpopulations")
-    except InputError as error:
-        notes.append(f"No {error}")
+    if note := lacking("plots or subpopulations", "matplotlib", "sklearn"):
+        notes.append(note)
     else:
         count = _group(out, [*cells.values()], subpopulations, decimal_comma, notes) if cells else 0
         samples = [

@@ -68,6 +68,22 @@ def test_passing_bablok_is_that_of_mcr():
     assert intercepts == approx((-0.11717, -0.20011, -0.02), abs=2e-4)
 
 
+@pytest.mark.parametrize("n", [12, 31, 102])
+def test_passing_bablok_is_sens_interval_where_no_slope_is_under_minus_one(n):
+    x = np.arange(n) + np.random.default_rng(n).uniform(0, 0.1, n)
+    y = 0.9 * x + np.random.default_rng(n + 1).uniform(0, 1, n)
+    line, sen = statistics.passing_bablok(x, y), stats.theilslopes(y, x)
+    assert (line.slope, *line.slope_interval_95) == approx((sen[0], sen[2], sen[3]), abs=1e-8)
+
+
+def test_passing_babloks_interval_covers_the_true_slope():
+    rng = np.random.default_rng(0)
+    readings = rng.uniform(20, 90, (1000, 1, 40)) + rng.normal(0, 3, (1000, 2, 40))
+    lines = [statistics.passing_bablok(x, 0.9 * y) for x, y in readings]
+    low, high = np.transpose([line.slope_interval_95 for line in lines])
+    assert ((low < 0.9) & (high > 0.9)).mean() == approx(0.95, abs=0.02)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_passing_bablok_treats_the_methods_alike_and_ignores_the_order(seed):
     rng = np.random.default_rng(seed)

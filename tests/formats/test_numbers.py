@@ -35,3 +35,11 @@ def test_a_number_that_can_mean_two_is_refused(texts):
 
 def test_words_for_nothing_are_no_number():
     assert all(map(math.isnan, read("", "-", "n/a", "NA", "#N/A", "n.d.")))
+
+
+@pytest.mark.parametrize("others", [("71,5", "70.5"), ("70.5", "71,5")])
+@pytest.mark.parametrize("count", ["1,250", "1.250"])
+def test_a_table_with_both_marks_settles_no_thousands(others, count):
+    assert sorted(read(*others)) == [70.5, 71.5]
+    with pytest.raises(InputError, match="thousands or decimals"):
+        read(*others, count)

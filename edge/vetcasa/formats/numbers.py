@@ -33,9 +33,18 @@ class Numbers:
 
     def __init__(self, rows: Sequence[TableRow], most: Mapping[str, float]) -> None:
         """`most` has the columns to look at, and the most that each could hold."""
-        cells = ((row.cells[key], most[key]) for row in rows for key in most if key in row.cells)
-        marks = (_decimal_mark(cell.text, limit) for cell, limit in cells if not cell.is_number)
-        self._mark = next(filter(None, marks), "")
+        cells = [(row.cells[key], most[key]) for row in rows for key in most if key in row.cells]
+        shown = [
+            mark
+            for mark in ".,"
+            if any(
+                _decimal_mark(cell.text, limit) == mark
+                for cell, limit in cells
+                if mark in cell.text and not cell.is_number
+            )
+        ]
+        # A table that was typed with both marks says nothing of what 1,250 means.
+        self._mark = shown[0] if len(shown) == 1 else ""
 
     def read(self, row: TableRow, key: str, unit: str = "") -> float:
         """Return a cell's number, or NaN if it is empty or says so. `unit` may follow it."""

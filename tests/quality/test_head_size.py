@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+import vetcasa
 from vetcasa.core.notices import CONCENTRATION
 from vetcasa.profiles import load_species
 from vetcasa.quality.head_size import measure_head_px
@@ -70,6 +71,18 @@ def test_a_larger_error_withholds_more(error, withheld):
 def test_smaller_heads_show_the_wrong_objective(species, error, noticed):
     scene = simulated(species, 0.6, contrast="negative-phase", seed=1)
     assert (judged(*scene, species, 0.6 * error)[1] is not None) == noticed
+
+
+@pytest.mark.parametrize("error", [0.5, 1])
+@pytest.mark.parametrize("species", ["stallion", "human"])
+def test_small_heads_under_the_wrong_objective_give_no_concentration(species, error, tmp_path):
+    look = {"um_per_px": 0.8, "size_px": (280, 224), "contrast": "negative-phase"}
+    for frame in simulate_field(species, cells=40, fps=30, duration_s=1, seed=5, **look).frames():
+        cv2.imwrite(str(tmp_path / f"{frame.index}.png"), frame.pixels)
+    result = vetcasa.analyze(tmp_path, species=species, um_per_px=0.8 * error, fps=30)
+    found = [notice for notice in result.warnings if notice.code == "wrong_scale"]
+    assert [notice.withheld for notice in found] == [(CONCENTRATION,)] * (error != 1)
+    assert all("progressive motility is too low: do not use" in n.message for n in found)
 
 
 def test_the_length_does_not_depend_on_polarity_depth_or_direction():

@@ -39,30 +39,34 @@ MAX_GRAIN = 0.08
 def measure_head_length(observation: Observation, first: Frame, species: Species) -> float | None:
     """Return the length of the field's typical head in µm, or None if too few heads show."""
     um_per_px = observation.um_per_px
-    pixels, centres_px = _typical(observation, first)
-    length_px = measure_head_px(pixels, centres_px, species.head_length_um / um_per_px)
+    pixels, boxes_px = _typical(observation, first)
+    length_px = measure_head_px(pixels, boxes_px[:, :2], species.head_length_um / um_per_px)
     return length_px and length_px * um_per_px
 
 
 def check_picture(observation: Observation, first: Frame, species: Species) -> Iterator[Notice]:
     """Check a typical frame. Registration has left out those that are much worse than it."""
-    pixels, centres_px = _typical(observation, first)
-    places, um_per_px = centres_px / pixels.shape[::-1], observation.um_per_px
+    pixels, boxes_px = _typical(observation, first)
+    places, um_per_px = boxes_px[:, :2] / pixels.shape[::-1], observation.um_per_px
     yield from check_light(pixels, places)
     detail = measure_detail(pixels, places, species.head_length_um / um_per_px)
     yield from check_focus(detail, has_cells=len(places) > 0)
     if observation.head_length_um and (detail.sharpness or 0) >= MIN_SHARPNESS:
-        yield from check_head_length(observation.head_length_um, len(places), um_per_px, species)
+        heads, length_um = len(places), observation.head_length_um
+        box_um = quantile(np.hypot(*boxes_px[:, 2:].T), 0.5) * um_per_px if heads else None
+        yield from check_head_length(length_um, heads, um_per_px, species, box_um)
 
 
 def _typical(observation: Observation, first: Frame) -> tuple[Pixels, NDArray[np.floating]]:
-    """The counted area of a typical frame, and the x and y of the heads in it."""
+    """The counted area of a typical frame, and the x, y, width and height of the heads in it."""
     left, top = observation.origin_px
     width, height = observation.size_px or first.pixels.shape[::-1]
     inside = replace(first, pixels=first.pixels[top : top + height, left : left + width])
     frame = observation.typical_frame or inside
     heads = SpanReader(observation.tracks).read(frame.index, frame.index)
-    return frame.pixels, np.column_stack([heads["x"] - left, heads["y"] - top])
+    return frame.pixels, np.column_stack(
+        [heads["x"] - left, heads["y"] - top, heads["w"], heads["h"]]
+    )
 
 
 def check_light(pixels: Pixels, places: Places) -> Iterator[Notice]:

@@ -1,5 +1,6 @@
 """Whether the heads seen have the size that the species and the scale imply."""
 
+import math
 from collections.abc import Iterator
 
 from vetcasa.core.notices import CONCENTRATION, PROGRESSIVE_MOTILITY, Code, Notice
@@ -21,6 +22,13 @@ LIMITS_FROM_UM: dict[float, Limits] = {
     0: ((0.45, 2.5), (0.35, 3), (0.3, 3.5)),
 }
 
+BOXED_UNDER_UM = 6
+"""Such heads' lengths vary so with the optics that the detector's boxes are asked too."""
+BOX_MARGIN_UM = 2.0
+"""What the optics add to the diagonal of a head's box."""
+BOX_RATIOS, BOXED_LENGTH_RATIOS = (0.6, 1.35), (0.6, 1.5)
+"""Either may be passed at the right scale, but not both on one side."""
+
 
 def length_limits(species: Species, heads: int) -> Limits:
     """Return how far from the species' length this many heads may read at the right scale."""
@@ -30,14 +38,29 @@ def length_limits(species: Species, heads: int) -> Limits:
 
 
 def check_head_length(
-    length_um: float, heads: int, um_per_px: float, species: Species
+    length_um: float, heads: int, um_per_px: float, species: Species, box_um: float | None = None
 ) -> Iterator[Notice]:
+    """Warn of heads of the wrong size. `box_um` is the median diagonal of the detector's boxes."""
     ratio = length_um / species.head_length_um
-    if passed := sum(not low < ratio < high for low, high in length_limits(species, heads)):
+    passed = sum(not low < ratio < high for low, high in length_limits(species, heads))
+    if box_um and _boxes_agree(ratio, box_um, species):
+        passed = max(passed, 2)
+    if passed:
+        side = "high" if ratio > 1 else "low"
         yield Notice(
             Code.WRONG_SCALE,
             f"At {um_per_px:g} µm per pixel the heads measure {length_um:.1f} µm, and the species "
-            f"has {species.head_length_um:g}. If the scale is at fault, every speed is {ratio:.1f} "
-            "times the true one. Check the species, and measure a micrometer with vetcasa scale.",
+            f"has {species.head_length_um:g}. Unless the species is at fault, every speed is "
+            f"{ratio:.1f} times the true one and progressive motility is too {side}: do not use "
+            "them. Measure a micrometer with vetcasa scale.",
             ((), (CONCENTRATION,), SCALED_VALUES)[passed - 1],
         )
+
+
+def _boxes_agree(ratio: float, box_um: float, species: Species) -> bool:
+    """Return whether the boxes and the length both say that small heads are the wrong size."""
+    # The diagonal of the box round an ellipse is the same whichever way the ellipse points.
+    box = box_um / (math.hypot(species.head_length_um, species.head_width_um) + BOX_MARGIN_UM)
+    are_small = box < BOX_RATIOS[0] and ratio < BOXED_LENGTH_RATIOS[0]
+    are_large = box > BOX_RATIOS[1] and ratio > BOXED_LENGTH_RATIOS[1]
+    return species.head_length_um < BOXED_UNDER_UM and (are_small or are_large)

@@ -83,6 +83,20 @@ def test_a_field_counted_twice_holds_the_sample():
     assert record(warnings=(Notice(Code.SAME_FIELD, "Move."),)).verdict.outcome == "hold"
 
 
+@pytest.mark.parametrize(
+    ("name", "withheld", "outcome"),
+    [
+        ("progressive_motility_pct", (CONCENTRATION,), "hold"),
+        ("progressive_motility_pct", (), "pass"),
+        (TOTAL_MOTILITY, (CONCENTRATION,), "pass"),
+    ],
+)
+def test_no_straw_passes_on_speeds_from_a_wrong_scale(name, withheld, outcome):
+    rules = protocol(limits={name: {"minimum": 30}}, dose=None)
+    notice = Notice(Code.WRONG_SCALE, "Measure it.", withheld)
+    assert record(protocol=rules, warnings=(notice,)).verdict.outcome == outcome
+
+
 def test_normal_heads_are_not_normal_forms():
     values = {"normal_heads_pct": reported("normal_heads_pct", 99, "confirmed", cells=500)}
     made = record(protocol=FORMS_LIMIT, assays=(Assay(name="heads", values=values),))

@@ -1,5 +1,6 @@
 """A sample against its protocol's limits. What is not known never passes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from vetcasa.core.notices import CONCENTRATION, Code
@@ -21,6 +22,7 @@ from vetcasa.results.entered import Exam
 
 WORST_FIRST: tuple[Outcome, ...] = ("fail", "incomplete", "hold", "pass")
 UNCONFIRMED_TAILS = "unconfirmed_tails"
+_BY_SPEED = re.compile(r"^(progressive|rapid|medium|slow|gate)_|_um(_s)?$")
 _SOUNDNESS: dict[Outcome, Soundness] = {
     "pass": "satisfactory",
     "hold": "deferred",
@@ -169,6 +171,18 @@ def _other_checks(record: Record) -> Iterator[Check]:
     elif doses and doses.status != "made":
         yield Check(name="doses", outcome="hold", reason=f"{status_words(doses.status)} for a dose")
     yield from holding_warnings(record)
+    if _rests_on_a_wrong_scale(record) and Code.WRONG_SCALE not in record.protocol.hold_on:
+        reason = "The scale looks wrong, and a limit depends on speeds"
+        yield Check(name=Code.WRONG_SCALE.value, outcome="hold", reason=reason)
+
+
+def _rests_on_a_wrong_scale(record: Record) -> bool:
+    """Return whether a scale too far off for a concentration could decide a limit on speed."""
+    is_off = any(
+        notice.code == Code.WRONG_SCALE and CONCENTRATION in notice.withheld
+        for notice in record.warnings
+    )
+    return is_off and any(_BY_SPEED.search(name) for name in record.protocol.limits)
 
 
 def _soundness_checks(record: Record, semen: Sequence[Check]) -> list[Check]:

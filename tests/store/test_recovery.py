@@ -23,6 +23,7 @@ from vetcasa.store import Store
 from vetcasa.store.backup import back_up, restore
 from vetcasa.store.database import FILE_NAME
 from vetcasa.store.safekeeping import rotation
+from vetcasa.store.safekeeping.checking import find_damage
 from vetcasa.store.safekeeping.recovery import recover
 
 
@@ -266,3 +267,14 @@ def test_a_read_only_folder_is_listed_and_backed_up(data, tmp_path, program):
     backup = tmp_path / "backup.zip"
     assert b"B1" in subprocess.check_output([*mounted, script, PROGRAM, data, backup])
     assert restore(backup, tmp_path / "new") == 1
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_sample_that_is_cancelled_during_a_check_is_no_damage(data, thorough):
+    with Store(data) as store:
+        for _ in range(2):
+            store.database.rows("INSERT INTO analyses VALUES (?, 1, 1, x'00')", store.new_sample())
+        damage = find_damage(store, thorough=thorough)
+        assert next(damage).source == "sample 1, field 1"
+        store.analyses.discard(2, after=0)
+        assert not list(damage)

@@ -91,16 +91,16 @@ def _check_measures(store: Store, thorough: bool) -> Iterator[DamagedError]:
     """Damage before a value's last page breaks its chain of pages, so its end is enough to see."""
     database = store.database
     row = "FROM analyses WHERE sample = ? AND field = ? AND revision = ?"
+    is_cut = f"SELECT length(measures) AND substr(measures, -22, 4) != {_ZIP_END} {row}"
     for key in database.rows("SELECT sample, field, revision FROM analyses ORDER BY 1, 2, 3"):
         try:
-            ((size, is_whole),) = database.rows(
-                f"SELECT length(measures), substr(measures, -22, 4) = {_ZIP_END} {row}", *key
-            )
-            if size and thorough:
+            # The service may have given up a draft since it was listed, so no row is no damage.
+            is_damaged = database.value(is_cut, *key)
+            if thorough and database.value(f"SELECT length(measures) {row}", *key):
                 store.analyses.get(*key)
-        except (DamagedError, ValueError):
-            size, is_whole = 1, False
-        if size and not is_whole:
+        except DamagedError:
+            is_damaged = True
+        if is_damaged:
             yield measures_damaged(*key[:2])
 
 

@@ -16,6 +16,8 @@ from tests.waiting import until
 from vetcasa.core.errors import InputError
 from vetcasa.core.notices import Code, Notice
 from vetcasa.release.pools import pool_ejaculates
+from vetcasa.service.configuration import Configuration
+from vetcasa.service.opening import open_store
 from vetcasa.station.delivery import files
 from vetcasa.station.delivery.backups import Backups
 from vetcasa.station.delivery.files import FileDelivery, FileSettings
@@ -278,3 +280,23 @@ def test_a_sample_that_is_cancelled_during_a_check_is_no_damage(data, thorough):
         assert next(damage).source == "sample 1, field 1"
         store.analyses.discard(2, after=0)
         assert not list(damage)
+
+
+def test_a_new_store_does_not_number_over_its_namesake_s_stick(data, tmp_path, monkeypatch):
+    (stick := tmp_path / "usb").mkdir()
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == stick)
+    monkeypatch.setattr(rotation, "EVERY_S", 0)
+    with delivering(tmp_path / "lost", folder=stick / "vetcasa") as store:
+        made = [add(store, analyzer="VC-1") for _ in range(2)]
+        backups(store, usb=stick).look()
+    options = {"camera": {"kind": "replay", "files": [__file__]}, "files": {"usb": stick}}
+    with (
+        pytest.raises(InputError, match=f"--results {stick}.*a name of its own"),
+        open_store(Configuration(analyzer="VC-1", **options), data),
+    ):
+        pass
+    with open_store(Configuration(analyzer="VC-2", **options), data) as store:
+        add(store, analyzer="VC-1", details={"animal": "another"})
+        (keeper := backups(store, usb=stick)).look()
+        assert f"{made[1].sample:06}_r1" in keeper.problem
+    assert len(list(stick.glob("vetcasa/backups/*"))) == 1

@@ -30,7 +30,8 @@ def open_store(configuration: Configuration, data_dir: Path) -> Iterator[Store]:
             log.info("%d results from after the backup were taken in", intake.results)
             for note in intake.notes:
                 log.warning("%s", note)
-        check_not_behind(store, folders[:1], name)
+        # A stick stops only a store that would number from 1. Otherwise the status tells of it.
+        check_not_behind(store, folders[:1] if store.numbers.last_sample() else folders, name)
         with suppress(UnavailableError):
             store.clock.remember()  # this also syncs what a killed process wrote and did not sync
             outside = [str(each.absolute()) for each in folders if each.parent != data_dir]

@@ -79,6 +79,8 @@ class Backups:
         damage = self._store.database.damage
         if not (is_own or self._has_seen_stick):
             self._stick_problem, self._has_seen_stick = self._unknown_in(folder.parent), True
+        if self._stick_problem and not is_own:
+            return  # its backups know more than the store, and a recovery will need them
         if self._has_checked and (damage or not is_due(folder, self._mark())):
             return
         # A connection of its own, so that the bench does not wait for it.

@@ -43,10 +43,15 @@ def check_not_behind(store: Store, folders: Sequence[Path] = (), name: str | Non
     It would give their numbers again. `folders` hold results, and `name` is the analyzer's.
     """
     if evidence := next(_evidence(store, folders, name), None):
-        outside = "".join(f" --results {each}" for each in folders if each.parent != store.folder)
-        command = f"vetcasa samples recover --data-dir {store.folder}{outside}"
+        command = ["vetcasa", "samples", "recover", "--data-dir", str(store.folder)]
+        for each in folders:
+            if each.parent != store.folder and each.is_dir():
+                command += ["--results", str(each)]
+        remedy = f"run '{' '.join(command)}'"
+        if isinstance(evidence, Path) and store.folder not in evidence.parents:
+            remedy += ", or, if this is another analyzer, give it a name of its own"
         cause = f"is empty or out of date, as it does not know of {evidence}"
-        raise DamagedError(store.database.path, cause, f"run '{command}'")
+        raise DamagedError(store.database.path, cause, remedy)
 
 
 def _evidence(store: Store, folders: Sequence[Path], name: str | None) -> Iterator[Path | str]:

@@ -300,3 +300,72 @@ def test_a_new_store_does_not_number_over_its_namesake_s_stick(data, tmp_path, m
         (keeper := backups(store, usb=stick)).look()
         assert f"{made[1].sample:06}_r1" in keeper.problem
     assert len(list(stick.glob("vetcasa/backups/*"))) == 1
+
+
+def test_a_backup_of_another_store_does_not_replace_its_results(data, tmp_path):
+    with Store(other := tmp_path / "other") as store:
+        add(store, analyzer="VC-1"), add(store, analyzer="VC-1")
+        backups(store).look()
+    with Store(data) as store:
+        made = add(store, analyzer="VC-1", details={"animal": "another"})
+    with pytest.raises(InputError, match="another store"):
+        recover(data, backup=next(other.glob("backups/*")))
+    done = recover(data, results=[other])
+    assert "another store" in done.notes[0]
+    assert [each.with_standing(None) for each in everything(data)] == [made.with_standing(None)]
+
+
+def test_a_recovery_keeps_what_came_after_the_backup_and_reached_no_file(data):
+    with Store(data) as store:
+        parts, whole = (
+            [add(store), add(store)],
+            blank(store.new_sample(), details={"volume_ml": None}),
+        )
+        pool = store.add(pool_ejaculates(parts, whole, [])).sample
+        backups(store).look()
+        store.standings.undo_pool(pool, "never mixed")
+        store.clock.set(datetime(2090, 6, 1))
+    before = everything(data)
+    recover(data)
+    assert everything(data) == before
+    with Store(data) as store:
+        assert store.clock.read()[0].year == 2090
+        backups(store).look()
+    lose_database(data)
+    recover(data)
+    with Store(data) as store:
+        assert store.clock.read()[1] == "unset"
+
+
+def test_the_clip_of_a_lost_sample_is_no_longer_known(data):
+    with Store(data) as store:
+        for key in ("inbox a", "inbox b"):
+            store.answered(key, add(store).sample)
+    zero_page_with(data, b"<1><1>")
+    recover(data)
+    with Store(data) as store:
+        assert (store.answer("inbox a"), store.answer("inbox b")) == (None, 2)
+
+
+def test_a_log_whose_database_is_gone_is_kept(data):
+    with delivering(data) as store:
+        add(store)
+    lose_database(data)
+    (data / f"{FILE_NAME}-wal").write_bytes(b"pages")
+    assert (recover(data).set_aside / f"{FILE_NAME}-wal").read_bytes() == b"pages"
+
+
+def test_a_backup_does_not_fill_the_stick_and_waits_after_a_failure(data, tmp_path, monkeypatch):
+    (stick := tmp_path / "usb").mkdir()
+    mounted, usage, free = [stick], shutil.disk_usage, {stick: 1000}
+    monkeypatch.setattr(os.path, "ismount", mounted.__contains__)
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda path: usage(path)._replace(free=free.get(path, 10**12))
+    )
+    with Store(data) as store:
+        add(store)
+        (keeper := backups(store, usb=stick)).look()
+        free.clear(), keeper.look()
+        assert "the stick has no room" in keeper.problem and not list(stick.iterdir())
+        mounted.clear(), keeper.look(), mounted.append(stick), keeper.look()
+        assert keeper.problem is None and list(stick.glob("vetcasa/backups/*.zip"))

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,9 @@ from vetcasa.store.safekeeping.delivered import RESULTS, list_delivered, take_in
 from vetcasa.store.safekeeping.rotation import list_backups
 from vetcasa.store.store import BACKUPS, DAMAGED, PLACES, Store
 
+RECORDS_COMPARED = 3
+"""More than one, since a record of the old database may be damaged and still be read."""
+_REVISION = "FROM revisions WHERE sample = ? AND revision = ?"
 _Key = tuple[int, int]
 
 
@@ -110,10 +113,11 @@ def _rebuild(
     name = analyzer or known.get("analyzer") or remains.state("analyzer")
     name = name or _only_analyzer(folder, folders)
     used = _unpack_last_good(
-        [backup] if backup else _automatic(folder, folders, name), scratch, notes
+        [backup] if backup else _automatic(folder, folders, name), scratch, remains, notes
     )
     if backup and not used:
-        raise InputError(backup, "is damaged", "name another, or leave --backup out")
+        cause = "is damaged, or is of another store"
+        raise InputError(backup, cause, "name another, or leave --backup out")
     with Store(scratch) as store:
         database = store.database
         folders += map(Path, json.loads(database.state(PLACES) or "{}").get("folders", ()))
@@ -170,19 +174,34 @@ def _automatic(folder: Path, folders: Sequence[Path], name: str | None) -> list[
     return [each.path for each in reversed(found)]
 
 
-def _unpack_last_good(backups: Sequence[Path], scratch: Path, notes: list[str]) -> Path | None:
+def _unpack_last_good(
+    backups: Sequence[Path], scratch: Path, remains: _Remains, notes: list[str]
+) -> Path | None:
     for path in backups:
         try:
             with zipfile.ZipFile(path) as archive:
                 archive.extract(FILE_NAME, scratch)
             with Store(scratch) as store:
                 check_whole(store)
-            return path
+                if not _is_of_another(store, remains):
+                    return path
+            notes.append(f"{path} is of another store, and was passed over")
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, DamagedError):
             notes.append(f"{path} is damaged, and was passed over")
-            for each in scratch.glob(f"{FILE_NAME}*"):
-                each.unlink()
+        for each in scratch.glob(f"{FILE_NAME}*"):
+            each.unlink()
     return None
+
+
+def _is_of_another(backup: Store, remains: _Remains) -> bool:
+    """Tell whether the two gave their first shared numbers to different samples."""
+    keys = backup.database.rows("SELECT sample, revision FROM revisions ORDER BY id")
+    shared = (key for key in keys if remains.rows(f"SELECT 1 {_REVISION}", *key))
+    agreements = []
+    for ours in islice(filter(None, map(remains.record, shared)), RECORDS_COMPARED):
+        theirs = backup.get(ours.sample, ours.revision)
+        agreements.append((ours.finished_at, ours.details) == (theirs.finished_at, theirs.details))
+    return bool(agreements) and not any(agreements)
 
 
 def _salvage(store: Store, remains: _Remains, lacking: Sequence[_Key]) -> set[_Key]:

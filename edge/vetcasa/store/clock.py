@@ -8,7 +8,7 @@ import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from vetcasa.core.errors import InputError
 from vetcasa.results.sample import ClockState
@@ -73,6 +73,14 @@ class LabClock:
             state.needs_setting |= abs(state.offset_s) > SLACK_S
             state.boot, state.offset_s = "", 0
             self._database.set_state("clock", state.model_dump_json())
+
+    def take_over(self, kept: str | None) -> None:
+        """Go on from the state of this machine's last store, or else drop the correction."""
+        try:
+            self._state = _State.model_validate_json(kept or "")
+        except ValidationError:
+            self.forget_correction()
+        self.remember()
 
     def set(self, moment: datetime) -> None:
         """Set the time. One with no zone is in the zone that the clock has now."""

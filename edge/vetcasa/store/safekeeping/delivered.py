@@ -62,18 +62,23 @@ def take_in(
     names: Collection[str | None],
     *,
     salvaged: dict[_Key, Record] | None = None,
+    logged: dict[_Key, Standing] | None = None,
     measured: Collection[_Key] = (),
     given: _Key | None = None,
 ) -> Intake:
     """Add the delivered results that the store lacks, and bring every standing up to theirs.
 
-    Only the results of analyzers in `names` count. `salvaged` are further records, and `measured`
-    are the revisions whose measures the store has been given. `given` are the highest sample
-    and revision that it is known to have given out, if its numbers have yet to move on.
+    Only the results of analyzers in `names` count. `salvaged` are further records, `logged` are
+    standings that may have reached no file, and `measured` are the revisions whose measures the
+    store has been given. `given` are the highest sample and revision that it is known to have
+    given out, if its numbers have yet to move on.
     """
     intake, database, salvaged = Intake(), store.database, salvaged or {}
     files, past = _newest_copies(store, folders, names, intake)
     told = {key: standing for key, (_, standing) in files.items() if standing}
+    for key, later in (logged or {}).items():
+        if later.update > getattr(told.get(key), "update", 0):
+            told[key] = later
     store.outbox(FILES)
     with database.transaction():
         cursor = database.value("SELECT coalesce(max(id), 0) FROM changes")

@@ -11,9 +11,11 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder, sync
-from vetcasa.release.record import Record
+from vetcasa.release.record import Record, Standing
 from vetcasa.store.analyses import is_whole
 from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError, Database, copy_files
 from vetcasa.store.footage import SCRATCH
@@ -99,6 +101,16 @@ class _Remains:
             return read_revision(self._database, Record, *key) if self._database else None
         return None
 
+    def standings(self) -> dict[_Key, Standing]:
+        """Return the last standing of each revision whose standing has changed."""
+        found = {}
+        query = "SELECT sample, revision, CAST(standing AS BLOB) FROM changes ORDER BY id"
+        for sample, revision, text in self.rows(query):
+            with suppress(ValidationError):
+                if text and (standing := Standing.model_validate_json(text)).update:
+                    found[sample, revision] = standing
+        return found
+
 
 def _rebuild(
     folder: Path,
@@ -120,6 +132,7 @@ def _rebuild(
         raise InputError(backup, cause, "name another, or leave --backup out")
     with Store(scratch) as store:
         database = store.database
+        store.clock.take_over(remains.state("clock"))
         folders += map(Path, json.loads(database.state(PLACES) or "{}").get("folders", ()))
         keys = remains.rows("SELECT sample, revision FROM revisions ORDER BY sample, revision")
         lacking = [key for key in keys if key[1] not in store.revisions(key[0])]
@@ -132,7 +145,15 @@ def _rebuild(
         folders = [folder / RESULTS, *folders]
         last, floor = json.loads(remains.state(FLOOR) or "[0, 0]")
         given = max([last, *_samples_on_disk(folder)]), floor
-        intake = take_in(store, folders, names, salvaged=salvaged, measured=measured, given=given)
+        intake = take_in(
+            store,
+            folders,
+            names,
+            salvaged=salvaged,
+            logged=remains.standings(),
+            measured=measured,
+            given=given,
+        )
         if not (used or intake.results):
             remedy = "give --backup or --results, or move the folder aside to start afresh"
             raise InputError(folder, "has nothing to recover from", remedy)
@@ -142,6 +163,11 @@ def _rebuild(
             for sample, revision in lacking
             if revision not in store.revisions(sample)
         ]
+        # Or else the clip of a sample that is lost could never be dropped in again.
+        database.rows(
+            "DELETE FROM commands WHERE key LIKE 'inbox %'"
+            " AND answer NOT IN (SELECT sample FROM revisions)"
+        )
         check_whole(store)
     return used, notes, intake.results
 
@@ -252,7 +278,7 @@ def _samples_on_disk(folder: Path) -> Iterator[int]:
 
 def _replace(folder: Path, rebuilt: Path) -> Path | None:
     old, aside = folder / FILE_NAME, None
-    if old.exists() and old.stat().st_size:
+    if any(each.stat().st_size for each in folder.glob(f"{FILE_NAME}*")):
         aside = next(path for n in count(1) if not (path := folder / DAMAGED / str(n)).exists())
         make_folder(aside)
         copy_files(old, aside)

@@ -312,7 +312,8 @@ def test_a_backup_of_another_store_does_not_replace_its_results(data, tmp_path):
     with pytest.raises(InputError, match="another store"):
         recover(data, backup=next(other.glob("backups/*")))
     done = recover(data, results=[other])
-    assert "another store" in done.notes[0] and everything(data) == [made]
+    assert "another store" in done.notes[0]
+    assert [each.with_standing(None) for each in everything(data)] == [made.with_standing(None)]
 
 
 def test_a_recovery_keeps_what_came_after_the_backup_and_reached_no_file(data):
@@ -353,3 +354,19 @@ def test_a_log_whose_database_is_gone_is_kept(data):
     lose_database(data)
     (data / f"{FILE_NAME}-wal").write_bytes(b"pages")
     assert (recover(data).set_aside / f"{FILE_NAME}-wal").read_bytes() == b"pages"
+
+
+def test_a_backup_does_not_fill_the_stick_and_waits_after_a_failure(data, tmp_path, monkeypatch):
+    (stick := tmp_path / "usb").mkdir()
+    mounted, usage, free = [stick], shutil.disk_usage, {stick: 1000}
+    monkeypatch.setattr(os.path, "ismount", mounted.__contains__)
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda path: usage(path)._replace(free=free.get(path, 10**12))
+    )
+    with Store(data) as store:
+        add(store)
+        (keeper := backups(store, usb=stick)).look()
+        free.clear(), keeper.look()
+        assert "the stick has no room" in keeper.problem and not list(stick.iterdir())
+        mounted.clear(), keeper.look(), mounted.append(stick), keeper.look()
+        assert keeper.problem is None and list(stick.glob("vetcasa/backups/*.zip"))

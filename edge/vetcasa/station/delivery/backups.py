@@ -2,7 +2,9 @@
 
 import logging
 import math
+import shutil
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from vetcasa.store.safekeeping.rotation import Mark, add_backup, is_due
 from vetcasa.store.store import BACKUPS
 
 LOOK_S = 10
+RETRY_S = 600
+"""Each try reads the whole store. A stick that is plugged in again is tried at once."""
 STOP_S = 10
 
 log = logging.getLogger(__name__)
@@ -34,6 +38,7 @@ class Backups:
         self._store, self._usb, self._analyzer = store, settings.usb, analyzer
         self._open_sample = open_sample
         self._faults: dict[Path, str] = {}
+        self._retry_at_s: dict[Path, float] = {}
         self._stick_problem: str | None = None
         self._has_checked = self._has_seen_stick = False
         self._stop = threading.Event()
@@ -63,11 +68,15 @@ class Backups:
             self._has_seen_stick, self._stick_problem = False, None
         faults = {}
         for folder in folders:
+            if folder in self._faults and time.monotonic() < self._retry_at_s[folder]:
+                faults[folder] = self._faults[folder]
+                continue
             try:
                 self._back_up(folder, is_own=folder == folders[0])
             except Exception as error:  # whatever it is, the next backup must be tried
                 cause = getattr(error, "strerror", None) or error
                 faults[folder] = f"The store was not backed up in {folder}: {cause}."
+                self._retry_at_s[folder] = time.monotonic() + RETRY_S
         self._faults = faults
 
     def _run(self) -> None:
@@ -83,6 +92,9 @@ class Backups:
             return  # its backups know more than the store, and a recovery will need them
         if self._has_checked and (damage or not is_due(folder, self._mark())):
             return
+        # Filling the stick would keep the results off it.
+        if not is_own and self._usb and shutil.disk_usage(self._usb).free < self._needed_bytes():
+            raise OSError(0, "the stick has no room")
         # A connection of its own, so that the bench does not wait for it.
         with Store(self._store.folder, create=False) as store:
             for error in find_damage(store):
@@ -90,11 +102,15 @@ class Backups:
             self._has_checked = True
             if damage or not is_due(folder, mark := self._mark()):
                 return
-            needed = 2 * store.database.path.stat().st_size
+            needed = self._needed_bytes()
             if is_own and not self._store.footage.make_room(needed, math.inf, self._open_sample()):
                 raise OSError(0, "the disk has no room")
             add_backup(store, folder, safe_name(self._analyzer), mark)
         log.info("the store is backed up in %s", folder)
+
+    def _needed_bytes(self) -> int:
+        """For a copy of the database, and for its archive."""
+        return 2 * self._store.database.path.stat().st_size
 
     def _mark(self) -> Mark:
         return Mark.of(self._store, self._analyzer)

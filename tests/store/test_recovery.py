@@ -2,6 +2,7 @@ import csv
 import os
 import shutil
 import subprocess
+import threading
 import zipfile
 from contextlib import contextmanager
 from datetime import datetime
@@ -105,6 +106,23 @@ def test_no_result_lives_in_the_log_alone(data, tmp_path):
         (killed := tmp_path / "killed").mkdir()
         shutil.copy(data / FILE_NAME, killed)
     assert everything(killed) == made[::-1]
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_reader_leaves_no_result_in_the_log_alone(data, tmp_path, monkeypatch, is_slow):
+    monkeypatch.setattr("vetcasa.store.database.READER_WAIT_MS", 1 if is_slow else 60_000)
+    with Store(data) as store, Store(data, create=False) as reader:
+        add(store), (keeper := backups(store)).look()
+        reader.database.rows("BEGIN"), reader.get(1)
+        ending = threading.Timer(0.2, reader.database.rows, ["ROLLBACK"])
+        if is_slow:
+            add(store), ending.start(), ending.join(), keeper.look()
+        else:
+            ending.start(), add(store)
+        (killed := tmp_path / "killed").mkdir()
+        shutil.copy(data / FILE_NAME, killed)
+        ending.join()
+    assert len(everything(killed)) == 2
 
 
 def test_a_recovery_restores_every_standing_and_tells_no_passing_one(data):

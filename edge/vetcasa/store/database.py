@@ -6,7 +6,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from vetcasa.store.schema import MIGRATIONS
 FILE_NAME = "vetcasa.sqlite"
 LOG_ENDS = ("-wal", "-shm")
 REMEDY = "stop the service and run 'vetcasa samples recover', or restore a backup"
+READER_WAIT_MS = 500
+WRITER_WAIT_MS = 5000
+"""As `sqlite3.connect` sets it."""
 # The log is copied into the file at every commit, so that no result lives in the log alone.
 _PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1", "foreign_keys = ON"
 
@@ -32,6 +35,7 @@ class Database:
         self.changed = threading.Condition()
         self.damage: dict[str, InputError] = {}
         """What has been found damaged, by its name."""
+        self._has_slow_reader = False
         with ExitStack() as stack, self._faults():
             if is_for_reading and not all(os.access(p, os.W_OK) for p in (path, path.parent)):
                 # SQLite must write beside the file to read its log, and in it to migrate it.
@@ -83,7 +87,20 @@ class Database:
             except BaseException:
                 self._connection.rollback()
                 raise
+            self.checkpoint()
             self.changed.notify_all()
+
+    def checkpoint(self) -> None:
+        """Copy into the file what a reader on another connection has kept in the log.
+
+        It waits a moment for the reader, but only once for a slow one, such as a backup.
+        """
+        with self.changed, suppress(UnavailableError):  # it is safe in the log meanwhile
+            self.rows(f"PRAGMA busy_timeout = {0 if self._has_slow_reader else READER_WAIT_MS}")
+            try:
+                self._has_slow_reader = bool(self.value("PRAGMA wal_checkpoint(FULL)"))
+            finally:
+                self.rows(f"PRAGMA busy_timeout = {WRITER_WAIT_MS}")
 
     @property
     def writes(self) -> int:

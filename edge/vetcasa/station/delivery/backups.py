@@ -78,6 +78,7 @@ class Backups:
                 faults[folder] = f"The store was not backed up in {folder}: {cause}."
                 self._retry_at_s[folder] = time.monotonic() + RETRY_S
         self._faults = faults
+        self._store.database.checkpoint()
 
     def _run(self) -> None:
         while not self._stop.is_set():

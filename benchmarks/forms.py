@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import vetcasa
-from vetcasa.core.forms import DEFECTS, FIELD_FORMS, UNCLEAR
+from vetcasa.core.forms import DEFECTS, FIELD_FORMS, PLUMP_HEAD_UM, UNCLEAR
 from vetcasa.core.quantities import DEFECT_SHARES, DROPLETS
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import open_networks
@@ -23,7 +23,7 @@ from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_protocol, load_species
 from vetcasa.results.forms.confirming import next_questions
 from vetcasa.results.forms.counting import JudgedField, count_forms
-from vetcasa.results.forms.finding import PLUMP_HEAD_UM, form_shares
+from vetcasa.results.forms.finding import form_shares
 from vetcasa.simulation import simulate_field
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"
@@ -81,6 +81,8 @@ def sample_errors(networks, name, defects, seed, model=None, beads_per_mm2=0):
     found = form_shares(fields, load_protocol("generic"), NO_MOTILITY)
     if found.reason:
         return None
+    if species.head_length_um <= PLUMP_HEAD_UM:
+        truth[:, -2] = 0  # the shares are of the cells that have tails
     true_pct = 100 * truth.sum(axis=0)[1:-1] / truth.sum()
     errors = np.array([found.shares_pct[DEFECT_SHARES[d]] for d in DEFECTS], float) - true_pct
     if species.head_length_um <= PLUMP_HEAD_UM:

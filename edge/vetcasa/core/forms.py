@@ -51,6 +51,8 @@ DEFECTS = (
 UNCLEAR = "unclear"
 FIELD_FORMS = (NORMAL, *DEFECTS, UNCLEAR)
 """What a cell of a motility field can be called. Arrays hold a form as its place in this."""
+PLUMP_HEAD_UM = 6
+"""A head this short, once it has lost its tail, cannot be told from debris."""
 
 
 def form_named(text: str) -> str:

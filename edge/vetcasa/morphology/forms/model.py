@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.forms import FIELD_FORMS, UNCLEAR
+from vetcasa.core.forms import FIELD_FORMS, PLUMP_HEAD_UM, UNCLEAR
 from vetcasa.core.records import Pixels
 from vetcasa.imaging import Grey
 from vetcasa.inference import Bundle, load_bundle
@@ -82,6 +82,8 @@ class FormModel(CropClassifier):
             views[again] = viewer.views(cells[again], second[again])
             odds[again] = self.probabilities(views[again], species)
             is_shown[again] = viewer.shows_midpiece(cells[again], second[again])
+        if species.head_length_um <= PLUMP_HEAD_UM:
+            is_shown &= odds.argmax(axis=1) != FIELD_FORMS.index("detached_head")
         odds[~is_shown] = np.array(FIELD_FORMS) == UNCLEAR
         return odds, views
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vetcasa.core.forms import FIELD_FORMS
+from vetcasa.core.forms import FIELD_FORMS, PLUMP_HEAD_UM
 from vetcasa.core.notices import Code, Notice
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
@@ -32,8 +32,6 @@ from vetcasa.results.forms.shares import (
 from vetcasa.results.intervals import share_interval
 from vetcasa.results.sample import Sample
 
-PLUMP_HEAD_UM = 6
-"""So short a head, with no tail, is mostly taken for debris. Loose ones cannot be counted."""
 LEAST_CELLS = 20
 LEAST_JUDGED_SHARE = 0.6
 LEAST_JUDGED_SHARE_OF_GROUP = 0.4

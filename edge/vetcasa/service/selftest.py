@@ -135,7 +135,10 @@ def _field(configuration: Configuration) -> Iterator[Finding]:
             recording = camera.record(FIELD_S)
             info = recording.info
             if name == "First field":
-                controls = f"exposure {info.exposure_us} µs, gain {info.gain}"
+                known = {"exposure_us": info.exposure_us, "gain": info.gain}
+                controls = ", ".join(
+                    f"{key} {'unknown' if value is None else value}" for key, value in known.items()
+                )
                 locked = "locked" if info.locked else "not locked"
                 yield Finding("Camera", f"{info.identity}; {info.mode}; {controls}, {locked}")
             clip = Clip(Path("camera"), info.fps, None, recording.frames)

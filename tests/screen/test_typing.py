@@ -158,3 +158,11 @@ def test_an_objective_is_removed(tech, service):
     tech.fills(objective="1Ox", operator="op-1")
     tech.taps("Remove")
     assert "1Ox" not in service.get("lab")["objectives"]
+
+
+def test_leaving_a_sample_that_was_not_started_says_that_its_details_go(tech):
+    tech.visit("/sample", "entry")
+    tech.types("Bull-9")
+    tech.press("F3")
+    tech.sees("history")
+    tech.reads("body", "Bull-9 was not started")

@@ -58,8 +58,10 @@ export async function entryView({ signal, redraw, handed }) {
     });
   }
   signal.addEventListener("abort", () => {
-    if (rows.typed.animal && state.sample && !isSent)
+    if (!rows.typed.animal || isSent) return;
+    if (state.sample)
       say(`Sample ${state.sample.sample} was started elsewhere. Enter ${rows.typed.animal} again after it.`, "bad");
+    else say(`${rows.typed.animal} was not started, so its details are not kept.`, "warn");
   });
 
   function choose(row) {

@@ -170,7 +170,7 @@ def _ejaculates(cases: Sequence[Case]) -> Iterator[list[int]]:
         before = (
             name for other, name in reversed(earlier[case.animal]) if is_one_sitting(other, case)
         )
-        name = case.ejaculate.lstrip("0") or case.ejaculate or next(before, FIRST_EJACULATE)
+        name = case.ejaculate or next(before, FIRST_EJACULATE)
         earlier[case.animal].append((case, name))
         by_name[case.animal, case.stock, name].append(case)
     for named in by_name.values():

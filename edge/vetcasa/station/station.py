@@ -312,7 +312,7 @@ class Station:
         return self._bench.holding(sample).record
 
     def consequences(self, sample: int) -> list[str]:
-        """Return, in words, which releases finishing the open sample would withdraw."""
+        """Return, in words, which releases finishing the open sample would change."""
         return list(consequences(self.store, self.open_record(sample)))
 
     def status(self) -> Status:

@@ -3,6 +3,6 @@
 from vetcasa.store.journal import Journal, JournalEntry
 from vetcasa.store.outbox import Outbox
 from vetcasa.store.store import Store
-from vetcasa.store.summary import Summary, folded
+from vetcasa.store.summary import Summary, folded, plain_name
 
-__all__ = ["Journal", "JournalEntry", "Outbox", "Store", "Summary", "folded"]
+__all__ = ["Journal", "JournalEntry", "Outbox", "Store", "Summary", "folded", "plain_name"]

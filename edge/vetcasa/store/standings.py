@@ -16,7 +16,7 @@ from vetcasa.release.standing import (
 from vetcasa.store.database import Database
 from vetcasa.store.journal import Journal
 from vetcasa.store.numbers import Numbers
-from vetcasa.store.summary import Summary, folded
+from vetcasa.store.summary import Summary, folded, plain_name
 
 LABEL, UNPOOLED = "label", "unpooled"
 """Kinds of journal entry. Each is named by its sample's number."""
@@ -215,10 +215,17 @@ class Standings:
             near = {(case.collected_at + gap).date() for gap in (-ONE_SITTING, ONE_SITTING)}
             for day in {own_day, *near}:
                 if (case.animal, case.stock, day) not in days_read:
-                    found = self._cases("animal = ? AND samples.day = ?", case.animal, str(day))
+                    found = self.of_animal(case.animal, day)
                     waiting += (other for other in found if is_one_sitting(case, other))
             days_read.add((case.animal, case.stock, own_day))
         return family
+
+    def of_animal(self, animal: str, day: date) -> Iterator[Case]:
+        """Yield an animal's samples of a day, however its name was typed."""
+        query = "SELECT DISTINCT animal FROM samples WHERE day = ? AND latest"
+        for (typed,) in self._database.rows(query, str(day)):
+            if plain_name(typed) == animal:
+                yield from self._cases("animal = ? AND samples.day = ?", typed, str(day))
 
     def _numbered(self, samples: Iterable[int], known: dict[int, Case]) -> Iterator[Case]:
         for sample in samples:
@@ -249,8 +256,8 @@ def case_of(summary: Summary) -> Case:
         sample=summary.sample,
         revision=summary.revision,
         collected_at=summary.collected_at,
-        animal=folded(summary.animal),
-        ejaculate=folded(summary.ejaculate),
+        animal=plain_name(summary.animal),
+        ejaculate=plain_name(summary.ejaculate),
         stock=f"{summary.state} {folded(summary.batch)}" if is_stock else "",
         outcome=summary.outcome,
         is_test=bool(summary.retest_of) or summary.is_soundness or is_bare,

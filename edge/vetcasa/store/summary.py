@@ -1,9 +1,13 @@
 """A sample as one row of a list."""
 
+import re
 import unicodedata
+from functools import lru_cache
 
 from vetcasa.release.record import Record, Standing
 from vetcasa.results.sample import Dated
+
+_NUMBERS_AND_WORDS = re.compile(r"\d+|[^\d\s_.,:/#\u2010-\u2015-]+")
 
 
 class Summary(Dated):
@@ -57,3 +61,13 @@ class Summary(Dated):
 def folded(text: str) -> str:
     """Return the form in which names are compared."""
     return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """Return an animal's or ejaculate's name without the separators and zeros that typists vary.
+
+    Numbers stay apart, because the ear notches 1-23 and 12-3 are two animals.
+    """
+    parts = _NUMBERS_AND_WORDS.findall(folded(name))
+    return " ".join(part.lstrip("0") or "0" for part in parts) or folded(name)

@@ -64,6 +64,7 @@ def test_a_pool_is_undone_with_a_reason_and_its_name_is_then_free(lab):
     ("first", "second", "hours", "is_same"),
     [
         *(("", "", 9, True), ("e7", "E7", 0, True), ("", "01", 0, True), ("E7", "", 0, True)),
+        *(("1", "1.", 0, True), ("E-07", "e 7", 0, True), ("#2", "2", 0, True)),
         *(("", "2", 0, False), ("E7", "E8", 0, False), ("1", "1", 24, False), ("", "", 24, False)),
     ],
 )
@@ -78,6 +79,42 @@ def test_an_ejaculate_is_released_once_and_a_second_one_too(lab, first, second, 
     assert ("Sample 1 will be superseded" in told) if is_same else not told
     lab.station.finish(again)
     assert lab.states(1, 2) == ["superseded" if is_same else "for_release", "for_release"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        *(("AB-101", "ab 101", True), ("AB-101", "AB101", True), ("0042", "42", True)),
+        *(("1-23", "12-3", False), ("B-10", "B-100", False), ("-", "#", False)),
+    ],
+)
+def test_an_animal_is_the_same_however_its_tag_is_punctuated(lab, first, second, is_same):
+    lab.measure(first), lab.measure(second, by_host=True)
+    assert lab.states(1, 2) == ["superseded" if is_same else "for_release", "for_release"]
+
+
+def test_an_ejaculates_code_after_an_unnamed_one_is_questioned(lab):
+    lab.measure("A")
+    again = lab.station.start(Details(animal="A", ejaculate="E7", protocol="typed", volume_ml=4))
+    lab.station.enter(again, Entries(**entries()))
+    (told,) = lab.station.consequences(again)
+    assert "Sample 1 is of this animal too, and names no ejaculate" in told
+
+
+def test_a_correction_that_would_lift_a_recall_says_so(lab):
+    retest, other = lab.retest(lab.measure("A"), "fail"), lab.measure("B")
+    lab.station.reopen(retest, "the wrong operator")
+    assert lab.station.consequences(retest) == []
+    lab.station.amend(retest, lambda details: details.model_copy(update={"retest_of": other}))
+    assert "Sample 1 will be for release again" in " ".join(lab.station.consequences(retest))
+
+
+def test_measuring_a_pools_part_again_says_that_the_pools_doses_stay(lab):
+    lab.pool(lab.measure("A"), lab.measure("B"))
+    again = lab.station.start(Details(animal="A", protocol="typed", volume_ml=2))
+    lab.station.enter(again, Entries(**entries()))
+    (told,) = lab.station.consequences(again)
+    assert "does not change the pool's doses" in told
 
 
 def test_naming_a_second_ejaculate_afterwards_releases_both(lab):

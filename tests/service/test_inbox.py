@@ -238,3 +238,28 @@ def test_a_name_that_is_odd_is_taken(station, inbox, name):
     drop(inbox, name, clips()[0], "A")
     assert kept(station, "A") == clips()[0].read_bytes()
     assert station.reanalyse(1, "check").fields[0].source.endswith(("J?rg.mp4", "~name.mp4"))
+
+
+def test_details_saved_again_after_their_clip_was_taken_do_not_label_the_next(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    with analyzer(tmp_path) as running:
+        shutil.copy(clips()[0], inbox / "cap.mp4")
+        (inbox / "cap.toml").write_text(SHEET.format("A"))
+        until(lambda: list(inbox.glob("done/sample-1/*.toml")))
+        (inbox / "cap.toml").write_text(SHEET.format("A") + "volume_ml = 6")
+        held(inbox, "cap", "saved again")
+    (inbox / "cap.held.txt").unlink()
+    shutil.copy(clips()[1], inbox / "cap.mp4")
+    with analyzer(tmp_path) as running:
+        store = running.station.store
+        held(inbox, "cap", "saved again")
+        (inbox / "cap.toml").write_text(SHEET.format("B"))
+        until(lambda: len(store.search()) == 2)
+        assert [found.animal for found in store.search()] == ["B", "A"]
+
+
+def test_details_that_lie_alone_say_what_becomes_of_them(station, inbox):
+    (inbox / "a.toml.txt").write_text(SHEET.format("A"))
+    held(inbox, "a.toml", "rename it to a.toml")
+    (inbox / "a.toml.txt").rename(inbox / "a.toml")
+    held(inbox, "a", "the next clip of its name will get these details")

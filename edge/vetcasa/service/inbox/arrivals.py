@@ -43,6 +43,9 @@ class Arrival:
 
     def only_clip(self) -> Path:
         """Return the footage, with one file standing for all the parts of a stack."""
+        if not self.footage:
+            remedy = "the next clip of its name will get these details, so remove it if none is due"
+            raise InputError(self.sheets[0].name, "has no clip beside it", remedy)
         firsts = _first_parts(self.footage)
         if len(clips := [path for path in self.footage if firsts.get(path, path) == path]) != 1:
             cause = f"has {len(clips)} clips of its name"

@@ -131,6 +131,8 @@ def read_sheet(arrival: Arrival) -> ClipDetails:
     """Read an arrival's details. Raises `InputError` unless it has one sound file of them."""
     remedy = "it needs animal, species and, as a rule, um_per_px: see docs/appliance.md"
     if not arrival.sheets:
+        if (name := arrival.footage[0].name).lower().endswith(".toml.txt"):  # as Notepad saves it
+            raise InputError(name, "ends in .txt", f"rename it to {name[:-4]}")
         raise InputError(arrival.footage[0].name, f"has no {arrival.name}.toml beside it", remedy)
     if len(arrival.sheets) > 1:
         raise InputError(arrival.sheets[0].name, "is one of two files of details", "remove one")

@@ -23,6 +23,7 @@ from vetcasa.service.inbox.arrivals import (
 )
 from vetcasa.service.inbox.claims import ChangedError, Claim
 from vetcasa.service.inbox.job import Job, forget_pairing, read_sheet
+from vetcasa.service.inbox.strays import Strays
 from vetcasa.station import Station
 from vetcasa.station.status import InboxProgress
 from vetcasa.store.store import INBOX
@@ -56,6 +57,7 @@ class Inbox:
         self._aside: dict[str, str] = {}
         self._claims: deque[Claim] = deque()
         self._job: Job | None = None
+        self._strays = Strays(station.store.database)
         self._fault: str | None = None
         self._has_resumed = self._is_stopping = False
         self._wake = threading.Event()
@@ -127,14 +129,17 @@ class Inbox:
             del self._due[name]
             self._release(name)
             forget_pairing(self._station.store, name)
+            self._strays.forget(name)
         for arrival in arrivals.values():
             self.heartbeat += 1
             try:
                 if not self._is_stopping and (signature := self._settled(arrival)) is not None:
                     arrival.check_movable()
-                    read_sheet(arrival)  # details that are being mended stay within reach
+                    sheet = read_sheet(arrival)  # details that are being mended stay within reach
+                    self._strays.check(arrival, sheet)
                     arrival.only_clip()
                     self._claims.append(Claim.make(self.folder, arrival, signature))
+                    self._strays.taken(arrival, sheet)
                     del self._due[arrival.name]
             except FileNotFoundError:  # it was moved while we looked
                 continue
@@ -181,6 +186,7 @@ class Inbox:
             _write_reason(_reason_in(aside), _worded(error, claim.folder, aside), error)
             self._release(claim.name)
             return
+        self._strays.given_back(claim.name)
         for arrival in list_arrivals(self.folder):
             if arrival.name == claim.name and arrival.signature() == claim.signature:
                 self._due[claim.name] = (claim.signature, arrival.inodes()), 0

@@ -31,6 +31,7 @@ def test_the_division_is_the_users(tmp_path, capfd):
     cv2.imwrite(str(path := tmp_path / "ruler.png"), render_micrometer(0.5))
     assert vetcasa.scale(path, division_um=20).um_per_px == pytest.approx(1, rel=0.005)
     assert "--um-per-px 0.5" in printed(capfd, path)
+    assert "give no species" in refusal(capfd, "scale", path, "--species", "bull")
     assert refusal(capfd, "scale", path, "--division-um", 0).startswith("vetcasa: --division-um:")
 
 

@@ -43,7 +43,7 @@ def estimate_scale(
     again = [each for pixels in pictures if first for each in trials(pixels, [first.length_px])]
     if not again:
         cause = f"shows fewer than {MIN_HEADS} sperm heads that can be measured"
-        raise InputError(source, cause, "refocus, or photograph a stage micrometer")
+        raise InputError(source, cause, "refocus; if it shows a micrometer, give no species")
     middle = sorted(again, key=lambda trial: trial.length_px)[len(again) // 2]
     return scale_from_heads(middle.length_px, middle.heads, species)
 

@@ -1,5 +1,6 @@
 import csv
 import os
+import shlex
 import shutil
 import subprocess
 import threading
@@ -310,7 +311,7 @@ def test_a_new_store_does_not_number_over_its_namesake_s_stick(data, tmp_path, m
         backups(store, usb=stick).look()
     options = {"camera": {"kind": "replay", "files": [__file__]}, "files": {"usb": stick}}
     with (
-        pytest.raises(InputError, match=f"--results {stick}.*a name of its own"),
+        pytest.raises(InputError, match=f"a name of its own.*--results {stick}"),
         open_store(Configuration(analyzer="VC-1", **options), data),
     ):
         pass
@@ -388,3 +389,37 @@ def test_a_backup_does_not_fill_the_stick_and_waits_after_a_failure(data, tmp_pa
         assert "the stick has no room" in keeper.problem and not list(stick.iterdir())
         mounted.clear(), keeper.look(), mounted.append(stick), keeper.look()
         assert keeper.problem is None and list(stick.glob("vetcasa/backups/*.zip"))
+
+
+@pytest.mark.parametrize("fault", ["cut", "deleted"])
+@pytest.mark.parametrize("command", ["list", "verify", "restore"])
+def test_the_command_in_a_refusal_brings_every_sample_back(data, fault, command, capfd):
+    data, backup = data.with_name("lab data"), data.with_name("early.zip")
+    with delivering(data) as store:
+        add(store)
+        back_up(store, backup)
+        add(store)
+    before = everything(data)
+    if fault == "cut":
+        os.truncate(data / FILE_NAME, 10_000)
+    else:
+        (data / FILE_NAME).unlink()
+    said = refusal(capfd, *samples(data, command, *[backup] * (command == "restore")))
+    subprocess.run([PROGRAM, *shlex.split(said.partition("run: vetcasa ")[2])], check=True)
+    assert everything(data) == before
+
+
+def test_recovering_a_mistyped_folder_does_not_make_it(data, capfd):
+    assert "--data-dir" in refusal(capfd, *samples(data, "recover"))
+    assert not data.exists()
+
+
+def test_verify_tells_of_footage_that_was_deleted_by_hand(data, capfd):
+    with delivering(data) as store:
+        add(store)
+        (data / "footage/1/field-1").mkdir(parents=True)
+        store.footage.recount()
+        assert store.footage.missing() == []
+    shutil.rmtree(data / "footage")
+    said = subprocess.check_output([PROGRAM, *samples(data, "verify")], text=True)
+    assert "the footage of 1 sample has been deleted" in said

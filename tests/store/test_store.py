@@ -96,7 +96,7 @@ def test_a_migration_is_whole_or_not_at_all(tmp_path, monkeypatch):
 
 def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     (path := tmp_path / database.FILE_NAME).write_bytes(content := b"not a database" * 100)
-    with pytest.raises(InputError, match="restore a backup"):
+    with pytest.raises(InputError, match="samples recover --data-dir"):
         Store(tmp_path)
     assert path.read_bytes() == content
 

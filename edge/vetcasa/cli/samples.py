@@ -129,7 +129,13 @@ def verify(data_dir: options.DataDir = None) -> None:
                 store.folder, f"{cause}, first in {damage[0].source}", damage[0].remedy
             )
         check_not_behind(store)
+        gone = store.footage.missing()
     echo(f"No damage was found in {format_filename(store.folder)}")
+    if gone:
+        echo(
+            f"Note: the footage of {len(gone):,} sample{'s' * (len(gone) > 1)} has been deleted, "
+            f"first that of sample {gone[0]}. Results stand, but cannot be analysed again."
+        )
 
 
 @app.command()

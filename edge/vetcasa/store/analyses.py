@@ -14,7 +14,7 @@ from vetcasa.core.notices import Notice
 from vetcasa.core.records import Census, Observation
 from vetcasa.core.tracks import Tracks
 from vetcasa.results.sample import Sample
-from vetcasa.store.database import REMEDY, DamagedError, Database
+from vetcasa.store.database import DamagedError, Database
 
 _HEADER = TypeAdapter(tuple[dict[str, Any], dict[str, Any], Census | None, tuple[Notice, ...]])
 _ELSEWHERE = ("tracks", "first_frame", "census")
@@ -45,7 +45,7 @@ class Analyses:
         try:
             return _unpack(rows[0][0]), rows[0][1]
         except Exception as error:  # NumPy and zipfile have many kinds for a damaged archive
-            raise measures_damaged(sample, field) from error
+            raise measures_damaged(self._database, sample, field) from error
 
     def note_lost(self, sample: int, field: int, revision: int) -> None:
         """Keep an earlier revision's measures from standing in for ones that are lost."""
@@ -73,8 +73,9 @@ def is_whole(content: bytes) -> bool:
         return False
 
 
-def measures_damaged(sample: int, field: int) -> DamagedError:
-    return DamagedError(f"sample {sample}, field {field}", "its measures are damaged", REMEDY)
+def measures_damaged(database: Database, sample: int, field: int) -> DamagedError:
+    source = f"sample {sample}, field {field}"
+    return DamagedError(source, "its measures are damaged", database.remedy)
 
 
 def _pack(measured: MeasuredField) -> bytes:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import make_folder, replacing, sync
-from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError
+from vetcasa.store.database import FILE_NAME, LOG_ENDS, DamagedError, how_to_recover
 from vetcasa.store.footage import FOLDER, SCRATCH
 from vetcasa.store.lock import LOCK_NAME, holding
 from vetcasa.store.safekeeping.checking import check_not_behind, check_whole
 from vetcasa.store.safekeeping.rotation import write_database
-from vetcasa.store.store import BACKUPS, DAMAGED, INBOX, Store
+from vetcasa.store.store import BACKUPS, DAMAGED, INBOX, Store, is_data_folder
 
 RESTORED = "restored"
 """The state of a store that has yet to take in the results delivered since its backup."""
@@ -44,7 +44,11 @@ def restore(path: Path, folder: Path) -> int:
     """Unpack a backup where there is no store yet. Returns the number of samples in it."""
     with holding(folder):
         if any(each.name not in (LOCK_NAME, SCRATCH) for each in folder.iterdir()):
-            raise InputError(folder, "is not empty", "move it aside, and restore again")
+            remedy = "move it aside, and restore again"
+            if is_data_folder(folder):  # moved aside, it would take its later results with it
+                recovering = how_to_recover(folder, "--backup", path.absolute())
+                remedy = f"give an empty folder or, to keep this one's later results, {recovering}"
+            raise InputError(folder, "is not empty", remedy)
         unpacked = folder / SCRATCH
         shutil.rmtree(unpacked, ignore_errors=True)
         try:
@@ -69,13 +73,14 @@ def _unpack(path: Path, folder: Path) -> int:
             archive.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
         raise refusal from error
+    try:
+        with Store(folder) as store:
+            check_whole(store)
+    except DamagedError as error:
+        remedy = "restore an earlier one"
+        raise InputError(path, f"{error.source}: {error.cause}", remedy) from error
     with Store(folder) as store:
         database = store.database
-        try:
-            check_whole(store)
-        except DamagedError as error:
-            remedy = "restore an earlier one, and then run 'vetcasa samples recover'"
-            raise InputError(path, f"{error.source}: {error.cause}", remedy) from error
         database.set_state(RESTORED, "")
         store.numbers.skip()
         store.clock.forget_correction()

@@ -1,6 +1,7 @@
 """The SQLite file. A transaction is on the disk when its block ends."""
 
 import os
+import shlex
 import shutil
 import sqlite3
 import tempfile
@@ -15,7 +16,6 @@ from vetcasa.store.schema import MIGRATIONS
 
 FILE_NAME = "vetcasa.sqlite"
 LOG_ENDS = ("-wal", "-shm")
-REMEDY = "stop the service and run 'vetcasa samples recover', or restore a backup"
 READER_WAIT_MS = 500
 WRITER_WAIT_MS = 5000
 """As `sqlite3.connect` sets it."""
@@ -27,11 +27,19 @@ class DamagedError(UnavailableError):
     """Part of the store cannot be read, and trying again will not help."""
 
 
+def how_to_recover(folder: Path, *options: str | Path) -> str:
+    """Return the whole command, since without `--data-dir` it would rebuild another store."""
+    words = map(str, ("--data-dir", folder.absolute(), *options))
+    return f"stop the service and run: vetcasa samples recover {shlex.join(words)}"
+
+
 class Database:
     """A connection that threads may share. `changed` is notified after each transaction."""
 
     def __init__(self, path: Path, *, is_for_reading: bool = False) -> None:
         self.path = path
+        self.remedy = how_to_recover(path.parent)
+        """What to do about damage."""
         self.changed = threading.Condition()
         self.damage: dict[str, InputError] = {}
         """What has been found damaged, by its name."""
@@ -130,7 +138,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
                 raise
-            raise DamagedError(self.path, str(error), REMEDY) from error
+            raise DamagedError(self.path, str(error), self.remedy) from error
 
 
 def copy_files(path: Path, folder: Path) -> Path:

@@ -111,6 +111,11 @@ class Footage:
         """List the samples that have footage on the disk."""
         return sorted(int(path.name) for path in self._root.glob("*") if path.name.isdecimal())
 
+    def missing(self) -> list[int]:
+        """List the samples whose footage should be on the disk, and is not."""
+        kept = self._database.rows("SELECT sample FROM footage ORDER BY sample")
+        return [n for (n,) in kept if not (self._root / str(n)).exists()]
+
     def clip(self, sample: int, field: int) -> Path:
         """Return a field's clip. Raises `InputError` if it is gone, or is not as it was kept."""
         path = self._find(sample, field, "clip*")

@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from vetcasa.release.record import Record
-from vetcasa.store.database import REMEDY, DamagedError, Database
+from vetcasa.store.database import DamagedError, Database
 from vetcasa.store.summary import Summary
 
 T = TypeVar("T", Record, Summary)
@@ -25,6 +25,7 @@ def read_revision(database: Database, kind: type[T], sample: int, revision: int)
 
 
 def note_damaged(database: Database, sample: int, revision: int) -> DamagedError:
-    error = DamagedError(f"sample {sample}, revision {revision}", "its record is damaged", REMEDY)
+    source = f"sample {sample}, revision {revision}"
+    error = DamagedError(source, "its record is damaged", database.remedy)
     database.damage[error.source] = error
     return error

@@ -14,7 +14,7 @@ from vetcasa.core.measures import MeasuredField
 from vetcasa.release.record import Record
 from vetcasa.store.analyses import Analyses
 from vetcasa.store.clock import LabClock
-from vetcasa.store.database import FILE_NAME, DamagedError, Database
+from vetcasa.store.database import FILE_NAME, DamagedError, Database, how_to_recover
 from vetcasa.store.footage import Footage
 from vetcasa.store.journal import Journal
 from vetcasa.store.numbers import Numbers
@@ -33,11 +33,21 @@ _RETESTS = (
 )
 
 
+def is_data_folder(folder: Path) -> bool:
+    """Tell whether a store is or was there."""
+    return (folder / FILE_NAME).is_file() or any(
+        any(folder.glob(pattern))
+        for pattern in (f"{BACKUPS}/*.zip", "footage/*/field-*", "results/????-??-??/*.json")
+    )
+
+
 class Store:
     """The data folder. Threads may share it, and other processes may read it meanwhile."""
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         if not create and not (folder / FILE_NAME).is_file():
+            if is_data_folder(folder):
+                raise InputError(folder, f"has lost its {FILE_NAME}", how_to_recover(folder))
             raise InputError(folder, "holds no samples", "give the service's --data-dir")
         make_folder(folder)
         self.folder = folder

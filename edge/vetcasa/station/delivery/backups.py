@@ -12,6 +12,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.reporting.file_names import safe_name
 from vetcasa.station.delivery.files import USB_FOLDER, FileSettings, is_mounted
 from vetcasa.store import Store
+from vetcasa.store.database import how_to_recover
 from vetcasa.store.safekeeping.checking import find_damage
 from vetcasa.store.safekeeping.delivered import list_delivered
 from vetcasa.store.safekeeping.rotation import Mark, add_backup, is_due
@@ -121,6 +122,6 @@ class Backups:
         for file in list_delivered(folder):
             is_unknown = file.revision not in self._store.revisions(file.sample)
             if is_unknown and (record := file.read()) and record.analyzer == self._analyzer:
-                remedy = "stop the service and run 'vetcasa samples recover'"
+                remedy = how_to_recover(self._store.folder, "--results", folder)
                 return str(InputError(file.path, "is a result that the store lacks", remedy))
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from vetcasa.core.errors import InputError
 from vetcasa.release.record import Record
 from vetcasa.store.analyses import measures_damaged
-from vetcasa.store.database import REMEDY, DamagedError
+from vetcasa.store.database import DamagedError, how_to_recover
 from vetcasa.store.revisions import note_damaged, read_revision
 from vetcasa.store.safekeeping.delivered import RESULTS, list_delivered
 from vetcasa.store.store import BACKUPS, Store
@@ -43,13 +43,13 @@ def check_not_behind(store: Store, folders: Sequence[Path] = (), name: str | Non
     It would give their numbers again. `folders` hold results, and `name` is the analyzer's.
     """
     if evidence := next(_evidence(store, folders, name), None):
-        command = ["vetcasa", "samples", "recover", "--data-dir", str(store.folder)]
+        options: list[str | Path] = []
         for each in folders:
             if each.parent != store.folder and each.is_dir():
-                command += ["--results", str(each)]
-        remedy = f"run '{' '.join(command)}'"
+                options += ["--results", each]
+        remedy = how_to_recover(store.folder, *options)
         if isinstance(evidence, Path) and store.folder not in evidence.parents:
-            remedy += ", or, if this is another analyzer, give it a name of its own"
+            remedy = f"if this is another analyzer, give it a name of its own; otherwise {remedy}"
         cause = f"is empty or out of date, as it does not know of {evidence}"
         raise DamagedError(store.database.path, cause, remedy)
 
@@ -106,15 +106,17 @@ def _check_measures(store: Store, thorough: bool) -> Iterator[DamagedError]:
         except DamagedError:
             is_damaged = True
         if is_damaged:
-            yield measures_damaged(*key[:2])
+            yield measures_damaged(database, *key[:2])
 
 
 def _check_structure(store: Store, thorough: bool) -> Iterator[DamagedError]:
     database = store.database
     verdict = database.value(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)")
     if verdict != "ok":
-        yield DamagedError(database.path, f"is damaged ({verdict.splitlines()[-1]})", REMEDY)
+        yield DamagedError(
+            database.path, f"is damaged ({verdict.splitlines()[-1]})", database.remedy
+        )
     texts = "SELECT 'entry ' || id FROM journal WHERE NOT json_valid(content)"
     texts += " UNION SELECT 'draft' FROM state WHERE name = 'bench' AND NOT json_valid(content)"
     for (part,) in database.rows(texts):
-        yield DamagedError(database.path, f"its journal's {part} is damaged", REMEDY)
+        yield DamagedError(database.path, f"its journal's {part} is damaged", database.remedy)

@@ -60,6 +60,8 @@ def recover(
     for each in results:
         if not each.is_dir():
             raise InputError(each, "is not a folder", "name a folder of result files")
+    if not (backup or results or folder.is_dir()):
+        raise InputError(folder, "has nothing to recover from", "give the service's --data-dir")
     with holding(folder):
         shutil.rmtree(scratch := folder / SCRATCH, ignore_errors=True)
         make_folder(scratch / "old")

@@ -142,8 +142,14 @@ def _tail_checks(record: Record) -> Iterator[Check]:
             for check in [each for shares in either for each in missed(name, limit, shares)][:1]:
                 reason = f"Proposed: {check.reason}. Confirm it under Tails"
                 yield Check(name=UNCONFIRMED_TAILS, outcome="hold", reason=reason)
-        elif name == NORMAL_FORMS and limit.if_measured and not unusable(record, SOUND_TAILS):
-            yield from missed(name, limit, forms.shares_pct)
+        elif name == NORMAL_FORMS and limit.if_measured and SOUND_TAILS in record.values:
+            for check in missed(name, limit, forms.shares_pct):
+                if too_few := unusable(record, SOUND_TAILS):
+                    yield Check(
+                        name=name, outcome="incomplete", reason=f"{check.reason}. {too_few}"
+                    )
+                else:
+                    yield check
 
 
 def _compared(name: str, value: float, limit: Limit) -> Check:

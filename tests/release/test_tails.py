@@ -26,3 +26,20 @@ def confirmed(field):
 def test_confirming_that_defects_are_real_never_passes_a_held_sample(normal, bent, outcome):
     forms = confirmed(field_of({"normal": normal, "bent_tail": bent}))
     assert with_forms(forms, protocol=NORMAL_ONLY).verdict.outcome == outcome
+
+
+@pytest.mark.parametrize("limits", [protocol(), NORMAL_ONLY])
+@pytest.mark.parametrize("is_blurred", [False, True])
+def test_shares_that_are_withheld_after_a_look_hold_the_sample_for_a_tally(limits, is_blurred):
+    field = field_of({"normal": 200, "distal_droplet": 200, "unclear": 400 * is_blurred})
+    said = dict.fromkeys(range(200, 224), "distal_droplet" if is_blurred else "unclear")
+    forms = shares_of(replace(field, answers=said))
+    assert forms.reason
+    assert with_forms(forms, protocol=limits).verdict.outcome == "hold"
+    tallied = with_forms(forms, protocol=limits, entries={"tally": {"normal": 100}})
+    assert tallied.verdict.outcome == "pass"
+
+
+def test_shares_that_were_never_proposed_hold_no_sample():
+    forms = shares_of(field_of({"distal_droplet": 200, "unclear": 400}))
+    assert with_forms(forms).verdict.outcome == "pass"

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from vetcasa.core.notices import CONCENTRATION, Code
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
+    DROPLETS,
+    FORM_VALUES,
     NORMAL_FORMS,
     NORMAL_HEADS,
     PER_DOSE,
@@ -120,7 +122,14 @@ def _limit_check(record: Record, name: str, limit: Limit) -> Check:
 def _tail_checks(record: Record) -> Iterator[Check]:
     """What the fields' tails say against limits that have no value of their own."""
     forms, protocol = record.result and record.result.forms, record.protocol
-    if not forms or forms.reason:
+    if not forms:
+        return
+    if forms.reason:
+        # Neither "cannot tell" nor one more, blurred field may lift a hold or undo a failure.
+        waiting = protocol.limits.keys() & {NORMAL_FORMS, *FORM_VALUES} - record.values.keys()
+        if forms.answers and waiting and DROPLETS not in record.values:
+            reason = f"{forms.reason} A tally by form can take their place"
+            yield Check(name=UNCONFIRMED_TAILS, outcome="hold", reason=reason)
         return
     tolerated = [share for form, share in DEFECT_SHARES.items() if form in protocol.counted_normal]
 

@@ -43,3 +43,11 @@ def test_shares_that_are_withheld_after_a_look_hold_the_sample_for_a_tally(limit
 def test_shares_that_were_never_proposed_hold_no_sample():
     forms = shares_of(field_of({"distal_droplet": 200, "unclear": 400}))
     assert with_forms(forms).verdict.outcome == "pass"
+
+
+@pytest.mark.parametrize(("months", "outcome"), [(12, "deferred"), (36, "unsatisfactory")])
+def test_an_immature_bull_is_deferred_on_his_tails_as_on_a_tally(months, outcome):
+    exam = {"age_months": months, "scrotal_cm": 40, "physical": "normal"}
+    rules = protocol("bull-soundness", limits=NORMAL_ONLY.model_dump()["limits"])
+    forms = confirmed(field_of({"normal": 200, "bent_tail": 200}))
+    assert with_forms(forms, protocol=rules, entries={"exam": exam}).verdict.outcome == outcome

@@ -102,9 +102,10 @@ def reach_verdict(record: Record) -> Verdict | None:
         if name not in of_parts and (name in record.values or not limit.if_measured)
     }
     checks = [_limit_check(record, name, limit) for name, limit in limits.items()]
+    checks += _tail_checks(record)
     if protocol.kind == "soundness":
         checks = _soundness_checks(record, checks)
-    checks += [*_tail_checks(record), *_other_checks(record)]
+    checks += _other_checks(record)
     outcomes: list[Outcome] = ["pass", *(check.outcome for check in checks)]
     worst = min(outcomes, key=WORST_FIRST.index)
     outcome = _SOUNDNESS[worst] if protocol.kind == "soundness" else worst

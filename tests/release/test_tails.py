@@ -51,3 +51,15 @@ def test_an_immature_bull_is_deferred_on_his_tails_as_on_a_tally(months, outcome
     rules = protocol("bull-soundness", limits=NORMAL_ONLY.model_dump()["limits"])
     forms = confirmed(field_of({"normal": 200, "bent_tail": 200}))
     assert with_forms(forms, protocol=rules, entries={"exam": exam}).verdict.outcome == outcome
+
+
+def sound_doses(counts):
+    rule = {"cells_millions": 2500, "volume_ml": 80, "counts": counts, "sound_tails_only": True}
+    return protocol(dose=rule)
+
+
+def test_a_tally_gives_the_sound_tails_that_a_dose_counts():
+    tally = {"normal": 90, "bent_tail": 10}
+    forms = confirmed(field_of({"normal": 400}))
+    made = with_forms(forms, protocol=sound_doses("all"), entries={"tally": tally})
+    assert made.doses.count == 250 * 300 * 0.9 / 2500

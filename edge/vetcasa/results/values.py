@@ -117,7 +117,10 @@ def form_values(tally: Mapping[str, int], protocol: Protocol, origin: Origin) ->
         apart = {share: counts[name] for name, share in DEFECT_SHARES.items()} | {
             SOUND_TAILS: sound
         }
-        shares.update({name: count for name, count in apart.items() if name in protocol.limits})
+        needed = {*protocol.limits}
+        if protocol.dose and protocol.dose.sound_tails_only:
+            needed.add(SOUND_TAILS)
+        shares.update({name: count for name, count in apart.items() if name in needed})
     values = {}
     for name, count in shares.items():
         low, high = share_interval([count], [total])

@@ -63,3 +63,11 @@ def test_a_tally_gives_the_sound_tails_that_a_dose_counts():
     forms = confirmed(field_of({"normal": 400}))
     made = with_forms(forms, protocol=sound_doses("all"), entries={"tally": tally})
     assert made.doses.count == 250 * 300 * 0.9 / 2500
+
+
+def test_doses_of_sound_swimmers_follow_a_typed_motility():
+    forms = confirmed(field_of({"normal": 100}, {"normal": 300, "bent_tail": 100}))
+    sample = blank(protocol=sound_doses("motile"), details={"dilution": "1+9"})
+    made = assess_result(sample, replace(result(), forms=forms), {"total_motility_pct": 40})
+    assert made.values[MOTILE_SOUND].value == 30
+    assert made.doses.count == 250 * 300 * 0.3 / 2500

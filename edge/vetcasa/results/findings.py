@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from vetcasa.core.notices import Code, Notice, withheld_by
-from vetcasa.core.quantities import DROPLETS, NORMAL_FORMS, SOUND_SWIMMERS, VIABLE
+from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code, Notice, withheld_by
+from vetcasa.core.quantities import (
+    DROPLETS,
+    MOTILE_SOUND,
+    NORMAL_FORMS,
+    PROGRESSIVE_SOUND,
+    SOUND_SWIMMERS,
+    VIABLE,
+)
 from vetcasa.core.results import SampleResult
 from vetcasa.profiles import parse_dilution
 from vetcasa.results.capture_warnings import check_clock, check_fields
@@ -21,6 +28,7 @@ from vetcasa.results.values import (
     form_values,
     in_order,
     measured_values,
+    reported,
 )
 from vetcasa.results.volume import check_amounts
 
@@ -80,6 +88,15 @@ def find_values(
     if DROPLETS in values:  # from whole cells that were counted by eye
         from_fields = {name: value for name, value in from_fields.items() if name in SOUND_SWIMMERS}
     values |= from_fields
+    for moving, sound in (
+        (TOTAL_MOTILITY, MOTILE_SOUND),
+        (PROGRESSIVE_MOTILITY, PROGRESSIVE_SOUND),
+    ):
+        # Sound swimmers are a part of the motility, so they follow one that is typed.
+        if moving in typed_shares and sound in values:
+            part, whole = values[sound].value, values[moving].value
+            scaled = part * typed_shares[moving] / whole if part and whole else part
+            values[sound] = reported(sound, scaled, "entered", cells=values[sound].cells)
     values |= {name: entered(name, share) for name, share in typed_shares.items()}
     values, on_amounts = check_amounts(sample, values)
     return result, in_order(values), (*warnings, *on_amounts)

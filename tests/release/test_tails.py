@@ -71,3 +71,26 @@ def test_doses_of_sound_swimmers_follow_a_typed_motility():
     made = assess_result(sample, replace(result(), forms=forms), {"total_motility_pct": 40})
     assert made.values[MOTILE_SOUND].value == 30
     assert made.doses.count == 250 * 300 * 0.3 / 2500
+
+
+@pytest.mark.parametrize(
+    ("group", "form"),
+    [
+        ("tail_defects_pct", "coiled_tail"),
+        ("midpiece_defects_pct", "midpiece_reflex"),
+        ("head_defects_pct", "detached_head"),
+    ],
+)
+def test_a_form_counts_against_the_limit_on_its_group(group, form):
+    rules = protocol(limits={group: {"maximum": 20, "if_measured": True}})
+
+    def outcome(forms):
+        return with_forms(forms, protocol=rules).verdict.outcome
+
+    field = field_of({"normal": 240, form: 160})
+    assert (outcome(shares_of(field)), outcome(confirmed(field))) == ("hold", "fail")
+    assert outcome(confirmed(field_of({"normal": 240, "distal_droplet": 160}))) == "pass"
+
+    near = field_of({"normal": 320, form: 80})
+    said = dict.fromkeys(range(18), "normal") | dict.fromkeys(range(320, 326), form)
+    assert shares_of(replace(near, answers=said), rules).answers_wanted

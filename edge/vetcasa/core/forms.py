@@ -48,6 +48,11 @@ DEFECTS = (
     "detached_head",
 )
 """Those that show in a motility field. None of them is about the head's shape."""
+GROUP_PARTS = {
+    group: tuple(name for name in DEFECTS if FORMS[name].group == group)
+    for group in (_HEAD, _MIDPIECE, _TAIL)
+}
+"""The groups of a tally of which a field shows only these forms, and so the least they can be."""
 UNCLEAR = "unclear"
 FIELD_FORMS = (NORMAL, *DEFECTS, UNCLEAR)
 """What a cell of a motility field can be called. Arrays hold a form as its place in this."""

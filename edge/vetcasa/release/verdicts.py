@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from vetcasa.core.forms import GROUP_PARTS
 from vetcasa.core.notices import CONCENTRATION, Code
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
@@ -24,6 +25,8 @@ from vetcasa.results.entered import Exam
 
 WORST_FIRST: tuple[Outcome, ...] = ("fail", "incomplete", "hold", "pass")
 UNCONFIRMED_TAILS = "unconfirmed_tails"
+_BOUNDED = (NORMAL_FORMS, *GROUP_PARTS)
+"""A field's tails do not give these, but can show that they miss a limit."""
 _BY_SPEED = re.compile(r"^(progressive|rapid|medium|slow|gate)_|_um(_s)?$")
 _SOUNDNESS: dict[Outcome, Soundness] = {
     "pass": "satisfactory",
@@ -127,7 +130,7 @@ def _tail_checks(record: Record) -> Iterator[Check]:
         return
     if forms.reason:
         # Neither "cannot tell" nor one more, blurred field may lift a hold or undo a failure.
-        waiting = protocol.limits.keys() & {NORMAL_FORMS, *FORM_VALUES} - record.values.keys()
+        waiting = (protocol.limits.keys() - record.values.keys()) & {*_BOUNDED, *FORM_VALUES}
         if forms.answers and waiting and DROPLETS not in record.values:
             reason = f"{forms.reason} A tally by form can take their place"
             yield Check(name=UNCONFIRMED_TAILS, outcome="hold", reason=reason)
@@ -139,6 +142,9 @@ def _tail_checks(record: Record) -> Iterator[Check]:
         if name == NORMAL_FORMS:  # they cannot be more than this
             parts, words = [SOUND_TAILS, *tolerated], ", by tails alone"
             limit = limit.model_copy(update={"maximum": None})
+        elif name in GROUP_PARTS:  # nor these less
+            parts, words = [DEFECT_SHARES[form] for form in GROUP_PARTS[name]], ", by tails alone"
+            limit = limit.model_copy(update={"minimum": None})
         share = QUANTITIES[name].rounded(sum(shares_pct[part] or 0 for part in parts))
         if (check := _compared(name, share, limit)).outcome != "pass":
             yield Check(name=name, outcome=check.outcome, reason=check.reason + words)
@@ -146,13 +152,13 @@ def _tail_checks(record: Record) -> Iterator[Check]:
     for name, limit in protocol.limits.items():
         if name in record.values:
             continue
-        if (SOUND_TAILS if name == NORMAL_FORMS else name) in record.proposals:
+        if (SOUND_TAILS if name in _BOUNDED else name) in record.proposals:
             # A few answers must not lift the hold before there are enough of them.
             either = forms.shares_pct, forms.uncorrected_pct
             for check in [each for shares in either for each in missed(name, limit, shares)][:1]:
                 reason = f"Proposed: {check.reason}. Confirm it under Tails"
                 yield Check(name=UNCONFIRMED_TAILS, outcome="hold", reason=reason)
-        elif name == NORMAL_FORMS and limit.if_measured and SOUND_TAILS in record.values:
+        elif name in _BOUNDED and limit.if_measured and SOUND_TAILS in record.values:
             for check in missed(name, limit, forms.shares_pct):
                 if too_few := unusable(record, SOUND_TAILS):
                     yield Check(

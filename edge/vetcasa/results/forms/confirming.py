@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vetcasa.core.forms import FIELD_FORMS
+from vetcasa.core.forms import FIELD_FORMS, GROUP_PARTS
 from vetcasa.core.quantities import NORMAL_FORMS
 from vetcasa.profiles import Limit
 from vetcasa.results.forms.counting import JudgedField
@@ -32,7 +32,7 @@ def straddled(
     for name, limit in limits.items():
         is_bound = name == NORMAL_FORMS  # only the most that they can be is known
         if interval := intervals_pct.get(name):
-            (low, high), least = interval, limit.minimum or 0
+            (low, high), least = interval, 0 if name in GROUP_PARTS else limit.minimum or 0
             most = 100 if is_bound or limit.maximum is None else limit.maximum
             if high < least or low > most:
                 return False

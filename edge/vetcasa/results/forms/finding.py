@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vetcasa.core.forms import FIELD_FORMS, PLUMP_HEAD_UM
+from vetcasa.core.forms import FIELD_FORMS, GROUP_PARTS, PLUMP_HEAD_UM
 from vetcasa.core.notices import Code, Notice
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
@@ -138,7 +138,7 @@ def _percent_factors(cells: Floats, motility: Values) -> dict[str, float]:
 
     The sound swimmers are scaled to the motility that is reported, so they never exceed it.
     """
-    factors = dict.fromkeys((*FORM_VALUES, NORMAL_FORMS), 100.0)
+    factors = dict.fromkeys((*FORM_VALUES, NORMAL_FORMS, *GROUP_PARTS), 100.0)
     for name, percent, moving in (
         (MOTILE_SOUND, motility.total_motility_pct, cells[MOTILE:].sum()),
         (PROGRESSIVE_SOUND, motility.progressive_motility_pct, cells[PROGRESSIVE].sum()),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.forms import DEFECTS, FIELD_FORMS, NORMAL
+from vetcasa.core.forms import DEFECTS, FIELD_FORMS, GROUP_PARTS, NORMAL
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
     DROPLETS,
@@ -92,6 +92,10 @@ def _named(cells: Floats, tolerated: Collection[str]) -> dict[str, Floats]:
     named = {DEFECT_SHARES[name]: shares[..., FIELD_FORMS.index(name)].sum(-1) for name in DEFECTS}
     free = shares[..., FIELD_FORMS.index(NORMAL)]
     return named | {
+        **{
+            group: (shares @ np.isin(FIELD_FORMS[:KNOWN], parts)).sum(-1)
+            for group, parts in GROUP_PARTS.items()
+        },
         DROPLETS: named["proximal_droplets_pct"] + named["distal_droplets_pct"],
         NORMAL_FORMS: (shares @ np.isin(FIELD_FORMS[:KNOWN], [NORMAL, *tolerated])).sum(-1),
         SOUND_TAILS: free.sum(-1),

@@ -1,4 +1,4 @@
-"""What each of the papers' blocks gives the shipped detector, and what it costs.
+"""What each of the papers' blocks gives a small point detector, and what it costs.
 
     python benchmarks/blocks.py [STEPS [TEACHER]]
 
@@ -15,7 +15,6 @@ from torch import nn
 
 from vetcasa.inference import load_bundle
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
-from vetcasa.pipeline.networks import Networks
 from vetcasa_export.architectures.blocks import Conv
 from vetcasa_export.architectures.points import PointNet
 from vetcasa_export.architectures.yolo import attention
@@ -60,7 +59,7 @@ def main(steps: str = "3000", teacher: str | None = None) -> None:
     print("| Block | F1 | Jitter, px | ms |\n|---|--:|--:|--:|")
     for name, learner in learners.items():
         model = to_onnx(learner.network, run.recipe.input).SerializeToString()
-        accuracy = gate.measure(Networks(shipped, OnnxRuntimeBackend(model, "fp32")))
+        accuracy = gate.measure(shipped, OnnxRuntimeBackend(model, "fp32"))
         cells = f"{accuracy.scores['simulated'].f1:.3f} | {accuracy.jitter_px:.3f}"
         print(f"| {name} | {cells} | {cpu_time_ms(shipped, model):.1f} |", flush=True)
 

@@ -94,7 +94,7 @@ def main() -> int:
     fastest = min(ratios[name] for name in PEERS)
     growth = long.peak_mb / cost.peak_mb
     targets = [
-        ("At least 10 times YOLO11n + BoT-SORT", ratios[DEFAULT_PEER], ratios[DEFAULT_PEER] >= 10),
+        ("At least 25 times YOLO11n + BoT-SORT", ratios[DEFAULT_PEER], ratios[DEFAULT_PEER] >= 25),
         ("At least 4 times the fastest set-up", fastest, fastest >= 4),
         ("Peak memory under 300 MB", cost.peak_mb, cost.peak_mb < 300),
         ("At most 1.2 times that for ten times the frames", growth, growth <= 1.2),

@@ -26,7 +26,7 @@ from torch import nn
 
 from vetcasa.capture import open_clip
 from vetcasa.core.records import CellClass
-from vetcasa.detection import Detector, Judge
+from vetcasa.detection import Detector
 from vetcasa.detection.boxes import calibrated
 from vetcasa.formats.mot import read_tracks
 from vetcasa.inference import Backend, Bundle, Manifest
@@ -93,11 +93,10 @@ def detect(networks: Networks, frames, head_px: float) -> np.ndarray:
     lenient = manifest.thresholds | {"even": 0.5, "candidate": LEAST_SCORE, "sperm": LEAST_SCORE}
     bundle = replace(networks.bundle, manifest=manifest.model_copy(update={"thresholds": lenient}))
     detector = Detector(bundle, networks.detector, head_length_px=head_px)
-    judge, numbers, rows = Judge(detector, networks.judge), count(), []
+    numbers, rows = count(), []
     for _, alike in groupby(frames, np.shape):
         while batch := list(islice(alike, networks.detector.batch)):
-            for frame, found in zip(batch, detector.find(batch), strict=True):
-                found = judge.still(frame, found)
+            for found in detector.find(batch):
                 found = found[np.flatnonzero(found.classes == CellClass.SPERM)[:MOST_BOXES]]
                 rows.append(np.c_[np.full(len(found), next(numbers)), found.xywh, found.scores])
     return np.concatenate(rows, dtype=np.float32)

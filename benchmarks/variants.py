@@ -3,7 +3,7 @@
     python benchmarks/variants.py [BUNDLE ...]
 
 Give an unpruned bundle and its export to compare the two. Each row runs the detector and the
-judge at one precision, or in FP32 where export left it out. The GPU's variants are run on the
+follower at one precision, or in FP32 where export left it out. The GPU's variants are run on the
 CPU with FP16 rounding after every operation; TensorRT's own arithmetic is not measured here.
 """
 

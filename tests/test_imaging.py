@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vetcasa.imaging import BACKGROUND, SPREAD, crops, normalise, pad, rescale
+from vetcasa.imaging import BACKGROUND, SPREAD, crops, normalise, normalise_locally, pad, rescale
 
 seeds = st.integers(0, 2**31)
 
@@ -48,3 +48,33 @@ def test_padding_keeps_the_origin():
 def test_a_crop_about_a_pixel_corner_is_a_plain_slice():
     image = np.random.default_rng(0).integers(0, 255, (40, 50), np.uint8)
     assert np.array_equal(crops(image, np.float32([[20, 10]]), 8)[0, 0], image[6:14, 16:24])
+
+
+def spotted(seed=0):
+    """Forty dark spots on an even grey."""
+    rng, pixels = np.random.default_rng(seed), np.full((240, 330), 120, np.uint8)
+    for x, y in rng.integers(10, (320, 230), (40, 2)).tolist():
+        pixels[y - 2 : y + 3, x - 3 : x + 4] = 90
+    return pixels
+
+
+def test_local_contrast_is_deaf_to_depth_gain_and_a_vignette():
+    plain = normalise_locally(spotted()).astype(int)
+    assert np.median(plain) == BACKGROUND and plain.min() < 50
+    assert np.abs(normalise_locally(spotted().astype(np.uint16) * 200) - plain).max() <= 1
+    shaded = (spotted() + np.linspace(-25, 25, 330)).round().astype(np.uint8)
+    assert np.abs(normalise_locally(shaded) - plain)[:, 16:-16].mean() < 2
+
+
+def test_a_caption_changes_local_contrast_only_around_itself():
+    captioned = spotted()
+    captioned[8:20, 10:90:3] = 255
+    change = normalise_locally(captioned).astype(int) - normalise_locally(spotted())
+    assert np.abs(change[80:]).max() <= 2
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([1, -1]))
+def test_local_contrast_takes_any_size_and_layout(rows, columns, step):
+    view = spotted()[:rows, :columns:][:, ::step]
+    assert np.array_equal(normalise_locally(view), normalise_locally(view.copy()))
+    assert (normalise_locally(np.full((rows, columns), 9, np.uint8)) == BACKGROUND).all()

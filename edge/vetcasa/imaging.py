@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from vetcasa.core.records import Pixels
 from vetcasa_native.imaging.levels import tails_and_median
+from vetcasa_native.imaging.tiles import stretch, tile_levels
 
 Grey = NDArray[np.uint8]
 
@@ -13,9 +14,15 @@ BACKGROUND = 128
 SPREAD = 160
 """The grey levels that a normalised picture spans, its darkest and brightest 0.1% aside."""
 
+TILE_PX = 16
+STRONG_GREY = 85
+"""How far from mid-grey `normalise_locally` puts the picture's usual strong object."""
+STRONG_QUANTILE = 0.85
+"""Of the tiles. The rest leaves room for a caption or a bubble's rim."""
+
 
 def normalise(pixels: Pixels) -> Grey:
-    """Set the median to mid-grey and the spread to a standard one."""
+    """Set the whole picture's median to mid-grey and its spread to a standard one."""
     # Odd steps take in both fields of an interlaced frame.
     low, median, high = tails_and_median(pixels[::3, ::5])
     # The floor keeps the noise of an empty field from being stretched into objects.
@@ -26,8 +33,27 @@ def normalise(pixels: Pixels) -> Grey:
     return np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, offset, dtype=cv2.CV_8U))
 
 
-def rescale(image: Grey, factor: float) -> Grey:
-    """Sides are rounded to whole pixels, so take the exact factors from the result's shape."""
+def normalise_locally(pixels: Pixels) -> Grey:
+    """Level the background to mid-grey, and bring the usual strong object to a standard contrast.
+
+    An object much stronger than that, such as a caption, lowers the gain only around itself.
+    """
+    if pixels.strides[1] != pixels.itemsize:
+        pixels = np.ascontiguousarray(pixels)
+    means, lows, highs = tile_levels(pixels, TILE_PX)
+    background = cv2.medianBlur(means, 5)
+    peaks = cv2.dilate(np.maximum(highs - background, background - lows), np.ones((3, 3), np.uint8))
+    rank = int(STRONG_QUANTILE * peaks.size)
+    # The floor keeps the noise of an empty field from being stretched into objects.
+    usual = max(np.partition(peaks, rank, axis=None)[rank], background.mean() / 16, 1 / 8)
+    strong = np.maximum(cv2.blur(peaks, (3, 3)) * np.float32(0.75), np.float32(usual))
+    bands = np.hstack([background, STRONG_GREY / strong]).reshape(-1, means.shape[1])
+    wide = cv2.resize(bands, None, fx=TILE_PX, fy=1)[:, : pixels.shape[1]]
+    return stretch(pixels, np.ascontiguousarray(wide).reshape(len(means), 2, -1), TILE_PX)
+
+
+def rescale(image: Pixels, factor: float) -> Pixels:
+    """Resize a picture. Sides round to whole pixels, so take exact factors from its shape."""
     size = [max(round(side * factor), 1) for side in image.shape[::-1]]
     if size == [*image.shape[::-1]]:
         return image
@@ -46,7 +72,7 @@ def pad(image: Grey, multiple_px: int) -> Grey:
 
 
 def crops(image: Grey, centres_px: NDArray[np.float32], side_px: int) -> Grey:
-    """Squares about the centres, as [N, 1, side, side]. The edge repeats past the border."""
+    """Cut squares about the centres, as [N, 1, side, side]. The edge repeats past the border."""
     squares = np.empty((len(centres_px), 1, side_px, side_px), np.uint8)
     inside = np.clip(centres_px - 0.5, 0, np.array(image.shape[::-1]) - 1)
     for square, centre in zip(squares, inside.tolist(), strict=True):

@@ -15,7 +15,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.inference import Bundle, Images, InputSpec, Manifest, load_bundle
 from vetcasa.inference.backend import tiled
 from vetcasa.inference.bundle import (
-    JUDGE_FOLDER,
+    FOLLOWER_FOLDER,
     MANIFEST_FILE,
     REFERENCE_FILE,
     RESTORE,
@@ -30,6 +30,12 @@ from vetcasa_export.onnx_graph import to_onnx
 from vetcasa_export.torch_backend import TorchBackend
 
 TABLE_FILE = "variants.md"
+INNER_BUNDLES = {FOLLOWER_FOLDER, "judge"}  # the second is in bundles of format 1
+
+
+def named_bundle(name: str) -> Bundle:
+    """Load the bundle that an option names: a folder, or `default` for the built-in model."""
+    return load_bundle(None if name == "default" else name)
 
 
 def write_bundle(
@@ -38,9 +44,9 @@ def write_bundle(
     out: Path,
     reference_frames: Images,
     *,
-    judge: Bundle | None = None,
+    follower: Bundle | None = None,
 ) -> Bundle:
-    """Write an FP32 bundle, with a copy of `judge` inside it, in place of any bundle at `out`.
+    """Write an FP32 bundle, with a copy of `follower` inside it, in place of any bundle at `out`.
 
     `reference_frames` travel with the bundle, so they should be simulated.
     """
@@ -56,7 +62,7 @@ def write_bundle(
     plain = manifest.model_copy(
         update={"variants": ("fp32",), "variant_errors": {}, "cpu_variant": "fp32"}
     )
-    return publish(plain, files, out, judge=judge)
+    return publish(plain, files, out, follower=follower)
 
 
 def pack_frames(frames: Images) -> bytes:
@@ -86,9 +92,9 @@ def _is_replaceable(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     names = {entry.name for entry in folder.iterdir()}
-    ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, JUDGE_FOLDER, TABLE_FILE}
+    ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, TABLE_FILE, *INNER_BUNDLES}
     ours.update(map(onnx_file, get_args(VariantName)))
-    if JUDGE_FOLDER in names and not _is_replaceable(folder / JUDGE_FOLDER):
+    if not all(_is_replaceable(folder / name) for name in names & INNER_BUNDLES):
         return False
     return not names or (MANIFEST_FILE in names and names <= ours)
 
@@ -98,14 +104,16 @@ def publish(
     files: Mapping[str, bytes],
     out: Path,
     *,
-    judge: Bundle | None = None,
+    follower: Bundle | None = None,
     table: str = "",
 ) -> Bundle:
     """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
     files = _with_outputs(files)
     check_destination(out)
     checksums = {name: checksum(content) for name, content in files.items()}
-    manifest = manifest.model_copy(update={"checksums": checksums, "has_judge": judge is not None})
+    manifest = manifest.model_copy(
+        update={"checksums": checksums, "has_follower": follower is not None}
+    )
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
@@ -116,8 +124,8 @@ def publish(
         (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
         if table:  # for people to read, so it has no checksum
             (staged / TABLE_FILE).write_text(table, "utf-8")
-        if judge is not None:
-            shutil.copytree(judge.path, staged / JUDGE_FOLDER)
+        if follower is not None:
+            shutil.copytree(follower.path, staged / FOLLOWER_FOLDER)
         load_bundle(staged)
         if target.exists():
             target.rename(Path(scratch) / "old")

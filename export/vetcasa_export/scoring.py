@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from vetcasa.core.records import CellClass
-from vetcasa.detection import Detector, Judge
-from vetcasa.inference import Bundle
-from vetcasa.pipeline.networks import Networks, open_networks
+from vetcasa.detection import Detector
+from vetcasa.detection.mirrors import MIRRORS
+from vetcasa.inference import Backend, Bundle
+from vetcasa.pipeline.networks import open_networks
 from vetcasa_export.evaluate.similarity import MATCH, nearness
 from vetcasa_export.training.scenes import Picture
 
@@ -44,19 +45,17 @@ def match(
     return found[near], labels[near]
 
 
-def find_sperm(networks: Networks, picture: Picture) -> NDArray[np.float32]:
-    """The centres that would be counted."""
-    detector = Detector(networks.bundle, networks.detector, head_length_px=picture.head_length_px)
-    (candidates,) = detector.find([picture.image])
-    objects = Judge(detector, networks.judge).still(picture.image, candidates)
-    return objects.xywh[objects.classes == CellClass.SPERM, :2]
+def find_sperm(bundle: Bundle, backend: Backend, picture: Picture) -> NDArray[np.float32]:
+    """Return the centres that this one network would count, at a single look."""
+    detector = Detector(bundle, backend, head_length_px=picture.head_length_px)
+    return detector.classify(picture.image, MIRRORS[:1]).sperm.xywh[:, :2]
 
 
-def score(networks: Networks, pictures: Iterable[Picture]) -> Score:
-    """Each picture is judged as a still, at the bundle's own thresholds."""
+def score(bundle: Bundle, backend: Backend, pictures: Iterable[Picture]) -> Score:
+    """Score one network on each picture as a still, at the bundle's own thresholds."""
     total = Score()
     for picture in pictures:
-        found = find_sperm(networks, picture)
+        found = find_sperm(bundle, backend, picture)
         labels = picture.xywh[picture.classes == CellClass.SPERM]
         total += Score(len(match(found, labels)[0]), len(found), len(labels))
     return total
@@ -64,4 +63,4 @@ def score(networks: Networks, pictures: Iterable[Picture]) -> Score:
 
 def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
     with open_networks(bundle.path, "cpu") as networks:
-        return score(networks, pictures)
+        return score(bundle, networks.detector, pictures)

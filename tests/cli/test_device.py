@@ -20,7 +20,7 @@ def test_doctor_says_what_will_run_and_runs_it(capsys):
     assert re.search(r"Back end tensorrt +not available: \w", output)
     assert re.search(r"Will run on +cpu, the first available", output)
     assert re.search(r"Detector +default, \S+: ran on its reference frames", output)
-    assert re.search(r"Judge +\S+, \S+: ran on its reference frames", output)
+    assert re.search(r"Follower +\S+, \S+: ran on its reference frames", output)
 
 
 def test_doctor_fails_on_a_missing_gpu_or_a_damaged_model(tmp_path, capsys):
@@ -54,7 +54,7 @@ def test_benchmark_times_every_stage(tmp_path, capsys):
     assert main(["benchmark", str(clip), "--species", "bull", "--um-per-px", "1"]) == 0
     first, _, *rows = capsys.readouterr().out.splitlines()
     assert first.startswith("12 frames of 192 x 128") and "on cpu" in first
-    stages = ["decoding", "detecting", "tracking", "judging", "measuring", "whole"]
+    stages = ["decoding", "detecting", "registering", "census", "tracking", "measuring", "whole"]
     assert [row.split()[0] for row in rows] == stages
 
 

@@ -6,6 +6,10 @@ import pytest
 
 import vetcasa
 from benchmarks.score_sets import SETS, labels_of
+from vetcasa.capture import open_clip
+from vetcasa.core.notices import CONCENTRATION, withheld_by
+from vetcasa.core.records import Frame
+from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_species
@@ -42,17 +46,17 @@ def watch():
 
 
 def cells_per_frame(observation):
-    return len(observation.tracks.points) / observation.frames_read
+    return len(observation.tracks.points) / len(observation.frame_indices)
 
 
 @pytest.mark.parametrize(
     ("name", "f1", "count_error"),
     [
         ("visem/12.mp4", 0.95, 0.10),
-        ("bull/stills", 0.92, 0.05),
-        ("bull/dense", 0.95, 0.05),
-        ("bull/close", 0.92, 0.05),
-        ("svia/frames", 0.85, 0.10),
+        ("bull/stills", 0.94, 0.04),
+        ("bull/dense", 0.965, 0.04),
+        ("bull/close", 0.94, 0.04),
+        ("svia/frames", 0.90, 0.06),
     ],
 )
 def test_real_recordings(score, name, f1, count_error):
@@ -101,6 +105,50 @@ def test_other_species_and_optics_are_counted(watch, species, um_per_px, contras
     ratio = found / sum(len(field.tracks().points) for field, _ in pairs)
     print(f"\n{species}, {contrast}: count {ratio - 1:+.1%}")
     assert ratio == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("species", "settings"),
+    [
+        ("bull", {"cells": 100, "motile_fraction": 0.4, "seed": 11, "debris": 5}),
+        ("stallion", {"cells": 120, "contrast": "negative-phase", "seed": 5, "debris": 2}),
+    ],
+)
+def test_a_cluttered_field_is_counted_right_or_withheld_as_dirty(watch, species, settings):
+    field, seen = watch(species, duration_s=0.6, fps=30, **settings)
+    notices = measure_field(seen, load_species(species)).notices
+    assert "too_sparse" not in [notice.code for notice in notices]
+    if CONCENTRATION in withheld_by(notices):
+        assert [notice.code for notice in notices if CONCENTRATION in notice.withheld] == ["dirty"]
+    else:
+        assert len(seen.tracks.points) == pytest.approx(len(field.tracks().points), rel=0.1)
+
+
+def test_faint_bright_field_shows_its_dead_cell_and_its_bubble(data):
+    folder = data / "bright-field"
+    frames = open_clip(folder / "clip.avi").frames()
+    with open_networks() as networks:
+        observer = Observer(networks, head_length_um=4.1, um_per_px=0.15)
+        seen = observer.clip(frames, source="", fps=60)
+    points = seen.tracks.points[seen.tracks.points["frame"] == 60]
+    x, y, dead = np.loadtxt(folder / "heads.csv", delimiter=",", skiprows=1, usecols=(2, 3, 4)).T
+    found = np.hypot(points["x"] - x[:, None], points["y"] - y[:, None]).min(axis=1) < 20
+    print(f"\n{found.sum()} of 10 among {len(points)}, {seen.census.covered_share:.1%} covered")
+    assert found.sum() >= 8 and found[dead == 1].all()
+    assert 0.05 < seen.census.covered_share < 0.12
+
+
+def test_a_real_frame_held_as_if_dead_has_as_many_cells(data):
+    paths = sorted((data / "bull/dense").glob("*.jpg"))[:16]
+    swimming, rng = [cv2.imread(str(path), 0) for path in paths], np.random.default_rng(0)
+    held = [cv2.add(swimming[8], rng.normal(0, 1, swimming[8].shape), dtype=0) for _ in paths]
+    with open_networks() as networks:
+        observer = Observer(networks, head_length_um=9, um_per_px=1)
+        alive, dead = (
+            observer.clip((Frame(i, i / 25, p) for i, p in enumerate(film)), source="", fps=25)
+            for film in (swimming, held)
+        )
+    assert cells_per_frame(dead) == pytest.approx(cells_per_frame(alive), rel=0.03)
 
 
 def test_clusters_and_pinheads_are_reported_and_not_counted(watch):

@@ -84,7 +84,7 @@ def test_scores_become_probabilities_and_classes_become_the_analyzers():
         [10, 10, 8, 8, 0, 0.5, 0],  # odds of 1, times 4
         [100, 10, 30, 20, 0, 0, 0.4],
         [200, 10, 8, 8, 0.25, 0, 0],
-        [300, 10, 8, 8, 0.15, 0, 0],  # under even odds, and no judge will see it
+        [300, 10, 8, 8, 0.15, 0, 0],  # under even odds, and nothing looks at it again
         [400, 10, 8, 8, 0, 0.1, 0],
         [500, 10, 8, 8, 0, 0.09, 0],  # 0.28, so no candidate
     ]

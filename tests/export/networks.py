@@ -5,7 +5,7 @@ import onnx
 import torch
 from torch.optim.swa_utils import update_bn
 
-from vetcasa.inference import Architecture, InputSpec, Manifest
+from vetcasa.inference import Architecture, Manifest
 from vetcasa.inference.bundle import onnx_file
 from vetcasa.inference.manifest import GPU_VARIANTS
 from vetcasa_export.architectures import build_network
@@ -15,13 +15,8 @@ from vetcasa_export.exporting.quantizing import for_tensorrt, quantizable_layers
 from vetcasa_export.exporting.variants import reference_error
 
 
-def input_for(name):
-    return InputSpec(multiple_px=1, crop_px=48) if name == "judge" else InputSpec()
-
-
 def frames_for(name, seed=0):
-    shape = (16, 1, 48, 48) if name == "judge" else (4, 1, 64, 96)
-    return np.random.default_rng(seed).integers(64, 192, shape, np.uint8)
+    return np.random.default_rng(seed).integers(64, 192, (4, 1, 64, 96), np.uint8)
 
 
 def lively(name, **options):
@@ -32,17 +27,15 @@ def lively(name, **options):
 
 
 def manifest_for(name, **options):
-    task, decoder = ("classify", "logits") if name == "judge" else ("detect", "points")
     return Manifest(
         name=name,
-        task=task,
-        decoder=decoder,
-        input=input_for(name),
+        task="detect",
+        decoder="points",
         architecture=Architecture(name=name, options=options),
     )
 
 
-def write_with_gpu_variants(name, out, judge=None, **options):
+def write_with_gpu_variants(name, out, follower=None, **options):
     frames = frames_for(name)
     bundle = write_bundle(lively(name, **options), manifest_for(name, **options), out, frames)
     model = onnx.load_from_string(bundle.onnx())
@@ -54,4 +47,4 @@ def write_with_gpu_variants(name, out, judge=None, **options):
     manifest = bundle.manifest.model_copy(
         update={"variants": GPU_VARIANTS, "variant_errors": errors}
     )
-    return publish(manifest, files, out, judge=judge)
+    return publish(manifest, files, out, follower=follower)

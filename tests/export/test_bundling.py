@@ -49,7 +49,7 @@ def test_a_failed_write_leaves_the_old_bundle_and_nothing_else(bundle, tmp_path)
     assert list(tmp_path.iterdir()) == [bundle.path]
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "judge/notes.txt", "model.onnx"])
+@pytest.mark.parametrize("name", ["notes.txt", "follower/notes.txt", "model.onnx"])
 def test_a_folder_of_other_files_is_never_replaced(tmp_path, name):
     file = tmp_path / name
     file.parent.mkdir(exist_ok=True)
@@ -75,7 +75,7 @@ def test_pickled_or_foreign_weights_are_refused(bundle, tmp_path):
     pickled = files | {"weights.safetensors": pickle.dumps(read_network(bundle).state_dict())}
     for manifest, content in [
         (MANIFEST, pickled),
-        (manifest_for("judge"), files),
+        (manifest_for("census"), files),
         (manifest_for("points", no_such_option=1), files),
     ]:
         with pytest.raises(InputError, match=r"weights\.safetensors: does not fit"):

@@ -8,10 +8,10 @@ import pytest
 from tests.export.networks import lively
 from vetcasa.cli import main
 from vetcasa.detection.points import OFFSETS, SCORES
-from vetcasa.inference import Backend, load_bundle
+from vetcasa.inference import Architecture, Backend, load_bundle
 from vetcasa.inference.agreement import TOLERANCE
+from vetcasa.inference.bundle import BUILT_IN_FOLDER
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
-from vetcasa.pipeline.networks import Networks
 from vetcasa_export.bundling import write_bundle
 from vetcasa_export.exporting import gate, stage, variants
 from vetcasa_export.exporting.gate import Accuracy, Gate, breach
@@ -24,7 +24,7 @@ LIMITS = {"f1_loss": variants.F1_LOSS, "count_change": variants.COUNT_CHANGE}
 @pytest.fixture(scope="module", autouse=True)
 def few_scenes():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gate, "STILLS", 12)
+        patch.setattr(gate, "STILLS", 24)
         patch.setattr(gate, "CLIPS", gate.CLIPS[:1])
         patch.setattr(gate, "CLIP_FRAMES", 3)
         patch.setattr(stage, "CALIBRATION_SCENES", 6)
@@ -55,7 +55,7 @@ def test_the_gate_sees_sunken_scores_and_shaky_positions():
         def spoil(maps):
             maps[:, channels] += change()
 
-        return check.measure(Networks(bundle, Spoilt(bundle, spoil)))
+        return check.measure(bundle, Spoilt(bundle, spoil))
 
     original = accuracy(SCORES, lambda: 0)
     assert breach(original, original, **LIMITS) is None
@@ -79,7 +79,7 @@ def test_each_limit_holds_on_each_set():
 
 def test_sensitive_layers_go_to_float_until_the_gate_passes(monkeypatch):
     monkeypatch.setattr(variants, "for_cpu", variants.for_tensorrt)
-    bundle = load_bundle().judge
+    bundle = load_bundle()
     good, bad = (Accuracy({"simulated": Score(hits, 1000, 1000)}, 0.1) for hits in (900, 800))
     verdicts = {"fp16": iter([good]), "int8-gpu": iter([bad, good]), "int8-cpu": iter([bad] * 5)}
     maker = variants.VariantMaker(
@@ -115,7 +115,7 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
 @pytest.fixture
 def untrained(tmp_path):
     shipped, options = load_bundle(), {"stem": 16, "fine": 32, "coarse": 32, "depth": 0}
-    architecture = shipped.manifest.architecture.model_copy(update={"options": options})
+    architecture = Architecture(name="points", options=options)
     manifest = shipped.manifest.model_copy(update={"architecture": architecture})
     network = lively("points", **options)
     return write_bundle(network, manifest, tmp_path / "model", shipped.reference_frames())
@@ -153,11 +153,10 @@ def test_a_pruning_that_holds_is_kept_and_not_repeated(untrained, tmp_path, monk
         (["default", "--max-f1-loss", "-1"], "is not from 0 to 1"),
         (["default", "--data", "."], "give --species"),
         (["default", "--without", "fp32"], "fp32 cannot be left out"),
-        (["JUDGE"], "is not a detector"),
+        ([str(BUILT_IN_FOLDER / "appearance")], "is not a detector"),
     ],
 )
 def test_bad_input_is_one_line(arguments, message, tmp_path, capsys):
-    arguments = [str(load_bundle().judge.path) if word == "JUDGE" else word for word in arguments]
     assert main(["export", *arguments, "--out", str(tmp_path / "model")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

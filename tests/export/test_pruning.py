@@ -67,8 +67,8 @@ def test_an_unreachable_budget_is_refused():
         prune(lively("points"), keep_macs=0.01)
 
 
-def test_the_judge_prunes():
-    network = lively("judge")
-    pruned = prune(network, keep_macs=0.5, size=48)
-    assert count_macs(pruned, 48) <= 0.5 * count_macs(network, 48)
-    assert pruned(torch.zeros(3, 1, 48, 48)).shape == network(torch.zeros(3, 1, 48, 48)).shape
+def test_the_built_in_detectors_architecture_prunes():
+    network = lively("census")
+    pruned = prune(network, keep_macs=0.55, losses=[squared_output])
+    assert count_macs(pruned, 256) <= 0.55 * count_macs(network, 256)
+    assert pruned(IMAGES).shape == network(IMAGES).shape

@@ -31,11 +31,13 @@ def machine(driver, monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def small_bundle(tmp_path_factory):
-    """A tiny untrained detector and judge, each with all the variants that a GPU takes."""
+    """A tiny untrained detector and follower, each with all the variants that a GPU takes."""
     from tests.export.networks import write_with_gpu_variants
 
     folder = tmp_path_factory.mktemp("small")
-    judge = write_with_gpu_variants("judge", folder / "judge", width=2)
+    follower = write_with_gpu_variants(
+        "points", folder / "follower", stem=4, fine=4, coarse=4, depth=0
+    )
     return write_with_gpu_variants(
-        "points", folder / "model", judge, stem=4, fine=8, coarse=8, depth=0
+        "points", folder / "model", follower, stem=4, fine=8, coarse=8, depth=0
     )

@@ -9,6 +9,9 @@ from vetcasa.core.errors import InputError
 from vetcasa.inference import load_bundle
 from vetcasa.inference.bundle import checksum
 from vetcasa.inference.manifest import fastest
+from vetcasa.pipeline.networks import open_networks
+from vetcasa.pipeline.observing import Observer
+from vetcasa.simulation import simulate_field
 
 
 @pytest.fixture
@@ -29,7 +32,13 @@ def assert_refused(folder, source, cause):
 
 @pytest.mark.parametrize(
     "name",
-    ["model.onnx", "model.fp16.onnx", "weights.safetensors", "reference.npz", "judge/model.onnx"],
+    [
+        "model.onnx",
+        "model.fp16.onnx",
+        "weights.safetensors",
+        "reference.npz",
+        "follower/model.onnx",
+    ],
 )
 def test_a_damaged_or_missing_file_is_refused_by_name(folder, name):
     content = bytearray((folder / name).read_bytes())
@@ -47,16 +56,15 @@ def test_a_file_damaged_after_loading_is_refused(folder):
         bundle.onnx()
 
 
-def test_a_lost_judge_is_refused(folder):
-    """The detector would run without it, and count debris."""
-    shutil.rmtree(folder / "judge")
-    assert_refused(folder, folder / "judge", "is not a model bundle")
+def test_a_lost_follower_is_refused(folder):
+    shutil.rmtree(folder / "follower")
+    assert_refused(folder, folder / "follower", "is not a model bundle")
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2, "new_key": 1}, "newer vetcasa"),
+        ({"format_version": 3, "new_key": 1}, "newer vetcasa"),
         ({"treshold": 0.5}, "treshold: Extra inputs"),
         ({"thresholds": {"sperm": float("nan")}}, "thresholds.sperm"),
         ({"thresholds": {"sperm": -1}}, "thresholds.sperm"),
@@ -82,10 +90,10 @@ def test_a_manifest_saved_by_a_windows_editor_is_the_same(folder, small_bundle, 
     assert load_bundle(folder).fingerprint == small_bundle.fingerprint
 
 
-def test_the_fingerprint_follows_thresholds_and_the_judge(folder, small_bundle):
+def test_the_fingerprint_follows_thresholds_and_the_follower(folder, small_bundle):
     edit_manifest(folder, thresholds={"sperm": 0.3})
     edited = load_bundle(folder).fingerprint
-    edit_manifest(folder / "judge", name="another")
+    edit_manifest(folder / "follower", name="another")
     assert len({small_bundle.fingerprint, edited, load_bundle(folder).fingerprint}) == 3
 
 
@@ -116,3 +124,17 @@ def test_a_coarser_variant_must_be_clearly_faster():
     assert fastest({"int8-gpu": 0.95, "fp16": 1, "fp32": 2}) == "fp16"
     assert fastest({"int8-gpu": 0.8, "fp16": 1, "fp32": 2}) == "int8-gpu"
     assert fastest({"fp32": 1, "int8-cpu": 0.95}) == "fp32"
+
+
+def test_a_bundle_of_format_1_loads_and_runs_without_its_crop_classifier(folder):
+    (folder / "follower").rename(folder / "judge")
+    fields = json.loads((folder / "manifest.json").read_text())
+    del fields["has_follower"], fields["input"]["contrast"]
+    (folder / "manifest.json").write_text(json.dumps(fields))
+    thresholds = {"candidate": 0.2, "sperm": 0.42, "still": 0.7, "pinhead": 0.3, "cluster_cells": 8}
+    edit_manifest(folder, format_version=1, has_judge=True, thresholds=thresholds)
+    with open_networks(folder, "cpu") as networks:
+        assert networks.follower is None and networks.bundle.manifest.input.contrast == "global"
+        frames = simulate_field(size_px=(96, 64), cells=5, duration_s=0.2).frames()
+        seen = Observer(networks, head_length_um=9, um_per_px=1).clip(frames, source="", fps=60)
+    assert seen.frames_read == 12

@@ -128,7 +128,7 @@ def test_another_gpu_version_or_model_has_its_own_engines(small_bundle, machine,
     folders.add(run_once(small_bundle).cache.folder)
     monkeypatch.setattr(tensorrt_double, "__version__", "11.4.0.106")
     folders.add(run_once(small_bundle).cache.folder)
-    folders.add(run_once(small_bundle.judge, (300, 1, 48, 48)).cache.folder)
+    folders.add(run_once(small_bundle.follower).cache.folder)
     assert len(folders) == 4
 
 
@@ -182,7 +182,7 @@ def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys)
     assert main(["engine", *model, "--size", "600", "100"]) == 0
     output = capsys.readouterr().out
     assert "TensorRT 10.3.0 on Double" in output
-    assert "Detector: runs int8-gpu" in output and "Judge: runs int8-gpu" in output
+    assert "Detector: runs int8-gpu" in output and "Follower: runs int8-gpu" in output
     built = len(machine.builds)
     run_once(small_bundle, (1, 1, 96, 608))
     assert len(machine.builds) == built

@@ -22,9 +22,9 @@ def private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", params=["detector", "judge"])
+@pytest.fixture(scope="module", params=["detector", "follower"])
 def bundle(request):
-    return load_bundle() if request.param == "detector" else load_bundle().judge
+    return load_bundle() if request.param == "detector" else load_bundle().follower
 
 
 @pytest.fixture(scope="module", params=["tensorrt", "cuda"])

@@ -127,7 +127,7 @@ def nvidia_builder():
 
 
 @pytest.mark.parametrize("variant", GPU_VARIANTS)
-@pytest.mark.parametrize("role", ["detector", "judge"])
+@pytest.mark.parametrize("role", ["detector", "follower"])
 @pytest.mark.parametrize("model", ["shipped", "fresh"])
 def test_nvidia_builds_every_gpu_variant(nvidia_builder, small_bundle, model, role, variant):
     bundle = (load_bundle() if model == "shipped" else small_bundle).networks[role]

@@ -70,7 +70,7 @@ def test_speeds_in_another_simulators_clip(data, species, error):
     found = compare(data / "njit", species)
     print(f"\nnjit as {species}, linear VSL: {found.vsl_um_s:.2f}, true {found.true_vsl_um_s:.2f}")
     assert found.vsl_um_s == approx(found.true_vsl_um_s, rel=error)
-    assert found.immotile_found >= 3
+    assert found.immotile_found >= 5
     assert found.immotile_graded_motile == 0
 
 

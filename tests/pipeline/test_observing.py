@@ -42,11 +42,11 @@ def observe(networks, frames=FRAMES, um_per_px=1.0, **options):
 
 
 def test_neither_cores_nor_batches_change_a_result(networks):
-    batching = Batching(networks.detector)
+    batching = Batching(networks.follower)
     alone = observe(networks, cores=1).tracks.points
     assert len(alone) > 10 * len(FRAMES)
     assert np.array_equal(observe(networks, cores=8).tracks.points, alone)
-    batched = observe(Networks(networks.bundle, batching, networks.judge), cores=3)
+    batched = observe(Networks(networks.bundle, networks.detector, batching), cores=3)
     assert np.array_equal(batched.tracks.points, alone)
     assert sorted(batching.sizes) == [6, 8, 8, 8]
 

@@ -18,7 +18,7 @@ from vetcasa.core.notices import (
 from vetcasa.core.records import Census
 
 
-def judged(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
+def notices_of(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
     rng, t = np.random.default_rng(0), times(duration_s, fps)[:-1]
     t = t if len(t) > 1 else times(1 / fps, fps)
     paths = np.r_[swimmers(rng, t, cells - cells // 2), dead(rng, t, cells // 2)] + drift_um_s * t
@@ -41,36 +41,43 @@ def judged(cells=100, duration_s=1, fps=60, drift_um_s=0, **options):
         ({"deinterlaced": True}, "interlaced", ()),
         ({"drift_um_s": 10}, "drifting", ()),
         ({"census": Census(12, 0, 0)}, "pinheads", ()),
-        ({"census": Census(0, 12, 0, doubtful=12)}, "doubtful_cells", ()),
         ({"census": Census(0, 80, 0)}, "dirty", ()),
-        ({"census": Census(0, 600, 0)}, "dirty", (CONCENTRATION,)),
+        ({"census": Census(0, 20, 0, expected_errors=40, clutter=10)}, "dirty", EVERYTHING),
+        (
+            {"cells": 4, "census": Census(0, 0, 0, expected_errors=40, clutter=10)},
+            "dirty",
+            EVERYTHING,
+        ),
+        ({"census": Census(0, 0, 0, 0, 0, 20, 20)}, "missed_cells", EVERYTHING),
+        ({"cells": 0, "census": Census(0, 0, 0, 0, 0, 0, 20)}, "missed_cells", EVERYTHING),
+        ({"census": Census(0, 0, 0, covered_share=0.1)}, "covered", ()),
+        ({"census": Census(0, 0, 0, covered_share=0.7)}, "covered", EVERYTHING),
         ({"census": Census(0, 0, 12)}, "agglutination", ()),
         ({"census": Census(0, 0, 40)}, "agglutination", (CONCENTRATION,)),
     ],
 )
 def test_a_fault_withholds_just_what_it_spoils(options, code, withheld):
-    assert [(notice.code, notice.withheld) for notice in judged(**options)] == [(code, withheld)]
+    assert [(notice.code, notice.withheld) for notice in notices_of(**options)] == [
+        (code, withheld)
+    ]
 
 
 def test_a_good_field_has_no_warning():
-    assert judged(census=Census(2, 20, 3)) == ()
+    assert notices_of(census=Census(2, 20, 3, 0.02, 10, 30, 3)) == ()
 
 
-def test_near_misses_are_told_sooner_where_they_would_cost_more_motility():
-    census, rng, t = Census(0, 8, 0, doubtful=8), np.random.default_rng(0), times(1, 60)[:-1]
-    lively = field_of(swimmers(rng, t, 100), 60, size_px=(640, 480), um_per_px=1, census=census)
-    assert [notice.code for notice in lively.notices] == ["doubtful_cells"]
-    assert judged(census=census) == ()
+def test_a_few_doubtful_specks_far_apart_are_no_clutter():
+    assert notices_of(cells=16, census=Census(0, 5, 0, expected_errors=6, clutter=1.5)) == ()
 
 
 def test_a_large_picture_may_hold_many_cells():
-    assert judged(cells=1500, size_px=(1920, 1080)) == ()
+    assert notices_of(cells=1500, size_px=(1920, 1080)) == ()
 
 
 def test_the_advice_brings_a_dense_field_to_a_good_load():
-    (notice,) = judged(cells=700)
+    (notice,) = notices_of(cells=700)
     assert "1+3" in notice.message
-    assert judged(cells=700 // 4) == ()
+    assert notices_of(cells=700 // 4) == ()
 
 
 def test_a_beat_at_the_cameras_limit_is_withheld():
@@ -83,5 +90,5 @@ def test_a_beat_at_the_cameras_limit_is_withheld():
 @pytest.mark.parametrize("um_per_px", [0.3, 0.7, 1.3])
 @pytest.mark.parametrize(("duration_s", "fps"), [(0.5, 25), (0.5, 200), (2, 25)])
 def test_ordinary_fields_are_not_refused(cells, um_per_px, duration_s, fps):
-    withheld = withheld_by(judged(cells, duration_s, fps, um_per_px=um_per_px))
+    withheld = withheld_by(notices_of(cells, duration_s, fps, um_per_px=um_per_px))
     assert not withheld & {CELLS, CONCENTRATION, TOTAL_MOTILITY, PROGRESSIVE_MOTILITY, *PATH_VALUES}

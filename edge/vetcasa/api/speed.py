@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from vetcasa.capture import Clip
-from vetcasa.core.records import CellClass, Observation
-from vetcasa.detection import Detector, Judge
+from vetcasa.core.records import Observation
+from vetcasa.detection import CensusTaker
 from vetcasa.pipeline.measuring import measure_field
 from vetcasa.pipeline.networks import Networks
 from vetcasa.pipeline.observing import Observer
@@ -54,24 +54,24 @@ def measure_speeds(networks: Networks, clip: Clip, species: Species, um_per_px: 
         frames = list(drop_repeats(islice(stream, count)))
 
     head_length_px = species.head_length_um / um_per_px
-    detector = Detector(networks.bundle, networks.detector, head_length_px=head_length_px)
-    batch, candidates = networks.detector.batch, []
+    detector, follower = networks.detectors(head_length_px)
+    batch, candidates = follower.batch, []
     with timed("detecting"):
         for start in range(0, len(frames), batch):
-            candidates += detector.find([frame.pixels for frame in frames[start : start + batch]])
+            candidates += follower.find([frame.pixels for frame in frames[start : start + batch]])
 
     with timed("registering"):
         registrar = Registrar(fps=clip.fps, um_per_px=um_per_px, head_px=head_length_px)
         deque(registrar.register(zip(frames, candidates, strict=True)), maxlen=0)
 
     tracker = create_tracker(fps=clip.fps, um_per_px=um_per_px, registered=True)
-    judge = Judge(detector, networks.judge)
-    for frame, found in zip(frames, candidates, strict=True):
-        with timed("tracking"):
-            heads = found[found.classes == CellClass.SPERM]
-            ids = tracker.update(heads.xyxy, heads.scores, time_s=frame.time_s, index=frame.index)
-        with timed("judging"):
-            judge.observe(frame, found, ids)
+    with timed("census"):
+        taker = CensusTaker(detector, has_follower=follower is not detector)
+        candidates = [*map(taker.admit, frames, candidates)]
+    with timed("tracking"):
+        for frame, found in zip(frames, candidates, strict=True):
+            heads = found.sperm
+            tracker.update(heads.xyxy, heads.scores, time_s=frame.time_s, index=frame.index)
     with timed("measuring"):
         measure_field(observation, species)
     with timed("whole analysis"):

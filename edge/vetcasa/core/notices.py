@@ -22,7 +22,9 @@ class Code(str, Enum):
     OUT_OF_FOCUS = "out_of_focus"
     BADLY_LIT = "badly_lit"
     DIRTY = "dirty"
-    DOUBTFUL_CELLS = "doubtful_cells"
+    DOUBTFUL_CELLS = "doubtful_cells"  # only in stored results
+    MISSED_CELLS = "missed_cells"
+    COVERED = "covered"
     WRONG_SCALE = "wrong_scale"
     AGGLUTINATION = "agglutination"
     PINHEADS = "pinheads"

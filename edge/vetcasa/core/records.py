@@ -85,8 +85,15 @@ class Census:
     pinheads: float
     debris: float
     clustered_cells: float
-    doubtful: float = 0
-    """The part of the debris that may be dead cells."""
+    covered_share: float = 0
+    """Of the picture, the part under bubbles, captions and lumps, where no cell could be seen."""
+    expected_errors: float = 0
+    """The heads that the detector is likely to have missed or made up, by its own scores."""
+    tracked_swimmers: float = 0
+    untracked_swimmers: float = 0
+    """Of the head-like spots that plainly left their places, those with a track and without."""
+    clutter: float = 0
+    """The expected errors in 100,000 pixels, at the scale that the detector sees."""
 
 
 class HeadVerdict(IntEnum):
@@ -171,6 +178,12 @@ class Observation:
     def is_filmed(self) -> bool:
         """Whether it came from pictures, even if none of them is at hand now."""
         return self.first_frame is not None or self.census is not None
+
+    @property
+    def open_area_px(self) -> float | None:
+        """The area in which a cell could have been seen, in square pixels."""
+        covered_share = self.census.covered_share if self.census else 0
+        return self.size_px and self.size_px[0] * self.size_px[1] * (1 - covered_share)
 
     @property
     def moments_per_frame(self) -> int:

@@ -1,6 +1,6 @@
 """Finding heads, and telling sperm from debris."""
 
+from vetcasa.detection.census import CensusTaker
 from vetcasa.detection.detector import Detector
-from vetcasa.detection.judge import Judge
 
-__all__ = ["Detector", "Judge"]
+__all__ = ["CensusTaker", "Detector"]

@@ -55,7 +55,7 @@ def calibrated(scores: Any, even: float) -> Any:
     """Scale the odds so that a score of `even` becomes 0.5. With `1 - even`, scale them back.
 
     A box's score is taught as its overlap with the label, which for a head a few pixels long
-    stays near 0.5 however plain the head. The trackers and the judge expect a probability.
+    stays near 0.5 however plain the head. The trackers and the census expect a probability.
     """
     return scores * (1 - even) / (scores * (1 - even) + (1 - scores) * even)
 
@@ -75,7 +75,7 @@ def find_boxes(
     rows[:, 4] = calibrated(rows[:, 4], even)
     own = rows[:, 5].astype(np.int32)
     classes = cell_classes(manifest)[own]
-    # The judge weighs the sperm candidates. Nothing looks again at the others.
+    # The census weighs the sperm candidates. Nothing looks again at the others.
     kept = (classes == CellClass.SPERM) | (rows[:, 4] >= manifest.thresholds["sperm"])
     # A box does not say how many cells a cluster holds: allow each a square of a head's length.
     room = np.maximum(rows[:, 2] * rows[:, 3] / head_px**2, 2)

@@ -1,24 +1,52 @@
 """Frames in, candidates out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.records import Detections, Pixels
+from vetcasa.core.records import CellClass, Detections, Pixels
 from vetcasa.detection.boxes import find_boxes
+from vetcasa.detection.cover import find_covered
 from vetcasa.detection.letterbox import Letterbox
-from vetcasa.detection.points import decode_points
-from vetcasa.imaging import Grey, normalise, pad, rescale
+from vetcasa.detection.mirrors import MIRRORS, Mirror, merge_mirrored, mirrored
+from vetcasa.detection.points import STRIDE_PX, Mask, decode_points, find_clusters
+from vetcasa.imaging import Grey, normalise, normalise_locally, pad, rescale
 from vetcasa.inference import Backend, Bundle
 
 MIN_HEAD_PX = 2.5
+SURE_SCORE = 0.8
+FAINTEST_SCORE = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """All that the detector makes of one frame."""
+
+    found: Detections
+    image: Grey
+    """The frame at the network's scale and contrast."""
+    factors: NDArray[np.float32]
+    """The image's pixels for each of the frame's, in x and y."""
+    closed: Mask | None = None
+    """The image's places that hold no free cell: they are covered, or in a cluster."""
+    covered_share: float = 0
+    expected_errors: float = 0
+    """The heads that it is likely to have missed or made up, by its own scores."""
+
+    def outside_closed(self, found: Detections) -> Detections:
+        """Return the objects, of this frame or a later one, that lie in no closed place."""
+        if self.closed is None:
+            return found
+        last = np.array(self.closed.shape[::-1]) - 1
+        x, y = np.minimum((found.xywh[:, :2] * self.factors / STRIDE_PX).astype(np.intp), last).T
+        return found[~self.closed[y, x] | (found.classes == CellClass.CLUSTER.value)]
 
 
 class Detector:
-    """Finds everything that may be a head. It keeps no state, so threads can share it."""
+    """Runs one network on frames. It keeps no state, so threads can share it."""
 
     def __init__(self, bundle: Bundle, backend: Backend, *, head_length_px: float) -> None:
         self.manifest, self._backend = bundle.manifest, backend
@@ -32,16 +60,19 @@ class Detector:
             )
         known = self.manifest.head_length_px
         self.factor = known.factor(head_length_px) if known else 1.0
-        self._head_length_px = head_length_px
+        self.head_length_px, self.batch = head_length_px, backend.batch
 
     def prepare(self, pixels: Pixels) -> tuple[Grey, NDArray[np.float32]]:
-        """The picture as the networks see it, and its pixels per input pixel in x and y."""
-        image = rescale(normalise(pixels), self.factor)
+        """Return the picture as the network sees it, and its pixels per input pixel in x and y."""
+        if self.manifest.input.contrast == "local":
+            image = normalise_locally(rescale(pixels, self.factor))
+        else:
+            image = rescale(normalise(pixels), self.factor)
         (rows, columns), (height, width) = image.shape, pixels.shape
         return image, np.array([columns / width, rows / height], np.float32)
 
     def find(self, frames: Sequence[Pixels]) -> list[Detections]:
-        """Candidates in each of some frames of one size, in the frames' own pixels."""
+        """Return all that may be a head in each of some frames of one size, in their pixels."""
         if size_px := self.manifest.input.letterbox_px:
             box = Letterbox(frames[0].shape, size_px, self.manifest.input.multiple_px)
             shown = np.stack([box.show(frame) for frame in frames])
@@ -52,18 +83,55 @@ class Detector:
         as_given = padded[0].shape == images[0].shape == frames[0].shape
         if as_given and self.manifest.decoder == "points":  # its centres all lie in the picture
             return self._run(batch, self.factor)
-        results = []
-        for found in self._run(batch, self.factor):
-            found = replace(found, xywh=found.xywh / np.tile(factors[0], 2))
-            # Counting by centre, with none in the padding, keeps the counted area exact.
-            centres = found.xywh[:, :2]
-            inside = (centres >= 0) & (centres < frames[0].shape[::-1])
-            results.append(found[inside[:, 0] & inside[:, 1]])
-        return results
+        shape = frames[0].shape
+        return [_restored(found, factors[0], shape) for found in self._run(batch, self.factor)]
+
+    def look(self, pixels: Pixels, mirrors: Sequence[Mirror] = MIRRORS) -> Look:
+        """Find the candidates in one frame, and what hides the chamber there.
+
+        A point detector's maps are the mean of what it sees in `mirrors`.
+        """
+        image, factors = self.prepare(pixels)
+        if self.manifest.decoder != "points":
+            return Look(self.find([pixels])[0], image, factors)
+        padded = pad(image, self.manifest.input.multiple_px)
+        outputs = [self._backend.run(view[None, None])[0] for view in mirrored(padded, mirrors)]
+        maps = merge_mirrored(outputs, mirrors)
+        thresholds = self.manifest.thresholds
+        found = decode_points(maps, thresholds | {"candidate": FAINTEST_SCORE})
+        sure = found.sperm[found.sperm.scores > SURE_SCORE]
+        covered = find_covered(maps, image.shape, sure.xywh[:, :2])
+        clumped = find_clusters(maps, thresholds.get("cluster_cells", np.inf))[1]
+        closed = covered | clumped[: len(covered), : covered.shape[1]]
+        look = Look(found, image, factors, closed if closed.any() else None, float(covered.mean()))
+        found = look.outside_closed(_restored(found, factors, pixels.shape))
+        errors = float(np.minimum(found.sperm.scores, 1 - found.sperm.scores).sum())
+        found = found[found.scores >= thresholds["candidate"]]
+        return replace(look, found=found, expected_errors=errors)
+
+    def classify(self, pixels: Pixels, mirrors: Sequence[Mirror] = MIRRORS) -> Detections:
+        """Return the objects in a still. The candidates that miss the threshold are debris."""
+        found = self.look(pixels, mirrors).found
+        fails = (found.classes == CellClass.SPERM) & (found.scores < self.threshold)
+        return replace(found, classes=np.where(fails, np.uint8(CellClass.DEBRIS), found.classes))
+
+    @property
+    def threshold(self) -> float:
+        """The least score of a sperm, alive or dead."""
+        return self.manifest.thresholds["sperm"]
 
     def _run(self, images: Grey, factor: float) -> list[Detections]:
         outputs = self._backend.run(images[:, None])
         if self.manifest.decoder == "points":
             return [decode_points(maps, self.manifest.thresholds) for maps in outputs]
-        size_px, head_px = (images.shape[1], images.shape[2]), self._head_length_px * factor
+        size_px, head_px = (images.shape[1], images.shape[2]), self.head_length_px * factor
         return [find_boxes(output, size_px, self.manifest, head_px) for output in outputs]
+
+
+def _restored(
+    found: Detections, factors: NDArray[np.float32], shape: tuple[int, ...]
+) -> Detections:
+    """Counting by centre, with none in the padding, keeps the counted area exact."""
+    found = replace(found, xywh=np.divide(found.xywh, np.tile(factors, 2)))
+    inside = (found.xywh[:, :2] >= 0) & (found.xywh[:, :2] < shape[::-1])
+    return found[inside[:, 0] & inside[:, 1]]

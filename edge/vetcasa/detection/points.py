@@ -13,12 +13,13 @@ from vetcasa.core.records import CellClass, Detections
 from vetcasa_native.detection.peaks import boxes_at, find_peaks
 
 STRIDE_PX = 8
-SCORES, OFFSETS, SIZES, PINHEADS, CLUMPED = (
+SCORES, OFFSETS, SIZES, PINHEADS, CLUMPED, COVERED = (
     slice(0, 4),  # logits, for the four quarters of a place, row by row
     slice(4, 12),  # x for each quarter, then y, in quarters
     slice(12, 14),  # logarithms of width and height, in strides
     slice(14, 15),  # logit
     slice(15, 16),  # logarithm of the number of clustered cells at the place
+    slice(16, 17),  # logit that something hides the place; not every network has this map
 )
 VOTE_FLOOR = 0.015
 HEAD_RADIUS_PX = 3.5
@@ -26,15 +27,19 @@ PINHEAD_RADIUS_PX = 12
 CLUMP_FLOOR = float(np.log(0.12))
 
 Maps = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 
 def find_heads(maps: Maps, threshold: float) -> NDArray[np.float32]:
-    """Rows of x, y and score."""
+    """Return rows of x, y and score."""
     return find_peaks(maps[SCORES], maps[OFFSETS], STRIDE_PX, VOTE_FLOOR, HEAD_RADIUS_PX, threshold)
 
 
 def decode_points(maps: Maps, thresholds: dict[str, float]) -> Detections:
-    """Candidate sperm, pinheads and clusters, in the network's pixels."""
+    """Return the candidate sperm, the pinheads and any clusters, in the network's pixels.
+
+    A cluster replaces the heads inside it. Without `cluster_cells` none is looked for.
+    """
     maps = np.ascontiguousarray(maps)
     heads = find_heads(maps, thresholds["candidate"])
     pinheads = find_peaks(
@@ -45,27 +50,33 @@ def decode_points(maps: Maps, thresholds: dict[str, float]) -> Detections:
     classes[len(heads) :] = CellClass.PINHEAD.value
     xywh = boxes_at(points, maps[SIZES], STRIDE_PX)
     found = Detections(xywh, points[:, 2].copy(), classes, np.ones(len(points), np.float32))
-    clumped, least_cells = maps[CLUMPED][0], thresholds["cluster_cells"]
-    in_clumps = clumped[clumped >= CLUMP_FLOOR]
-    if not len(in_clumps) or np.exp(np.minimum(in_clumps, 4)).sum() < least_cells:
+    if "cluster_cells" not in thresholds:
         return found
-    return _with_clusters(found, clumped, least_cells)
-
-
-def _with_clusters(found: Detections, clumped: Maps, least_cells: float) -> Detections:
-    """Each patch that holds enough clustered cells replaces the heads found inside it."""
-    mask = (clumped >= CLUMP_FLOOR).astype(np.uint8)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    patches = np.asarray(labels, np.intp)
-    cells = np.bincount(patches.ravel(), (np.exp(clumped.clip(max=4)) * mask).ravel())
-    is_cluster = cells >= least_cells
+    clusters, clumped = find_clusters(maps, thresholds["cluster_cells"])
+    if not len(clusters):
+        return found
     columns, rows = (found.xywh[:, :2].T / STRIDE_PX).astype(np.intp)
-    free = found[~is_cluster[patches[rows, columns]]]
+    return join_detections(found[~clumped[rows, columns]], clusters)
+
+
+def find_clusters(maps: Maps, least_cells: float) -> tuple[Detections, Mask]:
+    """Return the patches that hold that many clustered cells, and the places that they fill."""
+    density = maps[CLUMPED][0]
+    mask = density >= CLUMP_FLOOR
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    patches = np.asarray(labels, np.intp)
+    cells = np.bincount(patches[mask], np.exp(density[mask].clip(max=4)), len(stats))
+    is_cluster = cells >= least_cells
     boxes = STRIDE_PX * stats[is_cluster, :4].astype(np.float32)
     boxes[:, :2] += boxes[:, 2:] / 2
-    return Detections(
-        np.concatenate([free.xywh, boxes]),
-        np.concatenate([free.scores, np.ones(len(boxes), np.float32)]),
-        np.concatenate([free.classes, np.full(len(boxes), CellClass.CLUSTER, np.uint8)]),
-        np.concatenate([free.cells, cells[is_cluster].astype(np.float32)]),
-    )
+    kinds = np.full(len(boxes), CellClass.CLUSTER, np.uint8)
+    scores = np.ones(len(boxes), np.float32)
+    return Detections(boxes, scores, kinds, cells[is_cluster].astype(np.float32)), is_cluster[
+        patches
+    ]
+
+
+def join_detections(first: Detections, second: Detections) -> Detections:
+    """Return the rows of both. They must be a point detector's, which has no classes of its own."""
+    columns = ("xywh", "scores", "classes", "cells")
+    return Detections(*(np.concatenate([getattr(first, c), getattr(second, c)]) for c in columns))

@@ -18,7 +18,7 @@ DEFAULT_BUNDLE = BUILT_IN_FOLDER / "default"
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.safetensors"
 REFERENCE_FILE = "reference.npz"
-JUDGE_FOLDER = "judge"
+FOLLOWER_FOLDER = "follower"
 RESTORE = "copy the bundle again, or export it anew"
 
 
@@ -34,17 +34,17 @@ def checksum(content: bytes) -> str:
 class Bundle:
     path: Path
     manifest: Manifest
-    judge: "Bundle | None" = None
-    """The crop classifier that tells sperm from debris, if the model has one."""
+    follower: "Bundle | None" = None
+    """The small network that finds positions in every frame. Without one, the detector does."""
 
     @property
     def networks(self) -> dict[str, "Bundle"]:
-        """This bundle and its judge, by their roles."""
-        return {"detector": self} | ({"judge": self.judge} if self.judge else {})
+        """This bundle and its follower, by their roles."""
+        return {"detector": self} | ({"follower": self.follower} if self.follower else {})
 
     @property
     def fingerprint(self) -> str:
-        """Changes with anything that can change a result: a file, a threshold or the judge."""
+        """Changes with anything that can change a result: a file, a threshold or the follower."""
         manifests = "".join(part.manifest.model_dump_json() for part in self.networks.values())
         return checksum(manifests.encode())[:16]
 
@@ -83,9 +83,8 @@ def load_bundle(path: Path | str | None = None) -> Bundle:
     """Read a bundle, by default the built-in one, and check every file in it."""
     folder = DEFAULT_BUNDLE if path is None else Path(path)
     manifest = _read_manifest(folder)
-    has_judge = manifest.has_judge or (folder / JUDGE_FOLDER).exists()
-    judge = load_bundle(folder / JUDGE_FOLDER) if has_judge else None
-    bundle = Bundle(folder, manifest, judge)
+    follower = load_bundle(folder / FOLLOWER_FOLDER) if manifest.has_follower else None
+    bundle = Bundle(folder, manifest, follower)
     for name in sorted({*manifest.checksums, *map(onnx_file, manifest.variants)}):
         bundle.read(name)
     return bundle
@@ -111,6 +110,10 @@ def _read_manifest(folder: Path) -> Manifest:
             f"has format {version}, from a newer vetcasa; this one reads up to {FORMAT_VERSION}",
             "upgrade vetcasa",
         )
+    if version == 1:
+        # Its crop classifier, in a folder of its own, is not run: the detector decides alone.
+        fields.pop("has_judge", None)
+        fields["format_version"] = FORMAT_VERSION
     try:
         return Manifest.model_validate(fields)
     except ValidationError as error:

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 VariantName = Literal["fp32", "fp16", "int8-gpu", "int8-cpu"]
 GPU_VARIANTS: tuple[VariantName, ...] = ("fp32", "fp16", "int8-gpu")
@@ -36,6 +36,8 @@ class Record(BaseModel):
 class InputSpec(Record):
     channels: Literal[1, 3] = 1
     """Grey, or for a crop classifier blue, green and red."""
+    contrast: Literal["global", "local"] = "global"
+    """Whether frames come through `imaging.normalise` or `imaging.normalise_locally`."""
     multiple_px: PositiveInt = 32
     """A frame's height and width are padded to multiples of this."""
     crop_px: PositiveInt | None = None
@@ -132,8 +134,8 @@ class Manifest(Record):
     """How far each is from FP32 on the reference frames; see `agreement.output_error`."""
     cpu_variant: VariantName = "fp32"
     """Fixed at export, so that every CPU gives the same result."""
-    has_judge: bool = False
-    """Recorded so that a copy which lost the judge's folder is refused, not run without it."""
+    has_follower: bool = False
+    """Recorded so that a copy which lost the follower's folder is refused, not run without it."""
     checksums: dict[str, str] = Field(default_factory=dict)
     """SHA-256 by file name."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike, fspath
 
 from vetcasa.core.results import Method, ModelInfo
+from vetcasa.detection import Detector
 from vetcasa.inference import Backend, Bundle, load_bundle, open_backend
 from vetcasa.morphology.forms.model import FormModels
 
@@ -14,8 +15,17 @@ from vetcasa.morphology.forms.model import FormModels
 class Networks:
     bundle: Bundle
     detector: Backend
-    judge: Backend | None = None
+    follower: Backend | None = None
     forms: FormModels = field(default_factory=lambda: FormModels("cpu"), kw_only=True)
+
+    def detectors(self, head_length_px: float) -> tuple[Detector, Detector]:
+        """Return the detector and the follower. A model without a follower uses its detector."""
+        detector = Detector(self.bundle, self.detector, head_length_px=head_length_px)
+        if not (self.bundle.follower and self.follower):
+            return detector, detector
+        return detector, Detector(
+            self.bundle.follower, self.follower, head_length_px=head_length_px
+        )
 
 
 @contextmanager
@@ -26,15 +36,16 @@ def open_networks(
     bundle = load_bundle(None if model is None else fspath(model))
     with ExitStack() as stack:
         detector = stack.enter_context(open_backend(bundle, backend))
-        judge = stack.enter_context(open_backend(bundle.judge, backend)) if bundle.judge else None
+        inner = bundle.follower
+        follower = stack.enter_context(open_backend(inner, backend)) if inner else None
         forms = stack.enter_context(closing(FormModels(detector.name)))
-        yield Networks(bundle, detector, judge, forms=forms)
+        yield Networks(bundle, detector, follower, forms=forms)
 
 
 def method_of(networks: Networks, tracker: str) -> Method:
-    bundle, detector, judge = networks.bundle, networks.detector, networks.judge
+    bundle, detector, follower = networks.bundle, networks.detector, networks.follower
     variant: str = detector.variant
-    if judge and judge.variant != variant:
-        variant += f", judge {judge.variant}"
+    if follower and follower.variant != variant:
+        variant += f", follower {follower.variant}"
     model = ModelInfo(bundle.manifest.name, variant, bundle.fingerprint)
     return Method(model, detector.name, tracker.lower())

@@ -1,4 +1,4 @@
-"""Frames to tracked and judged cells."""
+"""Frames to tracked cells."""
 
 import math
 from array import array
@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from vetcasa.core.limits import MAX_FRAME_PIXELS, check_cell_count, check_scale
 from vetcasa.core.records import Detections, Frame, Observation, Pixels
 from vetcasa.core.registration import Places, Registration
 from vetcasa.core.tracks import Tracks
-from vetcasa.detection import Detector, Judge
+from vetcasa.detection import CensusTaker
 from vetcasa.morphology.forms.model import shows_forms
 from vetcasa.morphology.forms.voting import FormVoter
 from vetcasa.morphology.live import HeadVoter, resolves_heads
@@ -55,20 +56,17 @@ class Observer:
         self._networks, self._um_per_px, self._tracker = networks, um_per_px, tracker
         self._cores = cores or usable_cores()
         self._head_px = head_length_um / um_per_px
-        self._detector = Detector(networks.bundle, networks.detector, head_length_px=self._head_px)
+        self._detector, self._follower = networks.detectors(self._head_px)
 
     def stills(self, pictures: Iterable[tuple[str, Pixels]]) -> Generator[Detections, None, None]:
-        """The objects in each named picture, judged on that picture alone."""
-        judge = Judge(self._detector, self._networks.judge)
+        """Find the objects in each named picture, from that picture alone."""
 
         def look(named: tuple[str, Pixels]) -> Detections:
             source, pixels = named
             window = find_window(pixels)
             self._network_pixels(source, window)
-            inside = window.crop(pixels)
-            (candidates,) = self._detector.find([inside])
-            check_cell_count(source, len(candidates))
-            found = judge.still(inside, candidates)
+            found = self._detector.classify(window.crop(pixels))
+            check_cell_count(source, len(found))
             if self._forms:
                 found = replace(
                     found, forms=FormVoter(*self._forms).still(window.crop(pixels), found)
@@ -110,11 +108,10 @@ class Observer:
                 frames_read = frame.index + 1 - first.index
                 yield Frame(frame.index, frame.time_s, window.crop(frame.pixels))
 
-        def checked(
+        def noted(
             detected: Iterable[tuple[Frame, Detections]],
         ) -> Iterator[tuple[Frame, Detections]]:
             for frame, found in detected:
-                check_cell_count(source, len(found))
                 distinct.append(frame.index)
                 if progress:
                     progress(frame.index + 1)
@@ -122,20 +119,22 @@ class Observer:
                     album.offer(frame)
                 yield frame, found
 
-        scale = {"fps": fps, "um_per_px": self._um_per_px}
+        scale: dict[str, Any] = {"fps": fps, "um_per_px": self._um_per_px}
+        has_follower = self._follower is not self._detector
         registrar = Registrar(**scale, head_px=self._head_px, leave_out=objects is None)
         with closing(self._detected(source, window, drop_repeats(inside_window()))) as detected:
-            for registered in registrar.register(checked(detected)):
-                frame, found = registered.frame, registered.found
+            for registered in registrar.register(noted(detected)):
+                frame = registered.frame
                 if registered.starts_over:
                     tracker = create_tracker(self._tracker, **scale, registered=True)
-                    judge = Judge(self._detector, self._networks.judge)
+                    taker = CensusTaker(self._detector, has_follower=has_follower)
                     voter = self._shapes and HeadVoter(self._shapes, self._um_per_px)
                     tails = self._forms and FormVoter(*self._forms)
                     opening = frame
+                found = taker.admit(frame, registered.found, registered.pose)
+                check_cell_count(source, len(found))
                 heads = found.sperm
                 ids = _linked(tracker, frame, heads, registered.offsets_px(heads))
-                judge.observe(frame, found, ids)
                 if voter:
                     voter.observe(frame, heads.xywh[:, :2], ids)
                 if tails:
@@ -146,7 +145,7 @@ class Observer:
                     album.add(frame, found, starts_over=registered.starts_over)
 
         tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
-        sperm, census = judge.verdict(tracks)
+        sperm, census = taker.verdict(tracks)
         forms = tails.forms(sperm) if tails else None
         if objects:
             objects.add_tracks(
@@ -180,20 +179,22 @@ class Observer:
     def follow(
         self, frames: Iterable[Frame], *, fps: float
     ) -> Iterator[tuple[Frame, Detections, NDArray[np.int32]]]:
-        """Each frame's heads and their ids, before the next is drawn: no hindsight, no judge."""
+        """Give each frame's heads and their ids before the next is drawn, with no hindsight."""
         tracker = create_tracker(self._tracker, fps=fps, um_per_px=self._um_per_px)
+        least_score = self._detector.manifest.thresholds["candidate"]
         for frame in frames:
-            (found,) = self._detector.find([frame.pixels])
-            yield frame, (heads := found.sperm), _linked(tracker, frame, heads)
+            (found,) = self._follower.find([frame.pixels])
+            heads = found.sperm[found.sperm.scores >= least_score]
+            yield frame, heads, _linked(tracker, frame, heads)
 
     def _detected(
         self, source: str, window: Window, frames: Iterator[Frame]
     ) -> Generator[tuple[Frame, Detections], None, None]:
         def detect(batch: list[Frame]) -> Iterable[tuple[Frame, Detections]]:
-            return zip(batch, self._detector.find([frame.pixels for frame in batch]), strict=True)
+            return zip(batch, self._follower.find([frame.pixels for frame in batch]), strict=True)
 
         pixels = self._network_pixels(source, window)
-        size = max(1, min(self._networks.detector.batch, MAX_FRAME_PIXELS // pixels))
+        size = max(1, min(self._follower.batch, MAX_FRAME_PIXELS // pixels))
         batches = iter(lambda: list(islice(frames, size)), [])
         results = map_in_order(detect, batches, cores=self._cores, pixels_per_item=size * pixels)
         with closing(results):

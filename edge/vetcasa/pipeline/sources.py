@@ -69,7 +69,7 @@ def detect_in(
     """The objects in each frame of each source.
 
     In a clip they are those that an analysis would count, after tracking. Stills, and frames with
-    no known rate, are judged one by one.
+    no known rate, are classified one by one.
     """
     kinds = [(path, capture.is_still(path)) for path in sources]
     for still, group in groupby(kinds, key=lambda kind: kind[1]):

@@ -1,9 +1,9 @@
-"""Faults in what was loaded: too many cells, too few, clumps and dirt."""
+"""Faults in what was loaded: too many cells, too few, clumps, dirt and cells that were missed."""
 
 import math
 from collections.abc import Iterator
 
-from vetcasa.core.measures import Grade, Motility
+from vetcasa.core.measures import Motility
 from vetcasa.core.notices import CONCENTRATION, EVERYTHING, MOTION, Code, Notice
 from vetcasa.core.records import Census, Observation
 
@@ -18,14 +18,22 @@ MAX_CELLS_PER_MEGAPIXEL = 2600
 NOTED_SHARE = 0.05
 MAX_CLUSTERED_SHARE = 0.2
 NOTED_DEBRIS = 10
-MAX_DEBRIS_PER_CELL = 5
-DOUBTFUL_CHANCE = 0.5
-"""That a near miss is a cell: their scores lie to both sides of a half."""
-NOTED_MOTILITY_POINTS = 3
+MAX_COVERED_SHARE = 0.5
+
+MAX_ERRORS_PER_CELL = 0.2
+LEAST_ERRORS = 4
+LEAST_CLUTTER = 3.5
+"""A clear field of few cells has a few doubtful specks too, but they lie far apart."""
+MAX_UNTRACKED_SHARE = 0.2
+LEAST_UNTRACKED = 4
 
 
 def check_contents(observation: Observation, motility: Motility) -> Iterator[Notice]:
-    cells = motility.cells_per_frame
+    """Check the count of a field, and what else it held."""
+    cells, census = motility.cells_per_frame, observation.census
+    if census and (fault := _unreliable(cells, census)):
+        yield fault  # whatever the count suggests would be a false cause
+        return
     if cells == 0:
         message = (
             "No sperm were found. If there should be some, check the focus, species and scale."
@@ -37,18 +45,40 @@ def check_contents(observation: Observation, motility: Motility) -> Iterator[Not
             "if you see many more, check the species and the scale."
         )
         yield Notice(Code.TOO_SPARSE, message)
-    if observation.size_px:
-        yield from _density(cells, math.prod(observation.size_px), observation.um_per_px)
-    if observation.census:
-        yield from _other_objects(cells, observation.census)
-        yield from _doubtful(motility, observation.census.doubtful)
+    if observation.open_area_px:
+        yield from _density(cells, observation.open_area_px, observation.um_per_px)
+    if census:
+        yield from _other_objects(cells, census)
+
+
+def _unreliable(cells: float, census: Census) -> Notice | None:
+    """Return the reason why the count cannot be trusted, nor any value drawn from its cells."""
+    if census.covered_share > MAX_COVERED_SHARE:
+        message = "Bubbles, lumps or captions cover most of the picture. Choose another field."
+        return Notice(Code.COVERED, message, EVERYTHING)
+    too_many = max(LEAST_ERRORS, MAX_ERRORS_PER_CELL * cells)
+    if census.expected_errors > too_many and census.clutter > LEAST_CLUTTER:
+        message = (
+            "The picture is too cluttered to tell dead heads from debris. Dilute in a clear "
+            "buffer, use a clean chamber, and focus so that tails show."
+        )
+        return Notice(Code.DIRTY, message, EVERYTHING)
+    untracked = census.untracked_swimmers
+    swimmers = untracked + census.tracked_swimmers
+    if untracked >= LEAST_UNTRACKED and untracked > MAX_UNTRACKED_SHARE * swimmers:
+        message = (
+            f"{untracked / swimmers:.0%} of what swims was not recognised as sperm. Check the "
+            "species, the scale and the focus, or teach the model this microscope."
+        )
+        return Notice(Code.MISSED_CELLS, message, EVERYTHING)
+    return None
 
 
 def further_dilution(cells_per_mm2: float) -> str:
     return f"Dilute a further 1+{math.ceil(cells_per_mm2 / BEST_CELLS_PER_MM2) - 1} and reload."
 
 
-def _density(cells: float, pixels: int, um_per_px: float) -> Iterator[Notice]:
+def _density(cells: float, pixels: float, um_per_px: float) -> Iterator[Notice]:
     per_mm2 = 1e6 * cells / (pixels * um_per_px**2)
     if per_mm2 <= CROWDED_CELLS_PER_MM2:
         return
@@ -81,22 +111,10 @@ def _other_objects(cells: float, census: Census) -> Iterator[Notice]:
             Code.DIRTY,
             f"{census.debris:.0f} particles per frame look like heads and are not sperm; some may "
             "have been counted. Use a clean chamber and a clear diluent.",
-            (CONCENTRATION,) if census.debris > MAX_DEBRIS_PER_CELL * cells > 0 else (),
         )
-
-
-def _doubtful(motility: Motility, doubtful: float) -> Iterator[Notice]:
-    """Every field has a few near misses. They are told when they are likely to move a value."""
-    if doubtful < 1:
-        return
-    cells, likely = motility.cells_per_frame, DOUBTFUL_CHANCE * doubtful
-    motile = motility.cells_by_grade()[[Grade.SLOW, Grade.MEDIUM, Grade.RAPID]].sum()
-    if likely > NOTED_SHARE * cells or (
-        100 * motile * (1 / cells - 1 / (cells + likely)) > NOTED_MOTILITY_POINTS
-    ):
+    if census.covered_share > NOTED_SHARE:
         yield Notice(
-            Code.DOUBTFUL_CELLS,
-            f"{doubtful:.1f} still objects a frame were left out but may be dead cells. "
-            f"If they are, motility is {cells / (cells + doubtful):.2f} times the value "
-            "given. Look for heads without a ring in the picture, and focus so that tails show.",
+            Code.COVERED,
+            f"Bubbles, lumps or captions cover {census.covered_share:.0%} of the picture. Cells "
+            "were counted over the rest; if you can, choose a clear field.",
         )

@@ -103,5 +103,5 @@ def serve(configuration: Configuration, data_dir: Path) -> None:
 def _test(networks: Networks) -> None:
     """One real inference on each network, against the answers that its bundle holds."""
     check_against_onnx(networks.bundle, networks.detector)
-    if networks.bundle.judge and networks.judge:
-        check_against_onnx(networks.bundle.judge, networks.judge)
+    if networks.bundle.follower and networks.follower:
+        check_against_onnx(networks.bundle.follower, networks.follower)

@@ -11,7 +11,7 @@ from vetcasa.core.errors import InputError
 NETWORKS = {
     "points": "points:PointNet",
     "points-teacher": "points:PointTeacher",
-    "judge": "judge:JudgeNet",
+    "census": "points:CensusNet",
     "yolov3": "yolo.networks:yolov3",
     "yolov5": "yolo.networks:yolov5",
     "yolov8": "yolo.networks:yolov8",

@@ -53,13 +53,13 @@ def export(
             "--without", f"{name} cannot be left out", "name fp16, int8-gpu or int8-cpu"
         )
 
-    from vetcasa.inference import load_bundle
+    from vetcasa_export.bundling import named_bundle
     from vetcasa_export.classifying.exporting import export_classifier
     from vetcasa_export.classifying.run import classifier_bundle
     from vetcasa_export.exporting.stage import Pruning, export_bundle
     from vetcasa_export.training.pictures import labelled_head_length_px, load_pictures
 
-    bundle = load_bundle() if source == "default" else classifier_bundle(source)
+    bundle = named_bundle(source) if source == "default" else classifier_bundle(source)
     if bundle.manifest.scope:
         if len(data or []) > 1:
             raise InputError("--data", "a classifier is checked on one set", "give one folder")
@@ -69,6 +69,6 @@ def export(
         return
     head_length_px = labelled_head_length_px(data or [], species, um_per_px)
     labelled, _ = load_pictures(data or [], bundle.manifest.classes, head_length_px)
-    pruning = Pruning(keep_macs, max_f1_loss, steps, load_bundle(teacher) if teacher else None)
+    pruning = Pruning(keep_macs, max_f1_loss, steps, named_bundle(teacher) if teacher else None)
     _, table = export_bundle(bundle, out, pruning, labelled, partial(echo, err=True), unwanted)
     echo(f"{table}Wrote {out}")

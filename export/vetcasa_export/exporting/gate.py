@@ -1,4 +1,4 @@
-"""Whether a changed network still finds the same cells, and holds still ones as still."""
+"""Whether a changed network still finds the same cells, and holds dead ones as steady."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass
-from vetcasa.imaging import normalise
-from vetcasa.inference import HeadLengths
-from vetcasa.pipeline.networks import Networks
+from vetcasa.inference import Backend, Bundle, HeadLengths
 from vetcasa.profiles import load_species
 from vetcasa.simulation import simulate_field
 from vetcasa_export.scoring import Score, find_sperm, match, score
@@ -33,7 +31,7 @@ class Accuracy:
     scores: dict[str, Score]
     """By set of pictures: simulated, and labelled if there are any."""
     jitter_px: float
-    """The median scatter of a still cell's position from frame to frame, about its true path."""
+    """The median scatter of a dead cell's position from frame to frame, about its true path."""
 
     @property
     def is_comparable(self) -> bool:
@@ -64,26 +62,27 @@ class Gate:
         self._sets = {"simulated": scenes(heads, STILLS, CHECK_SEED)}
         if labelled:
             self._sets["labelled"] = list(labelled[:: -(-len(labelled) // LABELLED_PICTURES)])
-        self._clips = [list(_still_cells(*clip, heads.target)) for clip in CLIPS]
+        self._clips = [list(_dead_cells(*clip, heads.target)) for clip in CLIPS]
 
-    def measure(self, networks: Networks) -> Accuracy:
-        scores = {name: score(networks, pictures) for name, pictures in self._sets.items()}
-        scatter = np.concatenate([_scatter_px(networks, clip) for clip in self._clips])
+    def measure(self, bundle: Bundle, backend: Backend) -> Accuracy:
+        """Measure one network by itself: a detector, or a follower."""
+        scores = {name: score(bundle, backend, pictures) for name, pictures in self._sets.items()}
+        scatter = np.concatenate([_scatter_px(bundle, backend, clip) for clip in self._clips])
         return Accuracy(scores, float(np.median(scatter)) if len(scatter) else 0.0)
 
 
 def scenes(
     heads: HeadLengths, count: int, seed: int, labelled: Sequence[Picture] = ()
 ) -> list[Picture]:
-    """Scenes like those of training. With labelled pictures, half are cut from them."""
-    drawn = islice(Scenes(SCENE_PX, heads, labelled, 0.5, seed), count)
+    """Draw scenes like those of training. With labelled pictures, half are cut from them."""
+    drawn = islice(Scenes(SCENE_PX, heads, labelled, 0.5, seed, "local"), count)
     return [
         Picture(image, boxes[classes >= 0], classes[classes >= 0], heads.target)
         for image, boxes, classes, *_ in drawn
     ]
 
 
-def _still_cells(
+def _dead_cells(
     species: str, contrast: str, head_length_px: float
 ) -> Iterator[tuple[Picture, NDArray[np.integer]]]:
     """The frames of a field of dead cells, each with the identity of every label."""
@@ -103,16 +102,16 @@ def _still_cells(
         points = truth[truth["frame"] == frame.index]
         xywh = np.column_stack([points[name] for name in "xywh"])
         classes = np.full(len(points), CellClass.SPERM)
-        yield Picture(normalise(frame.pixels), xywh, classes, head_length_px), points["track"]
+        yield Picture(frame.pixels, xywh, classes, head_length_px), points["track"]
 
 
 def _scatter_px(
-    networks: Networks, clip: Sequence[tuple[Picture, NDArray[np.integer]]]
+    bundle: Bundle, backend: Backend, clip: Sequence[tuple[Picture, NDArray[np.integer]]]
 ) -> NDArray[np.float64]:
     """For each cell found in every frame, the standard deviation of its position's error."""
     errors = defaultdict(list)
     for picture, identities in clip:
-        found = find_sperm(networks, picture)
+        found = find_sperm(bundle, backend, picture)
         for row, label in zip(*match(found, picture.xywh), strict=True):
             errors[identities[label]].append(found[row] - picture.xywh[label, :2])
     whole = [path for path in errors.values() if len(path) == len(clip)]

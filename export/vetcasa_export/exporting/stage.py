@@ -3,14 +3,15 @@
 import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Backend, Bundle, HeadLengths, Images, Outputs
-from vetcasa.inference.bundle import JUDGE_FOLDER, REFERENCE_FILE, WEIGHTS_FILE, onnx_file
-from vetcasa.pipeline.networks import Networks
+from vetcasa.inference.bundle import FOLLOWER_FOLDER, REFERENCE_FILE, WEIGHTS_FILE, onnx_file
+from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa_export.bundling import check_destination, publish
 from vetcasa_export.exporting.gate import (
     CALIBRATION_SEED,
@@ -25,7 +26,6 @@ from vetcasa_export.exporting.variants import (
     Variant,
     VariantMaker,
     cpu_time_ms,
-    networks_at,
     reference_error,
 )
 from vetcasa_export.scoring import find_sperm
@@ -67,7 +67,7 @@ def export_bundle(
     gate = Gate(heads, labelled)
     unpruned = _baseline(source, gate)
     if not unpruned.accuracy.is_comparable:
-        report("The model finds too few of the test scenes' cells to judge a change by.")
+        report("The model finds too few of the test scenes' cells to weigh a change by.")
     checkpoint = checkpoint_path(out, "recovery")
     with tempfile.TemporaryDirectory() as scratch:
         bundle, baseline, rows = source, unpruned, Rows()
@@ -97,8 +97,10 @@ def export_bundle(
         made = _variants(bundle, gate, baseline.accuracy, calibration, without, report)
         rows += [(role, variant) for role, variants in made.items() for variant in variants]
         table = markdown_table(rows)
-        judge = bundle.judge and _publish(bundle.judge, made["judge"], Path(scratch) / JUDGE_FOLDER)
-        exported = _publish(bundle, made["detector"], out, judge, table)
+        follower = bundle.follower and _publish(
+            bundle.follower, made["follower"], Path(scratch) / FOLLOWER_FOLDER
+        )
+        exported = _publish(bundle, made["detector"], out, follower, table)
     if bundle is not source:  # a refused recovery stays, so that another limit costs no training
         checkpoint.unlink(missing_ok=True)
     return exported, table
@@ -106,9 +108,8 @@ def export_bundle(
 
 def _baseline(bundle: Bundle, gate: Gate) -> Variant:
     model = bundle.onnx()
-    return Variant(
-        "fp32", model, gate.measure(networks_at(bundle, "fp32")), cpu_time_ms(bundle, model)
-    )
+    with OnnxRuntimeBackend(model, "fp32") as backend:
+        return Variant("fp32", model, gate.measure(bundle, backend), cpu_time_ms(bundle, model))
 
 
 @dataclass
@@ -139,19 +140,15 @@ def _variants(
     without: Collection[str],
     report: Report,
 ) -> dict[str, list[Variant]]:
-    """Each network's variants, judged with the other network in FP32."""
-    networks = networks_at(bundle, "fp32")
+    """Make each network's variants. `original` is the detector's accuracy in FP32."""
     made: dict[str, list[Variant]] = {}
     for role, part in bundle.networks.items():
-
-        def using(backend: Backend, role: str = role) -> Networks:
-            return replace(networks, **{role: backend})  # type: ignore[arg-type]
-
-        recorder = _Recorder(getattr(networks, role))
-        for picture in calibration:
-            find_sperm(using(recorder), picture)
+        with _Recorder(OnnxRuntimeBackend(part.onnx(), "fp32")) as recorder:
+            for picture in calibration:
+                find_sperm(part, recorder, picture)
+        before = original if part is bundle else _baseline(part, gate).accuracy
         made[role] = []
-        maker = VariantMaker(part, recorder.batches(), lambda b: gate.measure(using(b)), original)
+        maker = VariantMaker(part, recorder.batches(), partial(gate.measure, part), before)
         for variant in maker.make(without):
             report(f"{role}, {variant.name}: {variant.refusal or 'kept'}")
             made[role].append(variant)
@@ -162,7 +159,7 @@ def _publish(
     bundle: Bundle,
     variants: Sequence[Variant],
     out: Path,
-    judge: Bundle | None = None,
+    follower: Bundle | None = None,
     table: str = "",
 ) -> Bundle:
     kept = {variant.name: variant.model for variant in variants if not variant.refusal}
@@ -174,4 +171,6 @@ def _publish(
         "variant_errors": {name: reference_error(bundle, kept[name], name) for name in kept},
         "cpu_variant": "int8-cpu" if "int8-cpu" in kept else "fp32",
     }
-    return publish(bundle.manifest.model_copy(update=update), files, out, judge=judge, table=table)
+    return publish(
+        bundle.manifest.model_copy(update=update), files, out, follower=follower, table=table
+    )

@@ -6,7 +6,7 @@ from vetcasa_export.exporting.variants import Variant
 
 
 def markdown_table(rows: Sequence[tuple[str, Variant]]) -> str:
-    """One line for each network and variant. Accuracy is that of the whole model."""
+    """Return one line for each network and variant, with that network's own accuracy."""
     sets = list(rows[0][1].accuracy.scores)
     header = ["Network", "Variant", "INT8 layers", "KiB", "CPU ms"]
     header += [f"{figure}, {name}" for name in sets for figure in ("F1", "Count")]

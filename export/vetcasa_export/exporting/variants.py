@@ -23,7 +23,7 @@ from vetcasa_export.exporting.quantizing import for_cpu, for_tensorrt, quantizab
 from vetcasa_export.exporting.topology import name_nodes
 from vetcasa_export.onnx_graph import OPSET
 
-# A bundle promises 0.01 and 2%. The detector's and the judge's changes add up, and the count
+# A bundle promises 0.01 and 2%. The two networks' changes add up, and the count
 # moves more on a bench with many doubtful cells than on the gate's mix of benches.
 F1_LOSS, COUNT_CHANGE = 0.005, 0.0075
 FLOAT_SHARES = (0.1, 0.25, 0.5, 0.75)
@@ -83,7 +83,7 @@ def cpu_time_ms(bundle: Bundle, model: bytes) -> float:
 
 
 class VariantMaker:
-    """`measure` gives the whole model's accuracy with a back end in this network's place."""
+    """`measure` gives the network's accuracy on a back end."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class VariantMaker:
         model = self._bundle.onnx()
         yield (fp32 := Variant("fp32", model, self._original, cpu_time_ms(self._bundle, model)))
         if "fp16" not in without:
-            yield self._judged("fp16", to_half(self._model))
+            yield self._measured("fp16", to_half(self._model))
         if not (self._layers and self._calibration and self._original.is_comparable):
             return
         for name, quantize in _QUANTIZERS.items():
@@ -125,9 +125,9 @@ class VariantMaker:
         for count in sorted({0, *(int(share * len(self._layers)) for share in FLOAT_SHARES)}):
             layers = self._by_sensitivity[count:] if count else self._layers
             model = quantize(self._model, layers, self._calibration)
-            yield replace(self._judged(name, model), int8_layers=len(layers))
+            yield replace(self._measured(name, model), int8_layers=len(layers))
 
-    def _judged(self, name: VariantName, model: onnx.ModelProto) -> Variant:
+    def _measured(self, name: VariantName, model: onnx.ModelProto) -> Variant:
         with as_deployed(model, name) as backend:
             accuracy = self._measure(backend)
         refusal = breach(accuracy, self._original, f1_loss=F1_LOSS, count_change=COUNT_CHANGE)

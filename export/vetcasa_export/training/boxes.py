@@ -9,7 +9,7 @@ from vetcasa.core.records import CellClass
 from vetcasa_export.architectures.yolo.networks import Yolo
 from vetcasa_export.architectures.yolo.objective import BoxLoss
 from vetcasa_export.training.loop import Objective
-from vetcasa_export.training.pool import Batch
+from vetcasa_export.training.pool import Batch, labels_first
 from vetcasa_export.training.recipe import BoxOptions
 
 
@@ -25,17 +25,9 @@ def box_objective(network: nn.Module, classes: Sequence[str], options: BoxOption
         for kind, index in indices.items():
             simulated = simulated.masked_fill(batch.classes == kind, index)
         kinds = torch.where(batch.exact[:, None], simulated, batch.classes)
-        boxes = batch.boxes
-        if kinds.is_cpu:  # Most rows are padding. A CUDA graph needs them, for its fixed shapes.
-            boxes, kinds = _labels_first(boxes, kinds, max(int((kinds >= 0).sum(1).max()), 1))
-        return loss(outputs, boxes, kinds, (batch.images.shape[2], batch.images.shape[3]))
+        return loss(outputs, batch.boxes, kinds, (batch.images.shape[2], batch.images.shape[3]))
 
     return objective
-
-
-def _labels_first(boxes: Tensor, classes: Tensor, rows: int) -> tuple[Tensor, Tensor]:
-    order = (classes < 0).byte().argsort(dim=1, stable=True)[:, :rows]
-    return boxes.take_along_dim(order[..., None], 1), classes.gather(1, order)
 
 
 def mosaics(batches: Iterator[Batch], share: float) -> Iterator[Batch]:
@@ -63,5 +55,6 @@ def _mosaic(batch: Batch, share: float) -> Batch:
     beyond = boxes[..., :2] >= seams[:, None]
     shown = beyond[..., 0] + 2 * beyond[..., 1] == torch.arange(4, device=device)[:, None]
     classes = batch.classes[sources].masked_fill(~shown, -1)
-    labels = _labels_first(boxes.flatten(1, 2), classes.flatten(1), batch.classes.shape[1])
-    return Batch(images, *labels, batch.exact)
+    labels = labels_first(boxes.flatten(1, 2), classes.flatten(1), batch.classes.shape[1])
+    covered = batch.covered[sources].gather(1, corners[:, None])[:, 0]
+    return Batch(images, *labels, batch.exact, covered)

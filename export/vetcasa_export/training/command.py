@@ -45,7 +45,7 @@ def train(
         Path | None, Option(metavar="FILE", help="For a ResNet classifier: weights to start from.")
     ] = None,
     teacher: Annotated[
-        str | None, Option(metavar="BUNDLE", help="A larger model of its kind to imitate.")
+        str | None, Option(metavar="BUNDLE", help="A model to imitate; default is the built-in.")
     ] = None,
 ) -> None:
     """Train a detector or a crop classifier. Run it again to resume.
@@ -80,7 +80,7 @@ def train(
         options = "--network and --pretrained"
         raise InputError(options, "are for crop classifiers", "name a recipe such as heads")
 
-    from vetcasa.inference import load_bundle
+    from vetcasa_export.bundling import named_bundle
     from vetcasa_export.scoring import score_pictures
     from vetcasa_export.training.pictures import labelled_head_length_px, load_pictures
     from vetcasa_export.training.recipe import load_recipe, recipe_for
@@ -90,7 +90,7 @@ def train(
     if start is None:
         plan = load_recipe(recipe or "default")
     else:
-        base = load_bundle(None if start == "default" else Path(start))
+        base = named_bundle(start)
         if base.manifest.scope:
             raise InputError(start, "is a crop classifier", "name its recipe with --recipe")
         plan = recipe_for(base, recipe or "fine-tune")
@@ -99,7 +99,7 @@ def train(
     if data:
         report(f"learning from {len(taught):,} labelled pictures; {len(held):,} are held back")
     before = score_pictures(base, held) if base and held else None
-    run = Run(plan, taught, steps, seed, load_bundle(teacher) if teacher else None)
+    run = Run(plan, taught, steps, seed, named_bundle(teacher) if teacher else None)
     bundle = train_bundle(run, out, start=base, report=report)
     if bundle is None:
         return

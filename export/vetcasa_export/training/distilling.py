@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vetcasa.detection.points import CLUMPED, OFFSETS, PINHEADS, SCORES, SIZES
+from vetcasa.detection.points import CLUMPED, COVERED, OFFSETS, PINHEADS, SCORES, SIZES
 from vetcasa_export.torch_backend import fused
+from vetcasa_export.training.loop import has_bfloat16
 from vetcasa_export.training.pool import Batch
 
 
@@ -23,11 +24,10 @@ class Lesson(NamedTuple):
 
 
 def lessons(teacher: nn.Module, batches: Iterator[Batch], device: torch.device) -> Iterator[Lesson]:
-    precision = torch.float16 if device.type == "cuda" else torch.float32
-    teacher = fused(teacher).to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    teacher = fused(teacher).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for batch in batches:
-        with torch.no_grad():
-            maps = teacher(batch.images.to(precision)).float()
+        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
+            maps = teacher(batch.images).float()
         yield Lesson(batch.images, maps)
 
 
@@ -47,4 +47,7 @@ def imitation_loss(maps: Tensor, lesson: Lesson) -> Tensor:
     density, clumped = maps[:, CLUMPED].clamp(max=4), taught[:, CLUMPED].clamp(max=4).exp()
     others = (density.exp() - clumped * density).sum()
     loss = loss + 0.5 * (others + cross_entropy(maps[:, PINHEADS], pinheads, reduction="sum"))
+    if min(maps.shape[1], taught.shape[1]) >= COVERED.stop:
+        covered = taught[:, COVERED].sigmoid()
+        loss = loss + 0.5 * cross_entropy(maps[:, COVERED], covered, reduction="sum")
     return 100 * loss / heads.numel()

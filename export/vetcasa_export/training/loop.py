@@ -33,6 +33,13 @@ def choose_device() -> torch.device:
     return device
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
@@ -53,7 +60,7 @@ class Learner:
         self.optimizer = Muon(groups, self._rate, (0.9, 0.98), fused=True, capturable=on_gpu)
         self._model = nn.parallel.DistributedDataParallel(network) if shared else network
         torch.backends.cudnn.benchmark = True
-        self._halved = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._halved = has_bfloat16(self._device)
         self._step = _Replayed(self._learn) if on_gpu and not shared else self._learn
 
     def step(self, batch: Any) -> Tensor:

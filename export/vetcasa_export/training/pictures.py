@@ -1,7 +1,9 @@
 """A laboratory's labelled pictures, loaded and split by recording."""
 
+import hashlib
 import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +13,6 @@ from vetcasa.capture import read_still
 from vetcasa.core.errors import InputError
 from vetcasa.core.limits import check_scale
 from vetcasa.formats.labels import LabelledImage, read_labels
-from vetcasa.imaging import normalise
 from vetcasa.profiles import load_species
 from vetcasa_export.training.scenes import Picture
 
@@ -51,6 +52,15 @@ def load_pictures(
     return parts
 
 
+def hash_pictures(pictures: Sequence[Picture]) -> dict[str, str]:
+    """Return the SHA-256 of each recording's pixels and labels, by the recording's name."""
+    digests = defaultdict(hashlib.sha256)  # type: ignore[var-annotated]
+    for picture in pictures:
+        for values in (picture.image, picture.xywh, picture.classes):
+            digests[Path(picture.recording).name.rstrip("#_")].update(values.tobytes())
+    return {name: digest.hexdigest() for name, digest in digests.items()}
+
+
 def _class_indices(
     source: Path, images: Sequence[LabelledImage], classes: Sequence[str]
 ) -> dict[str, int]:
@@ -77,4 +87,4 @@ def _load(image: LabelledImage, indices: dict[str, int], head_length_px: float) 
     elif (xywh[:, :2] - xywh[:, 2:] / 2 > size).any():
         raise InputError(image.path, "has labels outside it", "label the pictures at this size")
     classes = np.array([indices[label.name] for label in labels], int)
-    return Picture(normalise(pixels), xywh, classes, head_length_px)
+    return Picture(pixels, xywh, classes, head_length_px, image.recording)

@@ -5,10 +5,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from vetcasa.core.records import CellClass
-from vetcasa.detection.points import CLUMPED, OFFSETS, PINHEADS, SCORES, SIZES, STRIDE_PX
+from vetcasa.detection.points import CLUMPED, COVERED, OFFSETS, PINHEADS, SCORES, SIZES, STRIDE_PX
 from vetcasa_export.training.pool import Batch
 
 QUARTER_PX = STRIDE_PX // 2
+COUNT_WEIGHT = 3
 LABEL_TOLERANCE = 0.3
 """How far from the head's centre a drawn box may be centred, as a share of its longer side."""
 
@@ -51,7 +52,8 @@ def point_loss(maps: Tensor, batch: Batch) -> Tensor:
     centres = _settled_centres(scores.detach(), offsets.detach(), batch, is_head)
 
     near = Around(centres, is_head, QUARTER_PX, scores.shape[-1])
-    loss = _cross_entropy(scores, near.spread(near.shares)).sum()
+    shares = near.spread(near.shares)
+    loss = _cross_entropy(scores, shares).sum() + COUNT_WEIGHT * _count_loss(scores, shares)
     # A place votes for the nearest head, and its aim matters as much as its vote counts.
     closeness = near.valid / (1 + near.offsets.square().sum(-1))
     nearest = near.valid & (closeness >= near.pick(near.spread(closeness, "amax"))[..., 0])
@@ -68,7 +70,19 @@ def point_loss(maps: Tensor, batch: Batch) -> Tensor:
     density = maps[:, CLUMPED].clamp(max=4)
     others = _cross_entropy(maps[:, PINHEADS], pinheads) + density.exp() - clumped * density
     loss = loss + 0.5 * (others * exact[..., None, None]).sum()
+    if maps.shape[1] >= COVERED.stop:
+        covered = functional.avg_pool2d(batch.covered[:, None].float(), STRIDE_PX)
+        loss = loss + 0.5 * _cross_entropy(maps[:, COVERED], covered).sum()
     return 100 * loss / scores.numel()
+
+
+def _count_loss(scores: Tensor, shares: Tensor) -> Tensor:
+    """Poisson's, on the votes summed over a head's width.
+
+    It is deaf to how a head's votes divide, so it gives more say to missed and false heads.
+    """
+    votes, heads = (functional.avg_pool2d(each, 3, 1, 1) for each in (scores.sigmoid(), shares))
+    return (votes - heads - heads * ((votes + 1e-6) / (heads + 1e-6)).log()).sum()
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:

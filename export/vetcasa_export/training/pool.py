@@ -14,7 +14,7 @@ from vetcasa.pipeline.workers import usable_cores
 from vetcasa_export.training.scenes import Scenes
 
 SLACK_PX = 16
-"""Scenes are this much larger than a crop, so that a head meets the grid at every phase."""
+"""Scenes are at least this much larger than a crop, so that heads meet the grid at every phase."""
 POOL_PIXELS = {"cpu": 2**28, "cuda": 2**31}
 DELIVERY = 16
 
@@ -28,6 +28,8 @@ class Batch(NamedTuple):
     """[images, labels]; -1 where there is no label."""
     exact: Tensor
     """[images]: whether the labels are the simulator's."""
+    covered: Tensor
+    """[images, side, side]: where something hides the chamber."""
 
 
 def vary_contrast(images: Tensor) -> Tensor:
@@ -40,8 +42,19 @@ def vary_contrast(images: Tensor) -> Tensor:
     return (BACKGROUND + BACKGROUND * levels).round().clamp(0, 255)
 
 
+def labels_first(boxes: Tensor, classes: Tensor, gpu_rows: int) -> tuple[Tensor, Tensor]:
+    """Move the labels ahead of the padding, and drop what padding the device allows.
+
+    A GPU's recorded step needs fixed shapes.
+    """
+    rows = max(int((classes >= 0).sum(1).max()), 1) if classes.is_cpu else gpu_rows
+    order = (classes < 0).byte().argsort(dim=1, stable=True)[:, :rows]
+    return boxes.take_along_dim(order[..., None], 1), classes.gather(1, order)
+
+
 class Pool:
-    def __init__(self, scenes: Scenes, device: torch.device) -> None:
+    def __init__(self, scenes: Scenes, crop_px: int, device: torch.device) -> None:
+        self._crop_px = crop_px
         cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         # Before the workers are forked: they would wait for ever on threads that they lack.
         cv2.setNumThreads(1)
@@ -59,6 +72,7 @@ class Pool:
             torch.empty(capacity, scenes.max_labels, 4, device=device),
             torch.empty(capacity, scenes.max_labels, dtype=torch.int8, device=device),
             torch.empty(capacity, dtype=torch.bool, device=device),
+            torch.empty(capacity, side, side, dtype=torch.bool, device=device),
         )
         self._received = 0
 
@@ -74,20 +88,29 @@ class Pool:
             self._received += DELIVERY
 
     def batches(self, size: int, reuse: float) -> Iterator[Batch]:
+        """Each rendered pixel is shown `reuse` times, on average."""
         wanted = float(max(self._received, size))
         while True:
             self.receive(wanted)
-            wanted += size / reuse
+            wanted += size / reuse * (self._crop_px / self.stored.images.shape[1]) ** 2
             yield self.draw(size)
 
     def draw(self, size: int) -> Batch:
+        """Crops from anywhere in the stored scenes, mirrored at random."""
+        stored, side = self.stored, self._crop_px
         rows = torch.randint(len(self), (size,), device=self.device)
-        images, boxes, classes, exact = (column[rows] for column in self.stored)
-        side = images.shape[1] - SLACK_PX
-        for axis, start in enumerate(torch.randint(SLACK_PX + 1, (2,)).tolist()):
-            images, place = images.narrow(2 - axis, start, side), boxes[..., axis] - start
-            mirror = torch.rand(size, 1, device=self.device) < 0.5
-            images = torch.where(mirror[..., None], images.flip(2 - axis), images)
-            boxes[..., axis] = torch.where(mirror, side - place, place)
+        corners = torch.randint(stored.images.shape[1] - side + 1, (size, 2), device=self.device)
+        images, covered = (
+            planes.unfold(1, side, 1).unfold(2, side, 1)[rows, corners[:, 1], corners[:, 0]]
+            for planes in (stored.images, stored.covered)
+        )
+        boxes, classes = stored.boxes[rows], stored.classes[rows]
+        for axis in range(2):
+            place = boxes[..., axis] - corners[:, axis, None]
+            if torch.rand(()) < 0.5:
+                images, covered, place = images.flip(2 - axis), covered.flip(2 - axis), side - place
+            boxes[..., axis] = place
             classes = torch.where((place > 0) & (place < side), classes, -1)
-        return Batch(vary_contrast(images[:, None].float()), boxes, classes.long(), exact)
+        boxes, classes = labels_first(boxes, classes, classes.shape[1])
+        images = vary_contrast(images[:, None].float())
+        return Batch(images, boxes, classes.long(), stored.exact[rows], covered)

@@ -35,13 +35,15 @@ class Budget(Record):
     reuse: PositiveFloat
     """How often a scene is shown, on average, for each time one is rendered."""
     detector: Schedule
-    judge: Schedule | None = None
+    follower: Schedule | None = None
 
     def with_steps(self, steps: int | None) -> "Budget":
-        """The same budget with another length. The judge's length keeps in proportion."""
+        """The same budget with another length. The follower's length keeps in proportion."""
         factor = 1 if steps is None else steps / self.detector.steps
-        judge = self.judge and self.judge.scaled(factor)
-        return self.model_copy(update={"detector": self.detector.scaled(factor), "judge": judge})
+        follower = self.follower and self.follower.scaled(factor)
+        return self.model_copy(
+            update={"detector": self.detector.scaled(factor), "follower": follower}
+        )
 
 
 class Training(Record):
@@ -71,7 +73,7 @@ class Recipe(Training):
     classes: tuple[str, ...] = ("sperm", "pinhead", "cluster")
     counted: tuple[str, ...] = ("sperm",)
     architecture: Architecture
-    judge: Architecture | None = None
+    follower: Architecture | None = None
     input: InputSpec = Field(default_factory=InputSpec)
     head_length_px: HeadLengths
     thresholds: dict[str, float]
@@ -106,6 +108,6 @@ def recipe_for(bundle: Bundle, training: str | Path) -> Recipe:
     return Recipe(
         **dict(read_settings(Training, RECIPE_FOLDER / "further", training)),
         **{key: getattr(bundle.manifest, key) for key in MANIFEST_KEYS},
-        judge=bundle.judge.manifest.architecture if bundle.judge else None,
+        follower=bundle.follower.manifest.architecture if bundle.follower else None,
         boxes=bundle.manifest.training.get("boxes", {}),
     )

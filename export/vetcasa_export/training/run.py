@@ -11,22 +11,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vetcasa import simulation
 from vetcasa.core.errors import InputError
-from vetcasa.detection.judge import CROP_PX
-from vetcasa.imaging import crops
-from vetcasa.inference import Architecture, Bundle, Images, InputSpec, Manifest
+from vetcasa.inference import Architecture, Bundle, Manifest
+from vetcasa.inference.bundle import FOLLOWER_FOLDER, checksum
 from vetcasa_export.architectures import build_network
 from vetcasa_export.bundling import check_destination, read_network, write_bundle
 from vetcasa_export.training.boxes import box_objective, mosaics
 from vetcasa_export.training.checkpoint import Checkpoint, checkpoint_path
 from vetcasa_export.training.distilling import Lesson, imitation_loss, lessons
-from vetcasa_export.training.judging import candidate_batches, judge_loss
 from vetcasa_export.training.loop import Objective, Report, choose_device, fit, rank
+from vetcasa_export.training.pictures import hash_pictures
 from vetcasa_export.training.point_loss import point_loss
 from vetcasa_export.training.pool import SLACK_PX, Batch, Pool
 from vetcasa_export.training.recipe import MANIFEST_KEYS, Recipe
 from vetcasa_export.training.scenes import Picture, Scenes
 
+FOLLOWER_CANDIDATE = 0.04
+"""So low that a head which only the detector is sure of still has a position."""
+LOCAL_SCENE_PX = 256
+"""A smaller scene has too few tiles to get the local contrast that a frame would."""
 REFERENCE_PX = 128
 REFERENCE_SEED = 2**31
 
@@ -45,17 +49,22 @@ class Run:
         if teacher and {recipe.decoder, teacher.manifest.decoder} != {"points"}:
             cause = "only a point detector can teach another"
             raise InputError(teacher.path, cause, "leave out --teacher")
+        if teacher and teacher.manifest.input.contrast != recipe.input.contrast:
+            cause = f"takes {teacher.manifest.input.contrast} contrast, and the recipe does not"
+            raise InputError(teacher.path, cause, "give both the same input.contrast")
         self._teacher = read_network(teacher) if teacher else None
         self.recipe, self.device = recipe, choose_device()
         self.budget = recipe.budget(self.device.type).with_steps(steps)
         torch.manual_seed(seed + rank())
-        side_px = self.budget.crop_px + SLACK_PX
+        least_px = LOCAL_SCENE_PX if recipe.input.contrast == "local" else 0
+        side_px = max(self.budget.crop_px + SLACK_PX, least_px)
         if "sperm" not in recipe.classes and not pictures:
             raise InputError(recipe.name, "the simulator cannot draw its classes", "give --data")
         real_share = recipe.real_share if "sperm" in recipe.classes else 1
-        scenes = Scenes(side_px, recipe.head_length_px, pictures, real_share, seed + rank())
+        heads, contrast = recipe.head_length_px, recipe.input.contrast
+        scenes = Scenes(side_px, heads, pictures, real_share, seed + rank(), contrast)
         scenes.avoid_clusters = recipe.decoder == "points"
-        self.pool = Pool(scenes, self.device)
+        self.pool = Pool(scenes, self.budget.crop_px, self.device)
         self.record: dict[str, Any] = {
             "recipe": recipe.name,
             "seed": seed,
@@ -63,11 +72,11 @@ class Run:
             **({"teacher": teacher.manifest.training} if teacher else {}),
             "device": self.device.type,
             "labelled_pictures": len(pictures),
+            "data_sha256": hash_pictures(pictures),
+            "simulator_sha256": _hash_simulator(),
             **self.budget.model_dump(exclude_none=True),
         }
         self._digest = hashlib.sha256(f"{recipe!r}{self.record}".encode())
-        for picture in pictures:
-            self._digest.update(picture.xywh.tobytes())
 
     def objective(self, detector: nn.Module) -> Objective:
         if self.recipe.decoder == "boxes":
@@ -98,10 +107,17 @@ class Run:
         detector.to(self.device)
         fit(detector, self.objective(detector), self.batches(), self.budget.detector, **options)
 
-    def fit_judge(self, judge: nn.Module, detector: nn.Module, **options: Any) -> None:
-        if schedule := self.budget.judge:
-            batches = candidate_batches(detector, self.pool, schedule.batch, schedule.steps)
-            fit(judge.to(self.device), judge_loss, batches, schedule, **options)
+    def fit_follower(self, follower: nn.Module, detector: nn.Module, **options: Any) -> None:
+        """Teach the follower the detector's maps."""
+        if schedule := self.budget.follower:
+            batches = self.pool.batches(schedule.batch, self.budget.reuse)
+            taught = lessons(detector, batches, self.device)
+            fit(follower.to(self.device), imitation_loss, taught, schedule, **options)
+
+
+def _hash_simulator() -> str:
+    sources = sorted(Path(simulation.__file__).parent.glob("*.py"))
+    return checksum(b"".join(source.read_bytes() for source in sources))
 
 
 def train_bundle(
@@ -112,23 +128,26 @@ def train_bundle(
     recipe = run.recipe
     detector = read_network(start) if start else _build(recipe.architecture)
     if start:
-        judge = read_network(start.judge) if start.judge else None
+        follower = read_network(start.follower) if start.follower else None
     else:
-        judge = _build(recipe.judge) if recipe.judge else None
+        follower = _build(recipe.follower) if recipe.follower else None
 
-    paths = [checkpoint_path(out, stage) for stage in ("detector", "judge")]
+    paths = [checkpoint_path(out, stage) for stage in ("detector", "follower")]
     checkpoints = [run.checkpoint(path, detector) for path in paths]
     run.fit_detector(
         detector, checkpoint=checkpoints[0], report=lambda line: report(f"detector: {line}")
     )
-    if judge:
-        run.fit_judge(
-            judge, detector, checkpoint=checkpoints[1], report=lambda line: report(f"judge: {line}")
+    if follower:
+        run.fit_follower(
+            follower,
+            detector,
+            checkpoint=checkpoints[1],
+            report=lambda line: report(f"follower: {line}"),
         )
     if rank():
         return None
-    history = {"from": start.manifest.training} if start else {}
-    bundle = write_trained(recipe, detector, judge, run.record | history, out)
+    history = {"from": start.manifest.training, "from_model": start.fingerprint} if start else {}
+    bundle = write_trained(recipe, detector, follower, run.record | history, out)
     for path in paths:
         path.unlink(missing_ok=True)
     return bundle
@@ -139,30 +158,24 @@ def _build(architecture: Architecture) -> nn.Module:
 
 
 def write_trained(
-    recipe: Recipe, detector: nn.Module, judge: nn.Module | None, record: dict[str, Any], out: Path
+    recipe: Recipe,
+    detector: nn.Module,
+    follower: nn.Module | None,
+    record: dict[str, Any],
+    out: Path,
 ) -> Bundle:
-    frames, squares = _reference_inputs(recipe)
+    contrast = recipe.input.contrast
+    scenes = Scenes(REFERENCE_PX, recipe.head_length_px, seed=REFERENCE_SEED, contrast=contrast)
+    frames = np.stack([scene.image for scene in islice(scenes, 4)])[:, None]
     shared = {name: getattr(recipe, name) for name in MANIFEST_KEYS}
+    strides = getattr(detector, "strides", ())
+    manifest = Manifest(task="detect", strides=strides, training=record, **shared)
     with tempfile.TemporaryDirectory() as scratch:
-        judge_bundle = None
-        if judge and recipe.judge:
-            manifest = Manifest(
-                name=f"{recipe.name}-judge",
-                task="classify",
-                decoder="logits",
-                input=InputSpec(multiple_px=1, crop_px=CROP_PX),
-                classes=("sperm",),
-                architecture=recipe.judge,
-            )
-            judge_bundle = write_bundle(judge, manifest, Path(scratch) / "judge", squares)
-        strides = getattr(detector, "strides", ())
-        manifest = Manifest(task="detect", strides=strides, training=record, **shared)
-        return write_bundle(detector, manifest, out, frames, judge=judge_bundle)
-
-
-def _reference_inputs(recipe: Recipe) -> tuple[Images, Images]:
-    """Simulated frames, and crops at their heads."""
-    scenes = Scenes(REFERENCE_PX, recipe.head_length_px, seed=REFERENCE_SEED)
-    chosen = [scenes[index] for index in range(4)]
-    squares = [crops(scene.image, scene.boxes[:4, :2], CROP_PX) for scene in chosen]
-    return np.stack([scene.image for scene in chosen])[:, None], np.concatenate(squares)
+        inner = None
+        if follower and recipe.follower:
+            own = {"name": f"{recipe.name}-follower", "architecture": recipe.follower}
+            thresholds = {name: recipe.thresholds[name] for name in ("sperm", "pinhead")}
+            thresholds["candidate"] = FOLLOWER_CANDIDATE
+            described = manifest.model_copy(update=own | {"thresholds": thresholds, "training": {}})
+            inner = write_bundle(follower, described, Path(scratch) / FOLLOWER_FOLDER, frames)
+        return write_bundle(detector, manifest, out, frames, follower=inner)

@@ -1,7 +1,7 @@
 """Square training scenes, rendered by the simulator or cut from labelled pictures."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -9,25 +9,28 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
-from vetcasa.core.records import CellClass
-from vetcasa.imaging import BACKGROUND, Grey, normalise, rescale
+from vetcasa.core.records import CellClass, Pixels
+from vetcasa.imaging import BACKGROUND, Grey, normalise, normalise_locally, rescale
 from vetcasa.inference import HeadLengths
 from vetcasa.simulation import simulate_still
+from vetcasa.simulation.blemishes import add_blemishes
 from vetcasa.simulation.camera import compress
 from vetcasa.simulation.matter import log_uniform
 
 SCALE_TOLERANCE = 1.2
 """Scenes reach this far past the known head lengths, for users whose scale is a little off."""
+RIM_PX = 16
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A normalised picture with its labels."""
+    """A picture with its labels."""
 
-    image: Grey
+    image: Pixels
     xywh: NDArray[np.floating]
     classes: NDArray[np.integer]
     head_length_px: float
+    recording: str = ""
 
 
 class Scene(NamedTuple):
@@ -37,6 +40,8 @@ class Scene(NamedTuple):
     """-1 in the rows that pad the labels to a fixed number."""
     exact: bool
     """Simulated: every class is labelled, to a fraction of a pixel."""
+    covered: NDArray[np.bool_]
+    """The pixels that are seen to hide the chamber: a caption, or a bubble's rim."""
 
 
 class Scenes(Dataset[Scene]):
@@ -51,7 +56,9 @@ class Scenes(Dataset[Scene]):
         pictures: Sequence[Picture] = (),
         real_share: float = 0,
         seed: int = 0,
+        contrast: str = "global",
     ) -> None:
+        self._local = contrast == "local"
         self.size_px, self._heads, self._seed = size_px, heads, seed
         self._pictures, self._real_share = pictures, real_share if pictures else 0
         self.max_labels = size_px**2 // 150 + 48
@@ -59,39 +66,50 @@ class Scenes(Dataset[Scene]):
     def __getitem__(self, index: int) -> Scene:
         rng = np.random.default_rng([self._seed, index])
         exact = rng.random() >= self._real_share
-        picture = self._render(rng) if exact else self._cut(rng)
+        picture, covered = self._render(rng) if exact else self._cut(rng)
+        if self._local:
+            picture = replace(picture, image=normalise_locally(picture.image))
+        if exact and rng.random() < 0.12:
+            picture = _with_border(rng, picture)
         boxes = np.zeros((self.max_labels, 4), np.float32)
         classes = np.full(self.max_labels, -1, np.int8)
         count = min(len(picture.classes), self.max_labels)
         boxes[:count], classes[:count] = picture.xywh[:count], picture.classes[:count]
-        return Scene(picture.image, boxes, classes, exact)
+        # Deep inside a bubble the picture is as blank as clean chamber.
+        deep = cv2.erode(covered.astype(np.uint8), np.ones((2 * RIM_PX + 1,) * 2, np.uint8))
+        return Scene(picture.image, boxes, classes, exact, covered > deep)
 
     def __iter__(self) -> Iterator[Scene]:
         return (self[index] for index in range(2**62))
 
-    def _render(self, rng: np.random.Generator) -> Picture:
+    def _render(self, rng: np.random.Generator) -> tuple[Picture, NDArray[np.bool_]]:
         low, high = self._heads.low / SCALE_TOLERANCE, self._heads.high * SCALE_TOLERANCE
         head_px = np.exp(rng.triangular(*np.log([low, self._heads.target, high])))
-        # Frames with small heads reach the network enlarged, and look it.
-        side_px = round(self.size_px / (rng.uniform(1.2, 2.2) if rng.random() < 0.1 else 1))
+        # Frames with small heads reach the network enlarged, and those with large heads shrunk.
+        zoom = rng.choice([1, rng.uniform(1.2, 2.2), 0.55], p=[0.78, 0.1, 0.12])
+        side_px = round(self.size_px / zoom)
         zoom = self.size_px / side_px
         still = simulate_still(rng, (side_px, side_px), head_px / zoom)
-        image = rescale(normalise(still.pixels), zoom)
-        picture = Picture(image, still.xywh * zoom, still.classes, head_px)
-        return _with_border(rng, picture) if rng.random() < 0.12 else picture
+        image = rescale(still.pixels if self._local else normalise(still.pixels), zoom)
+        covered = rescale(still.covered.astype(np.uint8), zoom) > 0
+        return Picture(image, still.xywh * zoom, still.classes, head_px), covered
 
-    def _cut(self, rng: np.random.Generator) -> Picture:
+    def _cut(self, rng: np.random.Generator) -> tuple[Picture, NDArray[np.bool_]]:
         # The heads inside a cluster have no labels, so they would be taught as background.
         for _ in range(5):
-            picture = _warp(
-                rng,
-                self._pictures[int(rng.integers(len(self._pictures)))],
-                self._heads,
-                self.size_px,
-            )
+            whole = self._pictures[int(rng.integers(len(self._pictures)))]
+            if not self._local or whole.image.dtype != np.uint8:
+                whole = replace(whole, image=normalise(whole.image))
+            picture = _warp(rng, whole, self._heads, self.size_px)
             if not self.avoid_clusters or CellClass.CLUSTER not in picture.classes:
                 break
-        return picture
+        if not self._local or rng.random() < 0.2:
+            return picture, np.zeros(picture.image.shape, bool)
+        head_grey = 0.75 * float(np.ptp(picture.image))
+        image, covered = add_blemishes(rng, picture.image, self._heads.target, head_grey)
+        columns, rows = picture.xywh[:, :2].T.astype(int)
+        shows = ~covered[rows, columns]
+        return Picture(image, picture.xywh[shows], picture.classes[shows], 0), covered
 
 
 def _inside(
@@ -124,10 +142,9 @@ def _warp(rng: np.random.Generator, picture: Picture, heads: HeadLengths, size_p
     source = picture.image
     if scale < 0.7:
         source = np.asarray(cv2.GaussianBlur(source, (0, 0), 0.35 / scale))
+    blank = (float(np.median(source[::8, ::8])),)
     image: Grey = np.asarray(
-        cv2.warpAffine(
-            source, matrix, (size_px, size_px), flags=cv2.INTER_CUBIC, borderValue=(BACKGROUND,)
-        )
+        cv2.warpAffine(source, matrix, (size_px, size_px), flags=cv2.INTER_CUBIC, borderValue=blank)
     )
     if rng.random() < 0.3:
         image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.1)))

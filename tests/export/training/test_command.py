@@ -15,7 +15,7 @@ from vetcasa.inference import load_bundle
 from vetcasa.simulation import simulate_field
 from vetcasa_export.bundling import read_network, write_bundle
 from vetcasa_export.scoring import score_pictures
-from vetcasa_export.training.pictures import load_pictures
+from vetcasa_export.training.pictures import hash_pictures, load_pictures
 from vetcasa_export.training.recipe import load_recipe
 from vetcasa_export.training.run import Run
 
@@ -52,7 +52,10 @@ def test_fine_tuning_reports_on_a_recording_that_it_did_not_see(labelled, tmp_pa
     assert "3 labelled pictures; 3 are held back" in output.err
     before, after = map(float, re.findall(r"F1 (\d\.\d+)", output.out))
     assert before > 0.85 and after > before - 0.05
-    assert load_bundle(out).manifest.training["from"] == load_bundle().manifest.training
+    record = load_bundle(out).manifest.training
+    assert record["from"] == load_bundle().manifest.training
+    assert record["data_sha256"] == hash_pictures(load_pictures([labelled], ["sperm"], 9, 0.2)[0])
+    assert len(record["data_sha256"]) == 1
     counts = vetcasa.detect(
         labelled, species="bull", um_per_px=1, model=out, out=tmp_path / "f.csv"
     )
@@ -72,6 +75,13 @@ def test_a_pupil_learns_what_its_teacher_sees(labelled, tmp_path):
     pupil, pictures = load_bundle(tmp_path / "pupil"), load_pictures([labelled], ["sperm"], 9.5)[0]
     assert score_pictures(pupil, pictures).found == 0
     assert pupil.manifest.training["teacher"] == shipped.manifest.training
+
+
+def test_the_built_in_model_can_be_the_teacher(tmp_path):
+    options = "--from", "default", "--teacher", "default", "--steps", 1
+    assert run("train", *options, "--out", tmp_path / "pupil") == 0
+    taught_by = load_bundle(tmp_path / "pupil").manifest.training["teacher"]
+    assert taught_by == load_bundle().manifest.training
 
 
 def test_a_box_detector_takes_no_teacher():
@@ -106,7 +116,7 @@ def test_a_killed_run_resumes(tmp_path):
         first.kill()
     second = subprocess.run(command, capture_output=True, text=True, check=True)
     assert re.search(r"resuming after step [1-9]", second.stderr)
-    assert load_bundle(tmp_path / "m").judge and not list(tmp_path.glob("*.checkpoint"))
+    assert load_bundle(tmp_path / "m").follower and not list(tmp_path.glob("*.checkpoint"))
 
 
 @pytest.mark.slow
@@ -115,4 +125,4 @@ def test_two_processes_train_one_model(tmp_path):
     train = [PROGRAM, "train", "--steps", "8", "--out", tmp_path / "m"]
     command = [*torchrun, "--nproc-per-node=2", "--no-python", *train]
     done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300)
-    assert done.stdout.count("Wrote") == 1 and load_bundle(tmp_path / "m").judge
+    assert done.stdout.count("Wrote") == 1 and load_bundle(tmp_path / "m").follower

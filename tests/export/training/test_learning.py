@@ -65,7 +65,8 @@ def minimised(loss, target):
 
 def test_the_best_maps_for_labels_and_the_best_imitation_of_them_decode_to_the_labels():
     boxes = torch.tensor([[[10.3, 20.9, 9, 5], [15.2, 21.5, 9, 5], [47, 0.8, 6, 10], [0, 0, 0, 0]]])
-    batch = Batch(torch.empty(0), boxes, torch.tensor([[0, 0, 0, -1]]), torch.tensor([True]))
+    nothing = torch.empty(0)
+    batch = Batch(nothing, boxes, torch.tensor([[0, 0, 0, -1]]), torch.tensor([True]), nothing)
     taught = minimised(point_loss, batch)
     for maps in (taught, minimised(imitation_loss, Lesson(batch.images, taught))):
         thresholds = {"candidate": 0.5, "pinhead": 0.5, "cluster_cells": 8}
@@ -73,10 +74,11 @@ def test_the_best_maps_for_labels_and_the_best_imitation_of_them_decode_to_the_l
         assert found[found[:, 0].argsort()] == pytest.approx(boxes[0, :3].numpy(), abs=0.05)
 
 
-def test_a_lesson_holds_the_teachers_maps_and_leaves_the_teacher_as_it_was():
+def test_a_lesson_holds_the_teachers_maps_and_leaves_the_teacher_as_it_was(monkeypatch):
+    monkeypatch.setattr("vetcasa_export.training.distilling.has_bfloat16", lambda device: False)
     teacher = lively("points", **SMALL)
     expected = teacher(IMAGES).detach()
-    batch = Batch(IMAGES, *repeat(torch.empty(0), 3))
+    batch = Batch(IMAGES, *repeat(torch.empty(0), 4))
     lesson = next(lessons(teacher.train(), iter([batch]), torch.device("cpu")))
     np.testing.assert_allclose(lesson.maps, expected, atol=1e-4)
     np.testing.assert_array_equal(teacher.eval()(IMAGES).detach(), expected)

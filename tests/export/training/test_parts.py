@@ -4,11 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vetcasa.detection.judge import CROP_PX
-from vetcasa.imaging import BACKGROUND, crops
+from vetcasa.imaging import BACKGROUND
 from vetcasa.inference import HeadLengths
 from vetcasa_export.scoring import match
-from vetcasa_export.training import judging
 from vetcasa_export.training.pool import Pool
 from vetcasa_export.training.scenes import Picture, Scenes
 
@@ -38,20 +36,10 @@ def test_labels_follow_the_picture_through_turning_and_scaling(index, head_px):
 
 def test_labels_follow_the_scene_through_shifting_and_mirroring():
     torch.manual_seed(0)
-    pool = Pool(Scenes(208, HEADS, [spot_picture(11)], real_share=1), torch.device("cpu"))
+    pool = Pool(Scenes(208, HEADS, [spot_picture(11)], real_share=1), 192, torch.device("cpu"))
     batch = next(pool.batches(24, reuse=8))
     for image, boxes in zip(batch.images.numpy(), batch.boxes.numpy(), strict=True):
         assert boxes[0, :2] == pytest.approx(centroid(image[0]), abs=0.75)
-
-
-@given(st.floats(0.5, 63.5), st.floats(0.5, 63.5))
-def test_the_judge_learns_on_the_crops_that_it_will_be_shown(x, y):
-    image = np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8)
-    shown = crops(image, np.float32([[x, y]]), CROP_PX)[0, 0].astype(float)
-    place = torch.tensor([[x], [y]])
-    taught = judging._cut(torch.tensor(image)[None], torch.tensor([0]), *place)[0, 0].numpy()
-    turns = [np.rot90(side, k) for side in (taught, taught.T) for k in range(4)]
-    assert min(np.abs(turn - shown).max() for turn in turns) <= 1
 
 
 def test_matching_is_one_to_one_and_within_half_a_label():

@@ -56,7 +56,9 @@ def model(request, field, tmp_path_factory):
     recipe.architecture.options["width"] = WIDTHS[request.param]
     network = build_network(recipe.architecture.name, **recipe.architecture.options)
     images, boxes = torch.tensor(field.images[::6]).float(), torch.tensor(field.xywh[::6])
-    batch = Batch(images, boxes, torch.zeros(boxes.shape[:2]).long(), torch.ones(3).bool())
+    batch = Batch(
+        images, boxes, torch.zeros(boxes.shape[:2]).long(), torch.ones(3).bool(), images[:, 0] < 0
+    )
     objective = box_objective(network, recipe.classes, recipe.boxes)
     fit(network, objective, repeat(batch), Schedule(steps=70, batch=3, learning_rate=0.01))
     pruned = prune(network, keep_macs=0.97, losses=[lambda net: objective(net(images), batch)])

@@ -25,14 +25,14 @@ def dotted(count, exact):
         images[image].view(-1)[places] = values
         boxes[image, :20, :3] = torch.stack([places % 32 + 0.5, places // 32 + 0.5, values], 1)
         classes[image, :20] = image
-    return Batch(images, boxes, classes, torch.tensor(exact[:count]))
+    return Batch(images, boxes, classes, torch.tensor(exact[:count]), images[:, 0] < 0)
 
 
 @given(st.integers(0, 999), st.integers(2, 8), st.lists(st.booleans(), min_size=8, max_size=8))
 def test_a_mosaic_keeps_exactly_the_labels_that_it_shows(seed, count, exact):
     torch.manual_seed(seed)
     batch = dotted(count, exact)
-    for image, boxes, classes, kind in zip(*next(mosaics(iter([batch]), 0.7)), strict=True):
+    for image, boxes, classes, kind in zip(*next(mosaics(iter([batch]), 0.7))[:4], strict=True):
         x, y, values, _ = boxes[classes >= 0].T
         assert image[0, y.long(), x.long()].tolist() == values.tolist()
         assert len(values) == image.count_nonzero()
@@ -54,7 +54,9 @@ def test_simulated_labels_go_by_name_and_drawn_ones_by_number():
     outputs = network(images)
 
     def loss(kind, exact):
-        batch = Batch(images, boxes, torch.full((2, 1), kind), torch.full((2,), exact))
+        batch = Batch(
+            images, boxes, torch.full((2, 1), kind), torch.full((2,), exact), images[:, 0] < 0
+        )
         return objective(outputs, batch).item()
 
     assert loss(CellClass.SPERM, True) == loss(CellClass.CLUSTER, True) == loss(1, False)

@@ -21,7 +21,7 @@ BEADS_IN_VIEW = 215
 """That concentration in 640 by 480 by 20 µm."""
 
 
-def test_a_clip_repeats_exactly_until_a_cut_off_changes(tmp_path):
+def test_a_clip_repeats_exactly_until_a_cut_off_changes(tmp_path, monkeypatch):
     filming = CameraSettings(kind="simulator", size=(320, 240), cells=40, seed=1, slides=1)
     settings = StationSettings(scales=[{"objective": "10x", "um_per_px": 1}])
     with (
@@ -49,6 +49,14 @@ def test_a_clip_repeats_exactly_until_a_cut_off_changes(tmp_path):
         assert missed == ["progressive_motility_pct"]
         assert [run.passed for run in station.daily_check.trend("clip 1")] == [True, False]
         assert check.due() == ["clip 1"] and "clip 1" in check.problem()
+
+        with pytest.raises(InputError, match="not another model's"):
+            check.take_baseline("clip 1")
+        monkeypatch.setattr(DailyCheck, "_model", "another")
+        assert check.outdated() == ["clip 1"] and "new baseline" in check.run("clip 1").note
+        assert check.take_baseline("clip 1", "op-1").targets["progressive_motility_pct"] < 5
+        assert (check.outdated(), check.problem(), check.due()) == ([], None, ["clip 1"])
+        assert check.run("clip 1").passed
 
         check.remove("clip 1")
         assert (check.references(), check.problem()) == ([], None)

@@ -1,5 +1,6 @@
 """From an ONNX file to an engine plan, by the calls that TensorRT 10.3 to 11 share."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ _CROPS = 256
 _DOUBLINGS = 2
 WORKSPACE_BYTES = 1 << 30
 """TensorRT would try tactics that need all of the GPU's memory, which a Jetson's CPU shares."""
+WORKSPACE_BYTES_PER_PIXEL = 48
+"""What the detector needs in FP32. That is more only for frames beyond the standard sizes."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,8 @@ class TensorRT:
         profile.set_shape(network.get_input(0).name, shapes.smallest, shapes.usual, shapes.largest)
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
-        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
+        workspace = max(WORKSPACE_BYTES, WORKSPACE_BYTES_PER_PIXEL * math.prod(shapes.largest))
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, workspace)
         # The configuration does not own the cache, so this name keeps it alive.
         known = None if timings is None else config.create_timing_cache(bytes(timings))
         if known is not None:

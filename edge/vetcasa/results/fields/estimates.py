@@ -104,11 +104,11 @@ def density_tally(fields: Sequence[MeasuredField]) -> Tally | None:
     counts, areas_um2 = [], []
     for field in fields:
         seen = field.observation
-        if seen.size_px is None or CONCENTRATION in withheld_by(field.notices):
+        if not seen.open_area_px or CONCENTRATION in withheld_by(field.notices):
             return None
         clustered = seen.census.clustered_cells if seen.census else 0
         counts.append(field.motility.cells_per_frame + clustered)
-        areas_um2.append(seen.size_px[0] * seen.size_px[1] * seen.um_per_px**2)
+        areas_um2.append(seen.open_area_px * seen.um_per_px**2)
     return counts, areas_um2
 
 

@@ -14,11 +14,23 @@ router = APIRouter(route_class=StrictRoute)
 
 @router.get("/checks")
 def references(station: StationDep) -> list[dict[str, Any]]:
-    due = station.daily_check.due()
+    check = station.daily_check
+    due, outdated = check.due(), check.outdated()
     return [
-        {"name": name, "kind": kind, "due": name in due, "runs": station.daily_check.trend(name)}
-        for name, kind in ((each.name, each.kind) for each in station.daily_check.references())
+        {
+            "name": each.name,
+            "kind": each.kind,
+            "due": each.name in due,
+            "outdated": each.name in outdated,
+            "runs": check.trend(each.name),
+        }
+        for each in check.references()
     ]
+
+
+@router.post("/checks/baseline")
+def take_baseline(station: StationDep, name: Posted[Needed], operator: Posted[Needed]) -> None:
+    station.daily_check.take_baseline(name, operator)
 
 
 @router.post("/checks/run")

@@ -76,14 +76,29 @@ class DailyCheck:
                 sync(path.parent)
             except OSError as error:
                 raise UnavailableError(path.parent, str(error.strerror), "free the disk") from error
-            values = self._measure_clip(reference)
-            targets = {name: value for name in CLIP_VALUES if (value := values[name]) is not None}
-            if len(targets) < len(CLIP_VALUES):
-                cause = f"field {field} withholds values or has no motile cells"
-                raise InputError(f"sample {sample}", cause, "choose a good field")
-            reference = self._keep(reference.model_copy(update={"targets": targets}), operator)
+            source = f"sample {sample}, field {field}"
+            reference = self._set_targets(reference, operator, source, "choose a good field")
             undo.pop_all()
         return reference
+
+    def outdated(self) -> list[str]:
+        """List the clips whose targets were set by another model than the one that now runs."""
+        return [
+            each.name
+            for each in self.references()
+            if each.kind == "clip" and each.model != self._model
+        ]
+
+    def take_baseline(self, name: str, operator: str = "") -> Reference:
+        """Set a clip's targets anew after a change of model, which starts a new trend.
+
+        With the same model it is refused: a check that fails then has found a fault.
+        """
+        with self._lock:
+            reference = self._named(name)
+            if name not in self.outdated():
+                raise InputError(name, "its targets are not another model's", "run the check")
+            return self._set_targets(reference, operator, name, "remove it, and add a good field")
 
     def add_beads(
         self,
@@ -125,6 +140,10 @@ class DailyCheck:
             else:
                 values = self._measure_clip(reference)
                 readings, note, is_done = reference.readings(values), "", True
+                if reference.model != self._model:
+                    note = (
+                        "The model has changed since these targets were set. Take a new baseline."
+                    )
             run = Run(
                 at=self._store.clock.read()[0],
                 name=reference.name,
@@ -177,6 +196,21 @@ class DailyCheck:
             if reference.name == name:
                 return reference
         raise InputError(f"reference {name!r}", "is not set up", "add a clip or beads")
+
+    @property
+    def _model(self) -> str:
+        model = self._analyser.method.model
+        return model.sha256 if model else ""
+
+    def _set_targets(
+        self, reference: Reference, operator: str, source: str, remedy: str
+    ) -> Reference:
+        values = self._measure_clip(reference)
+        targets = {name: value for name in CLIP_VALUES if (value := values[name]) is not None}
+        if len(targets) < len(CLIP_VALUES):
+            raise InputError(source, "withholds values or has no motile cells", remedy)
+        update = {"targets": targets, "model": self._model}
+        return self._keep(reference.model_copy(update=update), operator)
 
     def _keep(self, reference: Reference, operator: str) -> Reference:
         content = {"settings": reference.model_dump(mode="json", exclude_defaults=True)}

@@ -22,6 +22,8 @@ class Reference(Stored):
     um_per_px: float = 0
     fps: float = 0
     file: str = ""
+    model: str = ""
+    """The fingerprint of the model that set a clip's targets."""
     chamber: str = ""
     diameter_um: float = Field(default=4, ge=1, le=20)
 

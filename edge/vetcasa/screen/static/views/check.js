@@ -101,6 +101,18 @@ export async function checkView({ signal, redraw }) {
       { values: bench.read() },
     );
 
+  const takeBaseline = () =>
+    ask(
+      `New baseline for ${reference().name}?`,
+      [operatorField],
+      "Take it",
+      (values) => send("baseline", { name: reference().name, ...values }),
+      {
+        values: bench.read(),
+        note: "What the present model reads on this clip becomes the targets, and a new trend starts. Run the check first to record the shift.",
+      },
+    );
+
   function runCard(run) {
     return h(
       `section.card.run.${outcome(run)}`,
@@ -153,7 +165,13 @@ export async function checkView({ signal, redraw }) {
             "p.empty",
             "Nothing to check against yet. Add a stored field as a reference clip, or beads of known concentration.",
           )
-        : [last ? runCard(last) : h("p.empty", "Not run yet."), h(".report.trends", charts(runs))],
+        : [
+            reference().outdated &&
+              !last?.note &&
+              h("p.notice", "The model has changed since these targets were set. Take a new baseline."),
+            last ? runCard(last) : h("p.empty", "Not run yet."),
+            h(".report.trends", charts(runs)),
+          ],
     );
     redraw();
   }
@@ -181,6 +199,7 @@ export async function checkView({ signal, redraw }) {
         disabled: !reference(),
         run: check,
       },
+      ...(reference()?.outdated ? [{ key: "N", label: "New baseline", run: takeBaseline }] : []),
       { key: "C", label: "Add clip", apart: true, run: addClip },
       { key: "B", label: "Add beads", run: addBeads },
       { key: "Delete", label: "Remove", disabled: !reference(), run: remove },

@@ -1,0 +1,249 @@
+"""Deciding which tracks are sperm.
+
+What is a cell changes slowly and is hard to tell; where it is changes fast and is easy. So the
+detector looks at a few frames a second, and a small follower finds positions in all of them.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import cycle
+from statistics import fmean, median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vetcasa.core.records import CellClass, Census, Detections, Frame
+from vetcasa.core.registration import Poses
+from vetcasa.core.spans import SpanReader
+from vetcasa.core.tracks import Points, Tracks
+from vetcasa.detection.boxes import calibrated
+from vetcasa.detection.detector import Detector, Look
+from vetcasa.detection.mirrors import MIRRORS
+from vetcasa.detection.movement import count_unexplained, find_departures
+from vetcasa.detection.points import join_detections
+from vetcasa_native.detection.pairing import pair_nearest
+
+Rows = NDArray[np.float32]
+"""Rows that begin with x and y."""
+
+
+@dataclass(frozen=True)
+class CensusParameters:
+    least_wait_s: float = 0.15
+    most_wait_s: float = 1.0
+    wait_share: float = 0.25
+    """Of the time gone by. A short field needs its looks early; a long one has many anyway."""
+    reach_heads: float = 0.5
+    """How far apart the two networks may put one head."""
+    step_heads: float = 0.35
+    """How far a head may move between frames and keep the detector's score."""
+    even: float = 0.42
+    """The follower's score that the tracker takes as even odds. It is low, since the detector
+    can reject a false track but cannot supply a missing one."""
+    least_even: float = 0.3
+    even_quantile: float = 0.1
+    """`even` falls, down to `least_even`, until only this share of the sperm is under it."""
+    follower_looks: float = 0.5
+    """The follower's opinion of a whole track weighs as much as this many looks."""
+    unseen_score: float = -0.8
+    """For a look at which neither network finds a head on the track. Under 0, since in a crowd
+    such a track is usually a second one on another's head."""
+    cut_penalty: float = 0.27
+    """For a head that the frame's edge cuts. Half of it, and perhaps its tail, is out of sight."""
+    movement_checks: int = 4
+    swimmers_quantile: float = 0.15
+    swimmers_margin: float = 0.7
+    least_examples: int = 8
+    least_threshold: float = 0.25
+    """Where the detector doubts even plain swimmers, the threshold falls towards this."""
+
+
+PARAMETERS = CensusParameters()
+
+
+@dataclass(frozen=True, slots=True)
+class _Tally:
+    """What is kept of a look."""
+
+    heads: Rows
+    """With each one's score."""
+    pinheads: int
+    clustered_cells: float
+    covered_share: float
+    expected_errors: float
+
+
+class CensusTaker:
+    """Takes the census of one field: `admit` each frame, track what it returns, then `verdict`.
+
+    Without a follower, the frames' candidates are the detector's, and their scores decide.
+    """
+
+    def __init__(self, detector: Detector, *, has_follower: bool) -> None:
+        self._detector, self._has_follower = detector, has_follower
+        # A dead cell is the same picture in every frame, but another in each mirror.
+        self._mirrors = cycle(MIRRORS)
+        self._start_s, self._due_s, self._frames = math.nan, -math.inf, 0
+        self._look: Look | None = None
+        self._even = PARAMETERS.even
+        self._tallies: dict[int, _Tally] = {}
+        self._departures: dict[int, Rows] = {}
+        self._held: Rows = np.empty((0, 3), np.float32)
+
+    def admit(self, frame: Frame, found: Detections, pose: Poses | None = None) -> Detections:
+        """Return the frame's objects for the tracker, after a look at it if one is due.
+
+        `found` is what the follower found there, and `pose` how far the picture has moved.
+        """
+        self._frames += 1
+        if self._look is None or frame.time_s >= self._due_s:
+            self._look = self._take_look(frame, found, pose)
+        if not self._has_follower:
+            return self._look.outside_closed(found)
+        found = self._rescored(self._look.outside_closed(found), pose)
+        return join_detections(found, self._clusters) if len(self._clusters) else found
+
+    def _take_look(self, frame: Frame, found: Detections, pose: Poses | None) -> Look:
+        detector = self._detector
+        if self._look is None:
+            self._start_s = frame.time_s
+        wait_s = max(
+            PARAMETERS.wait_share * (frame.time_s - self._start_s), PARAMETERS.least_wait_s
+        )
+        self._due_s = frame.time_s + min(wait_s, PARAMETERS.most_wait_s)
+        if detector.manifest.decoder == "points":
+            look = detector.look(frame.pixels, [next(self._mirrors)])
+        else:
+            look = Look(found, *detector.prepare(frame.pixels))
+
+        width, height = look.image.shape[::-1] / look.factors
+        self._size_px = float(width), float(height)
+        if self._look and len(self._departures) < PARAMETERS.movement_checks:
+            head_px = detector.head_length_px * detector.factor
+            spots = find_departures(self._look.image, look.image, head_px)
+            spots[:, :2] /= look.factors
+            self._departures[max(self._tallies)] = spots
+        kinds, heads = look.found.classes, look.found.sperm
+        self._clusters = look.found[kinds == CellClass.CLUSTER]
+        self._tallies[frame.index] = _Tally(
+            np.c_[heads.xywh[:, :2], heads.scores],
+            int(np.count_nonzero(kinds == CellClass.PINHEAD)),
+            float(self._clusters.cells.sum()),
+            look.covered_share,
+            look.expected_errors,
+        )
+        self._held = np.c_[_steadied(heads, pose), heads.scores]
+        self._calibrate(found.sperm, heads[heads.scores >= detector.threshold])
+        return look
+
+    def _calibrate(self, followed: Detections, sperm: Detections) -> None:
+        """Learn how the follower scores, on this bench, what the detector takes for sperm."""
+        reach_px = PARAMETERS.reach_heads * self._detector.head_length_px
+        scores = np.sort(followed.scores[pair_nearest(followed.xywh, sperm.xywh, reach_px) >= 0])
+        if len(scores) >= PARAMETERS.least_examples:
+            faint = float(scores[int(PARAMETERS.even_quantile * len(scores))])
+            self._even = min(max(faint, PARAMETERS.least_even), PARAMETERS.even)
+
+    def _rescored(self, found: Detections, pose: Poses | None) -> Detections:
+        """Give the detector's score to each of its heads, for as long as that stays in reach.
+
+        The follower makes the same mistake about a dead cell in every frame, so without this a
+        faint one would never get a track.
+        """
+        heads, scores = np.flatnonzero(found.classes == CellClass.SPERM.value), found.scores.copy()
+        places = _steadied(found, pose)[heads]
+        rows = pair_nearest(
+            places, self._held, PARAMETERS.step_heads * self._detector.head_length_px
+        )
+        kept = rows >= 0
+        self._held = self._held[rows[kept]]
+        self._held[:, :2] = places[kept]
+        scores[heads[kept]] = np.maximum(scores[heads[kept]], self._held[:, 2])
+        scores[heads] = calibrated(scores[heads], self._even)
+        least = self._detector.manifest.thresholds["candidate"]
+        return replace(found, scores=scores)[scores >= least]
+
+    def verdict(self, tracks: Tracks) -> tuple[Tracks, Census]:
+        """Return the tracks that are sperm, and what else the field held.
+
+        The threshold is the same whether or not a track swims.
+        """
+        scores, points = self._weigh(tracks)
+        is_sperm, sperm = scores >= self._threshold(), Tracks()
+        for chunk in tracks.chunks():
+            sperm.append(chunk[is_sperm[chunk["track"]]])
+        reader, tallies = SpanReader(sperm), self._tallies.values()
+        tracked = [_places(reader.read(index, index)) for index in self._departures]
+        explained, unexplained = count_unexplained(
+            [*self._departures.values()], tracked, self._detector.head_length_px
+        )
+        errors = fmean(tally.expected_errors for tally in tallies)
+        return sperm, Census(
+            pinheads=fmean(tally.pinheads for tally in tallies),
+            debris=float(points[~is_sperm].sum()) / self._frames,
+            # Clusters last. What is one in a single mirror is a flake.
+            clustered_cells=median(tally.clustered_cells for tally in tallies),
+            covered_share=fmean(tally.covered_share for tally in tallies),
+            expected_errors=errors,
+            clutter=1e5 * errors / (math.prod(self._size_px) * self._detector.factor**2),
+            tracked_swimmers=explained,
+            untracked_swimmers=unexplained,
+        )
+
+    def _threshold(self) -> float:
+        """Return the field's threshold: the model's, or less if that would lose its swimmers.
+
+        What swims is certainly sperm, so it shows how a head scores on this bench.
+        """
+        scores = []
+        for index, spots in self._departures.items():
+            heads = self._tallies[index].heads
+            rows = pair_nearest(spots, heads, self._detector.head_length_px)
+            scores += heads[rows[rows >= 0], 2].tolist()
+        if len(scores) < PARAMETERS.least_examples:
+            return self._detector.threshold
+        faint = sorted(scores)[int(PARAMETERS.swimmers_quantile * len(scores))]
+        return min(
+            max(PARAMETERS.swimmers_margin * faint, PARAMETERS.least_threshold),
+            self._detector.threshold,
+        )
+
+    def _weigh(self, tracks: Tracks) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return each track's score and its number of points, by track number."""
+        count = 1 + max((int(chunk["track"].max()) for chunk in tracks.chunks()), default=0)
+        sums, (width, height) = np.zeros((4, count)), self._size_px
+        for chunk in tracks.chunks():
+            x, y, w, h = (chunk[name] for name in "xywh")
+            is_cut = (np.minimum(x, width - x) < w / 2) | (np.minimum(y, height - y) < h / 2)
+            columns = None, is_cut, chunk["measured"], chunk["score"]
+            sums += [np.bincount(chunk["track"], column, count) for column in columns]
+        points, scores = sums[0], sums[3] / np.maximum(sums[2], 1)
+        penalties = PARAMETERS.cut_penalty * sums[1] / np.maximum(points, 1)
+        if not self._has_follower:
+            return scores - penalties, points
+        looks = np.full(count, PARAMETERS.follower_looks)
+        votes = looks * calibrated(scores, 1 - self._even)
+        reader, reach_px = (
+            SpanReader(tracks),
+            PARAMETERS.reach_heads * self._detector.head_length_px,
+        )
+        for index, tally in self._tallies.items():
+            seen = reader.read(index, index)
+            rows = pair_nearest(_places(seen), tally.heads, reach_px)
+            unpaired = np.where(seen["measured"], 0, PARAMETERS.unseen_score)
+            paired = np.append(tally.heads[:, 2], 0)[rows]
+            votes[seen["track"]] += np.where(rows >= 0, paired, unpaired)
+            looks[seen["track"]] += 1
+        return votes / looks - penalties, points
+
+
+def _places(points: Points) -> Rows:
+    return np.column_stack([points["x"], points["y"]])
+
+
+def _steadied(found: Detections, pose: Poses | None) -> Rows:
+    places = found.xywh[:, :2]
+    if pose is None:
+        return places
+    offsets = pose.offsets_px(0, (places @ (1, 1j)).astype(complex))
+    return places - np.column_stack([offsets.real, offsets.imag]).astype(np.float32)

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def pair_nearest(
+    points: NDArray[np.float32], others: NDArray[np.float32], reach: float
+) -> NDArray[np.intp]: ...

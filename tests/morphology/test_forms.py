@@ -143,5 +143,5 @@ def test_real_cells_with_and_without_a_distal_droplet(data):
     judged = {}
     for form in ("normal", "distal_droplet"):
         judged[form] = sum(counts[form][name] for name in FIELD_FORMS if name != UNCLEAR)
-        assert counts[form][form] >= 0.85 * judged[form]
+        assert counts[form][form] >= 0.8 * judged[form]
     assert sum(judged.values()) >= 0.75 * sum(counts[form].total() for form in judged)

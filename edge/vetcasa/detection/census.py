@@ -45,7 +45,7 @@ class CensusParameters:
     """`even` falls, down to `least_even`, until only this share of the sperm is under it."""
     follower_looks: float = 0.5
     """The follower's opinion of a whole track weighs as much as this many looks."""
-    unseen_score: float = -0.8
+    unseen_score: float = -0.7
     """For a look at which neither network finds a head on the track. Under 0, since in a crowd
     such a track is usually a second one on another's head."""
     cut_penalty: float = 0.27

@@ -18,6 +18,7 @@ from vetcasa.morphology.forms.model import FormModels
 from vetcasa.morphology.forms.views import HEAD_ROW, VIEW_PX, VIEW_UM_PER_PX, Viewer
 from vetcasa.morphology.forms.voting import FormVoter
 from vetcasa.profiles import load_species
+from vetcasa.reporting import summarise
 from vetcasa.simulation import simulate_field
 
 BOAR = load_species("boar")
@@ -125,11 +126,16 @@ def test_analyze_proposes_shares_and_each_tracks_form(filmed, tmp_path, capfd):
 
 
 @pytest.mark.parametrize(("species", "um_per_px"), [("human", 0.7), ("boar", 1.5)])
-def test_nothing_is_judged_outside_what_was_taught(filmed, tmp_path, species, um_per_px):
+def test_nothing_is_judged_outside_what_was_taught(filmed, tmp_path, capfd, species, um_per_px):
     out, settings = tmp_path / "found.csv", {"species": species, "um_per_px": um_per_px}
-    vetcasa.detect(filmed[1], **settings, out=out, forms=True)
+    options = ("--species", species, "--um-per-px", um_per_px, "--out", out, "--forms")
+    assert run("detect", filmed[1], *options) == 0
+    said = capfd.readouterr().out
+    assert "proposals" in said and "`unclear` in 1 input:" in said
     assert {row["form"] for row in rows_of(out)} == {UNCLEAR}
-    assert vetcasa.analyze(filmed[1], **settings).forms is None
+    result = vetcasa.analyze(filmed[1], **settings)
+    assert result.forms is None
+    assert ("1.3 µm per pixel or finer" in summarise(result)) == (species == "boar")
 
 
 def test_another_kind_of_model_is_refused(filmed, tmp_path, capfd):

@@ -83,6 +83,7 @@ def test_small_heads_under_the_wrong_objective_give_no_concentration(species, er
     found = [notice for notice in result.warnings if notice.code == "wrong_scale"]
     assert [notice.withheld for notice in found] == [(CONCENTRATION,)] * (error != 1)
     assert all("progressive motility is too low: do not use" in n.message for n in found)
+    assert all("Check the species" in n.message for n in found)
 
 
 def test_the_length_does_not_depend_on_polarity_depth_or_direction():

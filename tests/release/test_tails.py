@@ -8,6 +8,7 @@ from tests.release.records import blank, protocol, record, result
 from tests.results.test_form_shares import answered, field_of, shares_of
 from vetcasa.core.quantities import MOTILE_SOUND
 from vetcasa.release.assessment import assess_result
+from vetcasa.reporting.wording import remarks
 
 NORMAL_ONLY = protocol(limits={"normal_forms_pct": {"minimum": 70, "if_measured": True}})
 
@@ -43,6 +44,7 @@ def test_shares_that_are_withheld_after_a_look_hold_the_sample_for_a_tally(limit
 def test_shares_that_were_never_proposed_hold_no_sample():
     forms = shares_of(field_of({"distal_droplet": 200, "unclear": 400}))
     assert with_forms(forms).verdict.outcome == "pass"
+    assert forms.reason in remarks(with_forms(forms))["Tails"]
 
 
 @pytest.mark.parametrize(("months", "outcome"), [(12, "deferred"), (36, "unsatisfactory")])

@@ -221,3 +221,11 @@ def test_the_scrotal_minimum_rises_with_age(months, cm):
     assert examined(age_months=months, scrotal_cm=cm).verdict.outcome == "satisfactory"
     missed = "deferred" if months <= 15 else "unsatisfactory"
     assert examined(age_months=months, scrotal_cm=cm - 0.1).verdict.outcome == missed
+
+
+@pytest.mark.parametrize("is_state_known", [False, True])
+def test_an_empty_chamber_is_not_blamed_on_the_dilution(is_state_known):
+    made = record(result=result(None, None, 0), is_state_known=is_state_known)
+    assert not any("dilution" in notice.message for notice in made.warnings)
+    assert (made.verdict.outcome, made.doses.count) == ("incomplete", None)
+    assert made.values[CONCENTRATION].value == (None if is_state_known else 0)

@@ -14,6 +14,7 @@ from vetcasa.core.files import check_not_input, replacing
 from vetcasa.core.limits import check_fps
 from vetcasa.detection.boxes import own_class_names
 from vetcasa.formats.detections import write_detections
+from vetcasa.morphology.forms.model import shows_forms
 from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Found, Progress, detect_in, list_sources
@@ -39,7 +40,8 @@ def detect(
 
     Returns the number of `frames`, and of objects of each class. A model's own classes count
     too, under keys such as `sperm/normal`. With `forms`, each row also has its cell's form, by the
-    built-in model or `form_model`. Raises `InputError`.
+    built-in model or `form_model`, and `unjudged_inputs` counts those whose scale or species
+    shows no forms. Raises `InputError`.
     """
     if fps is not None:
         check_fps(fps)
@@ -66,4 +68,6 @@ def detect(
         closing(find(networks)) as found,
     ):
         own_classes = own_class_names(networks.bundle.manifest)
-        return write_detections(scratch, found, own_classes, forms=forms)
+        totals = write_detections(scratch, found, own_classes, forms=forms)
+    totals.update("unjudged_inputs" for scale in scales if forms and not shows_forms(kind, scale))
+    return totals

@@ -8,6 +8,7 @@ import typer
 import vetcasa
 from vetcasa.cli import options
 from vetcasa.cli.progress import ProgressLine, wrote_result
+from vetcasa.core.forms import COARSEST_UM_PER_PX, LEAST_HEAD_UM
 
 if TYPE_CHECKING:
     from vetcasa.core.results import SampleResult
@@ -82,6 +83,14 @@ def detect(
     typer.echo(f"Frames: {frames:,}. Sperm per frame: {totals['sperm'] / frames:.1f}.")
     for name in sorted(name for name in totals if name.startswith("sperm/")):
         typer.echo(f"  {name.removeprefix('sperm/')}: {totals[name] / totals['sperm']:.1%}")
+    if forms or form_model:
+        typer.echo("The column `form` holds a model's proposals, which no one has confirmed.")
+    if unjudged := totals["unjudged_inputs"]:
+        typer.echo(
+            f"Every form is `unclear` in {unjudged:,} input{'s' * (unjudged != 1)}: tails are "
+            f"judged only at {COARSEST_UM_PER_PX:g} µm per pixel or finer, in species with heads "
+            f"of {LEAST_HEAD_UM:g} µm or more."
+        )
     typer.echo(f"Wrote {typer.format_filename(out)}")
 
 

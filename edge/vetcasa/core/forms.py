@@ -56,6 +56,9 @@ GROUP_PARTS = {
 UNCLEAR = "unclear"
 FIELD_FORMS = (NORMAL, *DEFECTS, UNCLEAR)
 """What a cell of a motility field can be called. Arrays hold a form as its place in this."""
+LEAST_HEAD_UM = 5
+"""A man's cells are smaller. Their short midpiece and residual cytoplasm were never taught."""
+COARSEST_UM_PER_PX = 1.3
 PLUMP_HEAD_UM = 6
 """A head this short, once it has lost its tail, cannot be told from debris."""
 

@@ -52,7 +52,7 @@ def check_head_length(
             f"At {um_per_px:g} µm per pixel the heads measure {length_um:.1f} µm, and the species "
             f"has {species.head_length_um:g}. Unless the species is at fault, every speed is "
             f"{ratio:.1f} times the true one and progressive motility is too {side}: do not use "
-            "them. Measure a micrometer with vetcasa scale.",
+            "them. Check the species, and check the scale on a micrometer with vetcasa scale.",
             ((), (CONCENTRATION,), SCALED_VALUES)[passed - 1],
         )
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from vetcasa.core.forms import COARSEST_UM_PER_PX, LEAST_HEAD_UM
 from vetcasa.core.notices import CELLS, CONCENTRATION, TOTAL_MOTILITY, Code, Notice
 from vetcasa.core.quantities import QUANTITIES, Group, names_in
 from vetcasa.core.results import ESTIMATES, FormShares, SampleResult, gate_shares, quantities_of
@@ -33,7 +34,10 @@ def summarise(result: SampleResult) -> str:
     )
     rows["Gates"] = "   ".join(gates)
     rows["Head length"] = head_length(result)
-    rows |= _form_rows(result.forms) if result.forms else {}
+    if reason := why_no_tail_shares(result):
+        rows["Droplets and tails"] = f"not given. {reason}"
+    elif result.forms:
+        rows |= _form_rows(result.forms)
     if (heads := result.proposed_morphology) and heads.model_sha256:
         share = f"{heads.normal_heads_pct or 0:.0f}%  (a proposal: the model is not validated)"
         rows["Normal heads"] = f"not given. {heads.reason}" if heads.reason else share
@@ -58,6 +62,16 @@ def head_length(result: SampleResult) -> str:
     return f"{seen_um:.1f} µm{halo}  (the species has {own_um:g} µm)"
 
 
+def why_no_tail_shares(result: SampleResult) -> str | None:
+    """Say why pictures of a species that gets shares of droplets and tail defects gave none."""
+    if result.forms:
+        return result.forms.reason
+    is_coarse = all(field.um_per_px > COARSEST_UM_PER_PX for field in result.fields)
+    if is_coarse and result.model and result.species["head_length_um"] >= LEAST_HEAD_UM:
+        return f"Tails are judged only at {COARSEST_UM_PER_PX:g} µm per pixel or finer."
+    return None
+
+
 def _number(value: float | None, decimals: int) -> str:
     return "not given" if value is None else f"{value:,.{decimals}f}"
 
@@ -74,8 +88,6 @@ def _estimate(result: SampleResult, name: str) -> str:
 
 
 def _form_rows(forms: FormShares) -> dict[str, str]:
-    if forms.reason:
-        return {"Droplets and tails": f"not given. {forms.reason}"}
     basis = "a proposal: the model is not validated" if forms.origin == "proposed" else forms.origin
     rows = {"Droplets and tails": f"({basis}; head shape is not judged)"}
     for name, share in forms.shares_pct.items():

@@ -8,7 +8,7 @@ from vetcasa.core.quantities import NORMAL_FORMS, QUANTITIES, names_in
 from vetcasa.core.results import ESTIMATES, quantities_of
 from vetcasa.profiles import Gate
 from vetcasa.release.record import Record, Standing
-from vetcasa.reporting.summary import head_length, warning_texts
+from vetcasa.reporting.summary import head_length, warning_texts, why_no_tail_shares
 from vetcasa.results.values import Value
 
 Facts = dict[str, object]
@@ -165,11 +165,12 @@ def remarks(record: Record) -> Facts:
         f"sample {part.sample} rev. {part.revision} ({f'{part.animal} {part.ejaculate}'.strip()})"
         for part in record.pooled_from
     ]
+    no_shares = record.result and why_no_tail_shares(record.result)
     return {
         "Pooled from": "; ".join(parts),
         "Findings": exam and exam.findings,
         "Tally": forms and f"{sum(tally.values())} cells: {', '.join(forms)}",
-        "Tails": tails_remark(record),
+        "Tails": f"No shares from the fields. {no_shares}" if no_shares else tails_remark(record),
         "Left out": "; ".join(
             f"field {field.number} ({field.left_out})" for field in record.fields if field.left_out
         ),

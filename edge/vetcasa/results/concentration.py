@@ -156,6 +156,9 @@ def _doubt(sample: Sample, count: Value, is_thinned: bool, names: tuple[str, ...
     details, usual, value = sample.details, _usual_range(sample, is_thinned), count.value
     if value is None or details.dilution_confirmed or usual.minimum <= value <= usual.maximum:
         return None
+    if count.origin == "measured" and value == 0:  # no dilution explains an empty chamber
+        message = "With no sperm to count, there is no concentration."
+        return Notice(Code.IMPLAUSIBLE_DILUTION, message, names) if sample.is_state_known else None
     what = f"The dilution {details.dilution}" if count.origin == "measured" else "The entered count"
     message = (
         f"{what} gives {_text(value)}, outside the usual {usual.minimum:g} to {usual.maximum:g}. "

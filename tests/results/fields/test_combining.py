@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from tests.motility.scenes import codes, dead, field_of, swimmers, times, wrapped
+from vetcasa.core.notices import CELLS, Code, Notice
 from vetcasa.core.records import Census
 from vetcasa.core.results import Method, ModelInfo
 from vetcasa.profiles import load_chamber, load_species, parse_dilution
@@ -109,3 +112,13 @@ def test_mixed_frame_rates_are_not_recorded_as_one():
     assert result.fps is None
     assert [part.fps for part in result.fields] == [60, 100]
     assert "fields_disagree" in codes(result)
+
+
+def test_what_else_was_seen_goes_with_the_count():
+    clean = field(72, 72, census=Census(0, 0, 18))
+    dirty = replace(
+        field(9, 9, census=Census(5, 5, 0)), notices=(Notice(Code.DIRTY, "", (CELLS,)),)
+    )
+    alone, both = (combine_fields(fields, BULL) for fields in ([dirty], [clean, dirty]))
+    assert alone.agglutination_pct is alone.debris_per_frame is alone.pinheads_per_frame is None
+    assert (both.agglutination_pct, both.debris_per_frame) == (approx(100 / 9, abs=0.01), 0)

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.forms import FIELD_FORMS, PLUMP_HEAD_UM, UNCLEAR
+from vetcasa.core.forms import (
+    COARSEST_UM_PER_PX,
+    FIELD_FORMS,
+    LEAST_HEAD_UM,
+    PLUMP_HEAD_UM,
+    UNCLEAR,
+)
 from vetcasa.core.records import Pixels
 from vetcasa.imaging import Grey
 from vetcasa.inference import Bundle, load_bundle
@@ -18,9 +24,6 @@ from vetcasa.morphology.classifier import CropClassifier
 from vetcasa.morphology.forms.views import Viewer
 from vetcasa.profiles import Species
 
-LEAST_HEAD_UM = 5
-"""A man's cells are smaller. Their short midpiece and residual cytoplasm were never taught."""
-COARSEST_UM_PER_PX = 1.3
 UNSTAINED = ""
 LEGIBLE = 0.5
 MAJORITY = 0.6

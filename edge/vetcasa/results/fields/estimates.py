@@ -39,14 +39,15 @@ def estimate_values(
     progressive, progressive_interval = _percentage(_progressive_tally(fields))
     concentration, concentration_interval = _concentration(fields, chamber, dilution)
     classes = _speed_classes(fields)
-    censuses = [field.observation.census for field in fields if field.observation.census]
+    counted = _giving(fields, CELLS)
+    censuses = [field.observation.census for field in counted if field.observation.census]
     clustered = sum(census.clustered_cells for census in censuses)
-    free = sum(field.motility.cells_per_frame for field in fields)
+    free = sum(field.motility.cells_per_frame for field in counted)
     moments = {name: _moments(_giving(fields, name), name) for name in KINEMATICS}
     sorted_out = _giving(fields, PROGRESSIVE_MOTILITY)
     return Values(
         frames=sum(f.observation.in_input_frames(f.observation.frames_read) for f in fields),
-        cells_per_frame=_mean([field.motility.cells_per_frame for field in _giving(fields, CELLS)]),
+        cells_per_frame=_mean([field.motility.cells_per_frame for field in counted]),
         total_motility_pct=total,
         progressive_motility_pct=progressive,
         concentration_m_per_ml=concentration,

@@ -26,6 +26,11 @@ from processes import (
     run_vetcasa,
 )
 
+from vetcasa.api.speed import measure_speeds
+from vetcasa.capture import open_clip
+from vetcasa.pipeline.networks import open_networks
+from vetcasa.profiles import load_species
+
 VIDEO, LABELS = DATA / "visem" / "11.mp4", DATA / "visem" / "tracks" / "11.csv"
 PEER_FRAMES = 400
 OURS = "vetcasa analyze, whole process"
@@ -40,6 +45,13 @@ PEERS = {
 def analyze(video: Path, out: Path) -> tuple[Cost, dict[str, float]]:
     cost = run_vetcasa("analyze", video, "--species", "human", "--um-per-px", 0.5, "--out", out)
     return cost, json.loads((out / "result.json").read_text(encoding="utf-8"))
+
+
+def registration_s(video: Path, frames: float) -> float:
+    """The stage's time for this many frames, from its time alone on the start of the clip."""
+    with open_networks(None, "cpu") as networks:
+        speeds = measure_speeds(networks, open_clip(video), load_species("human"), 0.5)
+    return speeds.ms_per_frame["registering"] * frames / 1000
 
 
 def run_peer(python: Path, work: Path, *arguments: object) -> str:
@@ -91,11 +103,13 @@ def main() -> int:
     print_row(VIDEO.name, frames, *cost.row())
     print_row("Ten times over", long_result["frames"], *long.row())
 
+    registering = registration_s(VIDEO, frames) / cost.cpu_s
     fastest = min(ratios[name] for name in PEERS)
     growth = long.peak_mb / cost.peak_mb
     targets = [
         ("At least 25 times YOLO11n + BoT-SORT", ratios[DEFAULT_PEER], ratios[DEFAULT_PEER] >= 25),
         ("At least 4 times the fastest set-up", fastest, fastest >= 4),
+        ("Registration takes at most a tenth of the CPU time", registering, registering <= 0.1),
         ("Peak memory under 300 MB", cost.peak_mb, cost.peak_mb < 300),
         ("At most 1.2 times that for ten times the frames", growth, growth <= 1.2),
     ]

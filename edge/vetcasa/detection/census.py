@@ -85,6 +85,7 @@ class CensusTaker:
         self._mirrors = cycle(MIRRORS)
         self._start_s, self._due_s, self._frames = math.nan, -math.inf, 0
         self._look: Look | None = None
+        self._has_moved = False
         self._even = PARAMETERS.even
         self._tallies: dict[int, _Tally] = {}
         self._departures: dict[int, Rows] = {}
@@ -96,6 +97,8 @@ class CensusTaker:
         `found` is what the follower found there, and `pose` how far the picture has moved.
         """
         self._frames += 1
+        if pose and abs(pose.shifts_px[0]) > PARAMETERS.step_heads * self._detector.head_length_px:
+            self._has_moved = True
         if self._look is None or frame.time_s >= self._due_s:
             self._look = self._take_look(frame, found, pose)
         if not self._has_follower:
@@ -215,6 +218,8 @@ class CensusTaker:
         for chunk in tracks.chunks():
             x, y, w, h = (chunk[name] for name in "xywh")
             is_cut = (np.minimum(x, width - x) < w / 2) | (np.minimum(y, height - y) < h / 2)
+            if self._has_moved:
+                is_cut &= chunk["measured"]
             columns = None, is_cut, chunk["measured"], chunk["score"]
             sums += [np.bincount(chunk["track"], column, count) for column in columns]
         points, scores = sums[0], sums[3] / np.maximum(sums[2], 1)
@@ -229,6 +234,9 @@ class CensusTaker:
         )
         for index, tally in self._tallies.items():
             seen = reader.read(index, index)
+            if self._has_moved:  # a gap at the edge is then a cell that was carried out of view
+                margins = np.minimum(_places(seen), self._size_px - _places(seen)).min(axis=1)
+                seen = seen[seen["measured"] | (margins > 2 * reach_px)]
             rows = pair_nearest(_places(seen), tally.heads, reach_px)
             unpaired = np.where(seen["measured"], 0, PARAMETERS.unseen_score)
             paired = np.append(tally.heads[:, 2], 0)[rows]

@@ -23,7 +23,7 @@ MAX_NOISE_MARGIN = 2.5
 MIN_NOISE_PX = 0.2
 
 LEAP_S = 0.09
-MIN_SCATTER_PX = 0.75
+MIN_SCATTER_PX = 0.9
 """A detector's error depends on where in a pixel a head lies, so as soon as anything moves it has
 a pattern, as a beat has. A head that keeps this close to one place has not moved."""
 SPEED_ERRORS = 3

@@ -31,7 +31,7 @@ NOTED_VCL_INFLATION = 1.1
 NOTED_DRIFT_UM_S = 3
 MAX_DRIFT_UM_S = 50
 DRIFT_REMEDY = "Steady the stage. If the liquid flows, let the chamber settle, or refill it."
-MAX_SHAKE_UM = 0.3
+MAX_SHAKE_UM = 0.42
 MAX_SHAKE_PX = 0.35
 """Shake is too much once it passes both."""
 

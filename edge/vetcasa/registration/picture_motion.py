@@ -14,8 +14,8 @@ from vetcasa.registration.poses import fit_movement
 from vetcasa.registration.steps import MIN_LANDMARKS, NO_STEPS, Steps
 
 ENOUGH_FIXED = 24
-MAX_FIXED = 64
-BLOCKS_BETWEEN_SEARCHES = 6
+MAX_FIXED = 48
+BLOCKS_BETWEEN_SEARCHES = 12
 """Where enough is fixed, new landmarks only serve to show a flow that has begun since."""
 
 

@@ -31,7 +31,7 @@ def folder(tmp_path_factory):
     """Two fields: one with black bars and a blurred frame, and a plain one."""
     folder = tmp_path_factory.mktemp("page")
     for seed, name in enumerate((NAME, "plain")):
-        scene = simulate_field(cells=25, size_px=SIZE_PX, debris=1, pinhead_share=0.2, seed=seed)
+        scene = simulate_field(cells=25, size_px=SIZE_PX, debris=0.4, pinhead_share=0.2, seed=seed)
         frames = [frame.pixels for frame in scene.frames()]
         if not seed:
             frames[BLURRED] = cv2.GaussianBlur(frames[BLURRED], (0, 0), 6)

@@ -18,7 +18,10 @@ IMPORT_ALL = """
 import pkgutil, vetcasa
 for module in pkgutil.walk_packages(vetcasa.__path__, "vetcasa."):
     if not module.name.endswith("__main__") and ".engines." not in module.name:  # they need CUDA
-        __import__(module.name)
+        try:
+            __import__(module.name)
+        except ModuleNotFoundError as error:  # only the studies may need their extra
+            assert ".studies." in module.name and error.name in ("matplotlib", "sklearn"), error
 """
 # What the analyzer does, in the tests that take least time over it.
 QUICK_ON_OLDEST = (
@@ -163,10 +166,12 @@ def test_a_wheel_runs_with_no_torch_and_no_network(oldest, tmp_path, program):
 )
 def test_the_runtimes_tests_pass_on_the_oldest_versions(oldest, tmp_path, tests):
     pip = [oldest[0] / "pip", "install", "--no-compile"]
-    call(*pip, "hypothesis", "pypdf", "pytest", "pyyaml", "scipy", "numpy<2")
+    call(*pip, "hypothesis", "pypdf", "pytest", "pyyaml", "scipy", "pandas", "numpy<2")
     call(*pip, "--no-deps", "labmcp-astm-lis==0.1.3", "--ignore-requires-python")
     paths = [f"tests/{name}" for name in tests.split()]
     options = ["-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path]
+    # These need a browser and the export stage.
+    options += ["--ignore", "tests/reporting/test_page.py", "-k", "not a_validated_model_reports"]
     call(oldest[0] / "pytest", *options, *paths, cwd=ROOT)
 
 

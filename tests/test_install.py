@@ -25,7 +25,8 @@ for module in pkgutil.walk_packages(vetcasa.__path__, "vetcasa."):
 """
 # What the analyzer does, in the tests that take least time over it.
 QUICK_ON_OLDEST = (
-    "core formats native profiles results release store reporting station capture/test_video.py "
+    "core formats native profiles results release store reporting station/test_station.py "
+    "station/sample station/delivery capture/test_video.py "
     "capture/test_pictures.py detection/test_points.py tracking/test_casa.py "
     "motility/test_kinematics.py cli/test_batch.py"
 )
@@ -160,7 +161,7 @@ def test_a_wheel_runs_with_no_torch_and_no_network(oldest, tmp_path, program):
     "tests",
     [
         QUICK_ON_OLDEST,
-        pytest.param("capture cli motility quality serial_link", marks=pytest.mark.slow),
+        pytest.param("capture cli motility quality serial_link station", marks=pytest.mark.slow),
     ],
     ids=["quick", "more"],
 )
@@ -171,7 +172,8 @@ def test_the_runtimes_tests_pass_on_the_oldest_versions(oldest, tmp_path, tests)
     paths = [f"tests/{name}" for name in tests.split()]
     options = ["-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path]
     # These need a browser and the export stage.
-    options += ["--ignore", "tests/reporting/test_page.py", "-k", "not a_validated_model_reports"]
+    options += ["--ignore=tests/reporting/test_page.py"]
+    options += ["--ignore=tests/station/assays/test_tails.py"]
     call(oldest[0] / "pytest", *options, *paths, cwd=ROOT)
 
 

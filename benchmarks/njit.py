@@ -1,14 +1,18 @@
 """Speeds from pixels against exact paths, on the clip from NJIT's simulator."""
 
 import csv
-import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-import vetcasa
-from vetcasa.formats.mot import read_tracks
+from vetcasa.capture import open_clip
+from vetcasa.pipeline.measuring import measure_field
+from vetcasa.pipeline.networks import open_networks
+from vetcasa.pipeline.observing import Observer
+from vetcasa.pipeline.sources import observe_clip
+from vetcasa.profiles import load_species
+from vetcasa.reporting.cells import cell_table
 
 FPS, UM_PER_PX, SIDE_PX = 60, 0.8, 500
 MATCH_PX = 8
@@ -37,11 +41,13 @@ def compare(folder: Path, species: str) -> Comparison:
     whole = np.lib.stride_tricks.sliding_window_view(steady, FPS, axis=1).all(axis=2)
     chords_um = UM_PER_PX * np.linalg.norm(linear[:, FPS:] - linear[:, :-FPS], axis=2)
 
-    with tempfile.TemporaryDirectory() as out:
-        vetcasa.analyze(folder / "clip.mp4", species=species, um_per_px=UM_PER_PX, out=out)
-        tracks = read_tracks(Path(out, "field-1.tracks.txt"), FPS)
-        with Path(out, "cells.csv").open(encoding="utf-8-sig") as file:
-            cells = {int(row["track"]): row for row in csv.DictReader(file)}
+    profile = load_species(species)
+    with open_networks() as networks:
+        observer = Observer(networks, head_length_um=profile.head_length_um, um_per_px=UM_PER_PX)
+        field = measure_field(observe_clip(observer, open_clip(folder / "clip.mp4")), profile)
+    # Its heads are half a bull's, so as bull a report withholds the speeds that are checked here.
+    cells = {row["track"]: row for row in cell_table({1: replace(field, notices=())}, {})}
+    tracks = field.observation.input_tracks()
     speeds, immotile, graded_motile = [], set(), set()
     for track in tracks:
         offsets = paths[:, track["frame"]] - np.c_[track["x"], track["y"]]
@@ -49,11 +55,11 @@ def compare(folder: Path, species: str) -> Comparison:
         cell, result = int(near.argmax()), cells.get(int(track["track"][0]))
         if result is None or near[cell] < 0.5:
             continue
-        if swims[cell] == "linear" and result["vsl_um_s"]:
+        if swims[cell] == "linear" and np.isfinite(result["vsl_um_s"]):
             speeds.append((float(result["vsl_um_s"]), len(track)))
         elif swims[cell] == "immotile":
             immotile.add(cell)
-            if float(result["motile_pct"] or 0) >= 50:
+            if result["motile_pct"] >= 50:
                 graded_motile.add(cell)
     values, frames = np.transpose(speeds)
     return Comparison(

@@ -13,6 +13,9 @@ settings.load_profile("seeded")
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Expected values are those of the variants that export chose, whatever this CPU would choose.
+os.environ["VETCASA_CPU_PRECISION"] = "fixed"
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

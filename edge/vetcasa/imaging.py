@@ -1,12 +1,14 @@
 """Bringing a picture to the form that the networks know: contrast, scale, size and crops."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import Pixels
 from vetcasa_native.imaging.levels import tails_and_median
-from vetcasa_native.imaging.tiles import stretch, tile_levels
+from vetcasa_native.imaging.tiles import normalise_tiles
 
 Grey = NDArray[np.uint8]
 
@@ -33,23 +35,14 @@ def normalise(pixels: Pixels) -> Grey:
     return np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, offset, dtype=cv2.CV_8U))
 
 
-def normalise_locally(pixels: Pixels) -> Grey:
+def normalise_locally(pixels: Pixels, tile_px: int = TILE_PX) -> Grey:
     """Level the background to mid-grey, and bring the usual strong object to a standard contrast.
 
     An object much stronger than that, such as a caption, lowers the gain only around itself.
     """
     if pixels.strides[1] != pixels.itemsize:
         pixels = np.ascontiguousarray(pixels)
-    means, lows, highs = tile_levels(pixels, TILE_PX)
-    background = cv2.medianBlur(means, 5)
-    peaks = cv2.dilate(np.maximum(highs - background, background - lows), np.ones((3, 3), np.uint8))
-    rank = int(STRONG_QUANTILE * peaks.size)
-    # The floor keeps the noise of an empty field from being stretched into objects.
-    usual = max(np.partition(peaks, rank, axis=None)[rank], background.mean() / 16, 1 / 8)
-    strong = np.maximum(cv2.blur(peaks, (3, 3)) * np.float32(0.75), np.float32(usual))
-    bands = np.hstack([background, STRONG_GREY / strong]).reshape(-1, means.shape[1])
-    wide = cv2.resize(bands, None, fx=TILE_PX, fy=1)[:, : pixels.shape[1]]
-    return stretch(pixels, np.ascontiguousarray(wide).reshape(len(means), 2, -1), TILE_PX)
+    return normalise_tiles(pixels, tile_px, STRONG_GREY, STRONG_QUANTILE)
 
 
 def rescale(image: Pixels, factor: float) -> Pixels:
@@ -59,6 +52,28 @@ def rescale(image: Pixels, factor: float) -> Pixels:
         return image
     method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(image, size, interpolation=method))
+
+
+def halved(pixels: Pixels, times: int = 1) -> Pixels:
+    """Return the means of blocks of 2 x 2 pixels. OpenCV is far slower at any larger block."""
+    for _ in range(times):
+        rows, columns = max(pixels.shape[0] // 2, 1), max(pixels.shape[1] // 2, 1)
+        even = pixels[: 2 * rows, : 2 * columns]
+        pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def rescale_quickly(image: Pixels, factor: float) -> tuple[Pixels, NDArray[np.float32]]:
+    """Resize a picture, and return its pixels for each of the original's, in x and y.
+
+    It halves and then interpolates, in a tenth of `rescale`'s time. Lines a pixel wide suffer.
+    """
+    times = max(int(-math.log2(factor)), 0)
+    small = halved(image, times)
+    rows, columns = small.shape
+    size = [max(round(side * factor * 2**times), 1) for side in (columns, rows)]
+    factors = np.array([size[0] / columns / 2**times, size[1] / rows / 2**times], np.float32)
+    return small if size == [columns, rows] else np.asarray(cv2.resize(small, size)), factors
 
 
 def pad(image: Grey, multiple_px: int) -> Grey:

@@ -15,7 +15,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.inference import Bundle, Images, InputSpec, Manifest, load_bundle
 from vetcasa.inference.backend import tiled
 from vetcasa.inference.bundle import (
-    FOLLOWER_FOLDER,
+    INNER_ROLES,
     MANIFEST_FILE,
     REFERENCE_FILE,
     RESTORE,
@@ -30,7 +30,7 @@ from vetcasa_export.onnx_graph import to_onnx
 from vetcasa_export.torch_backend import TorchBackend
 
 TABLE_FILE = "variants.md"
-INNER_BUNDLES = {FOLLOWER_FOLDER, "judge"}  # the second is in bundles of format 1
+INNER_BUNDLES = {*INNER_ROLES, "judge"}  # the last is in bundles of format 1
 
 
 def named_bundle(name: str) -> Bundle:
@@ -44,9 +44,9 @@ def write_bundle(
     out: Path,
     reference_frames: Images,
     *,
-    follower: Bundle | None = None,
+    inner: Mapping[str, Bundle] = {},
 ) -> Bundle:
-    """Write an FP32 bundle, with a copy of `follower` inside it, in place of any bundle at `out`.
+    """Write an FP32 bundle, with copies of the `inner` ones in it, in place of any bundle at `out`.
 
     `reference_frames` travel with the bundle, so they should be simulated.
     """
@@ -62,7 +62,7 @@ def write_bundle(
     plain = manifest.model_copy(
         update={"variants": ("fp32",), "variant_errors": {}, "cpu_variant": "fp32"}
     )
-    return publish(plain, files, out, follower=follower)
+    return publish(plain, files, out, inner=inner)
 
 
 def pack_frames(frames: Images) -> bytes:
@@ -104,16 +104,15 @@ def publish(
     files: Mapping[str, bytes],
     out: Path,
     *,
-    follower: Bundle | None = None,
+    inner: Mapping[str, Bundle] = {},
     table: str = "",
 ) -> Bundle:
     """Put the files and their manifest at `out`. A reader never finds half a bundle there."""
     files = _with_outputs(files)
     check_destination(out)
     checksums = {name: checksum(content) for name, content in files.items()}
-    manifest = manifest.model_copy(
-        update={"checksums": checksums, "has_follower": follower is not None}
-    )
+    held = {f"has_{role}": role in inner for role in INNER_ROLES}
+    manifest = manifest.model_copy(update={"checksums": checksums, **held})
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
@@ -124,8 +123,8 @@ def publish(
         (staged / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
         if table:  # for people to read, so it has no checksum
             (staged / TABLE_FILE).write_text(table, "utf-8")
-        if follower is not None:
-            shutil.copytree(follower.path, staged / FOLLOWER_FOLDER)
+        for role, part in inner.items():
+            shutil.copytree(part.path, staged / role)
         load_bundle(staged)
         if target.exists():
             target.rename(Path(scratch) / "old")

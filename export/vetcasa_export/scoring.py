@@ -45,17 +45,21 @@ def match(
     return found[near], labels[near]
 
 
-def find_sperm(bundle: Bundle, backend: Backend, picture: Picture) -> NDArray[np.float32]:
-    """Return the centres that this one network would count, at a single look."""
-    detector = Detector(bundle, backend, head_length_px=picture.head_length_px)
+def find_sperm(
+    bundle: Bundle, backend: Backend, picture: Picture, verifier: Backend | None = None
+) -> NDArray[np.float32]:
+    """Return the centres that this network would count, at a single look."""
+    detector = Detector(bundle, backend, head_length_px=picture.head_length_px, verifier=verifier)
     return detector.classify(picture.image, MIRRORS[:1]).sperm.xywh[:, :2]
 
 
-def score(bundle: Bundle, backend: Backend, pictures: Iterable[Picture]) -> Score:
+def score(
+    bundle: Bundle, backend: Backend, pictures: Iterable[Picture], verifier: Backend | None = None
+) -> Score:
     """Score one network on each picture as a still, at the bundle's own thresholds."""
     total = Score()
     for picture in pictures:
-        found = find_sperm(bundle, backend, picture)
+        found = find_sperm(bundle, backend, picture, verifier)
         labels = picture.xywh[picture.classes == CellClass.SPERM]
         total += Score(len(match(found, labels)[0]), len(found), len(labels))
     return total
@@ -63,4 +67,4 @@ def score(bundle: Bundle, backend: Backend, pictures: Iterable[Picture]) -> Scor
 
 def score_pictures(bundle: Bundle, pictures: Iterable[Picture]) -> Score:
     with open_networks(bundle.path, "cpu") as networks:
-        return score(bundle, networks.detector, pictures)
+        return score(bundle, networks.detector, pictures, networks.verifier)

@@ -1,6 +1,7 @@
 """The census, with a stand-in for the detector, and the parts that it is made from."""
 
 from dataclasses import replace
+from itertools import count
 from types import SimpleNamespace
 
 import cv2
@@ -17,6 +18,7 @@ from vetcasa.detection.cover import find_covered
 from vetcasa.detection.detector import Look
 from vetcasa.detection.mirrors import MIRRORS, merge_mirrored
 from vetcasa.detection.movement import count_unexplained, find_departures
+from vetcasa.detection.opinions import Opinions
 from vetcasa.detection.points import COVERED, OFFSETS, SCORES, find_heads
 from vetcasa.imaging import normalise_locally
 from vetcasa.simulation import simulate_field
@@ -68,10 +70,10 @@ def test_the_detector_overrules_the_follower_both_ways():
 
 
 def test_where_the_swimmers_score_low_the_threshold_falls_for_the_dead_too(monkeypatch):
-    detector = Scripted([0.36, 0.33])
+    detector, looks = Scripted([0.36, 0.33]), count()
 
     def swimmer_leaves(*_):
-        return np.float32([[*heads_at(detector.times_s[-2], [0, 0]).xywh[1, :2], 40]])
+        return np.float32([[*heads_at(detector.times_s[next(looks)], [0, 0]).xywh[1, :2], 40]])
 
     monkeypatch.setattr(census_module, "find_departures", swimmer_leaves)
     monkeypatch.setattr(census_module, "PARAMETERS", CensusParameters(least_examples=4))
@@ -89,6 +91,25 @@ def test_looks_are_frequent_at_first_and_never_over_a_second_apart():
     counted(detector := Scripted([1, 1]), [1, 1], seconds=10)
     assert sum(time_s < 1 for time_s in detector.times_s) >= 6 and len(detector.times_s) < 22
     assert np.diff(detector.times_s).max() <= 1 + 1.5 / FPS
+
+
+@pytest.mark.parametrize(("arrivals_per_s", "longest_wait_s"), [(0, 4), (1, 1)])
+def test_looks_are_rare_while_no_new_cell_comes(arrivals_per_s, longest_wait_s):
+    taker = CensusTaker(detector := Scripted([1, 1]), has_follower=True)
+    for index in range(30 * FPS):
+        time_s = index / FPS
+        found = taker.admit(Frame(index, time_s, time_s), heads_at(time_s, [1, 1]))
+        taker.note_tracks(np.int32([1, 2 + arrivals_per_s * time_s]), found.scores)
+    assert np.diff(detector.times_s).max() == pytest.approx(longest_wait_s, abs=1.5 / FPS)
+
+
+def test_a_late_opinion_goes_to_the_head_that_it_was_of():
+    opinions, scores = Opinions(step_px=3), np.float32([0.1, 0.1])
+    asked = opinions.follow(np.float32([[0, 0], [50, 0]]), scores)
+    for step in range(1, 26):  # the first swims to where the second was, which has gone
+        opinions.follow(np.float32([[99, 9 * step], [2 * step, 0]]), scores)
+    opinions.hear(asked, np.float32([0.9, 0.3]))
+    assert opinions.held.tolist() == pytest.approx([0, 0.9])
 
 
 @given(st.integers(0, 10_000), st.integers(0, 30), st.integers(0, 30))

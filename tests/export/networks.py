@@ -47,4 +47,4 @@ def write_with_gpu_variants(name, out, follower=None, **options):
     manifest = bundle.manifest.model_copy(
         update={"variants": GPU_VARIANTS, "variant_errors": errors}
     )
-    return publish(manifest, files, out, follower=follower)
+    return publish(manifest, files, out, inner={"follower": follower} if follower else {})

@@ -102,13 +102,14 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
     assert rows[0][0] == "pruned detector" and "F1 falls" in rows[0][-1]
     assert "int8-gpu" not in table
-    for role, part in exported.networks.items():
+    assert exported.verifier.manifest == source.verifier.manifest
+    for role, part in {"detector": exported, "follower": exported.follower}.items():
         kept = tuple(row[1] for row in rows if row[0] == role and row[-1] == "kept")
         assert part.manifest.variants == kept and kept[:2] == ("fp32", "fp16")
         assert part.manifest.variant_errors.keys() == set(kept)
         assert 0 < part.manifest.variant_errors["fp16"] < TOLERANCE / 2
         assert len(list(part.path.glob("*.onnx"))) == len(kept)
-        assert (part.manifest.cpu_variant == "int8-cpu") == ("int8-cpu" in kept)
+        assert part.manifest.cpu_variant in kept
         assert part.onnx() == source.networks[role].onnx()
 
 

@@ -1,9 +1,13 @@
 """What export promises of the built-in model, on recordings that export never saw."""
 
+import numpy as np
+import onnx
 import pytest
 
 from benchmarks.score_sets import score_sets
 from vetcasa.inference import load_bundle
+from vetcasa_export.exporting.quantizing import shares_of_work
+from vetcasa_export.exporting.topology import name_nodes
 from vetcasa_export.exporting.variants import networks_at, variants_of
 
 
@@ -14,7 +18,19 @@ def in_fp32(shared):
 
 def test_it_is_ready_for_a_gpu():
     bundle = load_bundle()
-    assert all("fp16" in part.manifest.variants for part in bundle.networks.values())
+    assert all("fp16" in part.manifest.variants for part in (bundle, bundle.follower))
+
+
+def test_four_fifths_of_the_follower_s_work_is_in_int8_on_a_gpu():
+    follower = load_bundle().follower
+    model = onnx.load_from_string(follower.onnx("int8-gpu"))
+    rounded = {node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear"}
+    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    layers = [node.name for node in convolutions if rounded.issuperset(node.input[:2])]
+    plain = onnx.load_from_string(follower.onnx())
+    name_nodes(plain)
+    shares = shares_of_work(plain, np.zeros((1, 1, 240, 320), np.uint8))
+    assert sum(shares[layer] for layer in layers) >= 0.8
 
 
 @pytest.mark.parametrize(

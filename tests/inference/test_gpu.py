@@ -22,9 +22,9 @@ def private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", params=["detector", "follower"])
+@pytest.fixture(scope="module", params=["detector", "follower", "verifier"])
 def bundle(request):
-    return load_bundle() if request.param == "detector" else load_bundle().follower
+    return load_bundle().networks[request.param]
 
 
 @pytest.fixture(scope="module", params=["tensorrt", "cuda"])

@@ -138,6 +138,12 @@ def test_nvidia_builds_every_gpu_variant(nvidia_builder, small_bundle, model, ro
         assert len(nvidia_builder.build(bundle.onnx(variant), shapes)) > 1000
 
 
+def test_nvidia_builds_the_verifier(nvidia_builder):
+    verifier = load_bundle().verifier
+    (shapes,) = Shapes.standard(verifier.manifest.input)
+    assert len(nvidia_builder.build(verifier.onnx(), shapes)) > 1000
+
+
 @pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
 def test_nvidia_builds_every_standard_size_and_gives_a_timing_cache(nvidia_builder, small_bundle):
     """TensorRT-RTX takes the calls, but measures nothing, and cannot read a cache with no GPU."""

@@ -19,16 +19,6 @@ BULL = load_species("bull")
 HUMAN = {"species": "human", "um_per_px": 0.5}
 
 
-AS_BULL = pytest.param(
-    "bull",
-    0.02,
-    marks=[
-        pytest.mark.slow,
-        pytest.mark.xfail(reason="its heads are half a bull's, and it is withheld", strict=True),
-    ],
-)
-
-
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
@@ -75,7 +65,7 @@ def test_no_real_clip_is_refused(data, clip, settings, scale_error):
         assert not {"wrong_scale", "badly_lit"} & {notice.code.value for notice in result.warnings}
 
 
-@pytest.mark.parametrize(("species", "error"), [("human", 0.02), AS_BULL])
+@pytest.mark.parametrize(("species", "error"), [("human", 0.02), slow("bull", 0.02)])
 def test_speeds_in_another_simulators_clip(data, species, error):
     found = compare(data / "njit", species)
     print(f"\nnjit as {species}, linear VSL: {found.vsl_um_s:.2f}, true {found.true_vsl_um_s:.2f}")

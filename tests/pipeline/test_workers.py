@@ -5,7 +5,7 @@ from itertools import count
 import cv2
 import pytest
 
-from vetcasa.pipeline.workers import map_in_order
+from vetcasa.pipeline.workers import aside, map_in_order
 
 
 def workers_alive():
@@ -19,6 +19,26 @@ def test_results_keep_their_order(cores):
         return item
 
     assert [*map_in_order(slow_at_times, range(99), cores=cores, pixels_per_item=1)] == [*range(99)]
+
+
+def test_of_several_errors_the_earliest_item_s_is_raised():
+    def items():
+        yield from (0, 1)
+        raise KeyError
+
+    def fail_slowly(item):
+        time.sleep(0.05)
+        raise ValueError(item)
+
+    with pytest.raises(ValueError, match="0"):
+        list(map_in_order(fail_slowly, items(), cores=4, pixels_per_item=1))
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_job_aside_gets_a_thread_only_with_a_core_to_spare(cores):
+    with aside(cores) as later:
+        assert (later(threading.get_ident)() == threading.get_ident()) == (cores == 1)
+    assert not workers_alive()
 
 
 def test_workers_run_at_once():

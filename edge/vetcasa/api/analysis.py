@@ -14,9 +14,11 @@ from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.networks import Networks, method_of, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.pipeline.sources import Progress, observe_clip, replay
+from vetcasa.pipeline.workers import aside, usable_cores
 from vetcasa.reporting import begin_results
 from vetcasa.reporting.letterhead import Letterhead, read_logo
 from vetcasa.reporting.locking import holds_out
+from vetcasa.reporting.papers import load_typesetter
 
 
 @holds_out
@@ -65,7 +67,9 @@ def analyze(
     scales = choose_scales(paths, um_per_px, force=force_scale)
     albums = [None if out is None else Album() for _ in clips]
     opening = nullcontext(model) if isinstance(model, Networks) else open_networks(model, backend)
-    with opening as networks:
+    with opening as networks, aside(cores or usable_cores()) as later:
+        if out is not None:
+            later(load_typesetter)
         observers = {
             scale: Observer(
                 networks,

@@ -25,7 +25,7 @@ _SKIPPED_FRAMES = 10
 _MAX_WOVEN_FPS = 31
 _BLOCK_PX = 8
 _BUSIEST_BLOCKS = 32
-_MAX_ROWS = 1200  # no interlaced standard is taller
+_MAX_ROWS = 1152  # no interlaced standard is taller
 # A cubic through the two rows above and the two below.
 _BETWEEN_ROWS = np.array([[-1], [9], [9], [-1]], np.float32) / 16
 
@@ -54,24 +54,17 @@ def _first_parity(pictures: Iterable[Pixels]) -> int | None:
     """The parity of the rows that were exposed first, or None if all were exposed together."""
     adjacent = alternate = top_first = either_first = 0.0
     blocks = 0
-    for earlier, later in pairwise(
-        picture.astype(np.float32)
-        for picture in takewhile(lambda picture: len(picture) <= _MAX_ROWS, pictures)
-    ):
-        change = later - earlier
-        change -= change.mean(axis=1, keepdims=True)  # flicker is not motion
-        smoothed = cv2.blur(change, (4, 4))  # nor is the grain of noise and coding
-        moving = np.flatnonzero(_block_means(smoothed[1:-1] ** 2) > MIN_CHANGE**2)
-        busiest = moving[np.argsort(_block_means(change[1:-1] ** 2)[moving])[-_BUSIEST_BLOCKS:]]
-        blocks += len(busiest)
+    for pair in pairwise(takewhile(lambda picture: len(picture) <= _MAX_ROWS, pictures)):
+        earlier, later, change = _busiest_blocks(*pair)
+        blocks += change.shape[1]
         # Where something moved, a woven row is more like the next row but one than the next.
-        adjacent += _block_means((change[1:-1] - change[:-2]) ** 2)[busiest].sum()
-        alternate += _block_means((change[2:] - change[:-2]) ** 2)[busiest].sum()
+        adjacent += np.sum((change[1:-1] - change[:-2]) ** 2)
+        alternate += np.sum((change[2:] - change[:-2]) ** 2)
         # The second field of one frame is closest in time to the first field of the next.
         mismatch = (earlier[1:-1] - (later[:-2] + later[2:]) / 2) ** 2
         mismatch -= (later[1:-1] - (earlier[:-2] + earlier[2:]) / 2) ** 2
         mismatch[0::2] *= -1
-        order = _block_means(mismatch)[busiest]
+        order = mismatch.sum(axis=(0, 2))
         top_first += order.sum()
         either_first += np.abs(order).sum()
     if blocks < MIN_BLOCKS or adjacent <= MIN_COMB * alternate:
@@ -80,6 +73,22 @@ def _first_parity(pictures: Iterable[Pixels]) -> int | None:
     if abs(top_first) < MIN_AGREEMENT * either_first:
         return None
     return 0 if top_first >= 0 else 1
+
+
+def _busiest_blocks(earlier: Pixels, later: Pixels) -> list[Pixels]:
+    """Return both pictures and their difference where most moved, as [rows, blocks, columns].
+
+    Each block has a row more above and below.
+    """
+    change = cv2.subtract(later, earlier, dtype=cv2.CV_32F)
+    change -= change.mean(axis=1, keepdims=True)  # flicker is not motion
+    smoothed = cv2.blur(change, (4, 4))  # nor is the grain of noise and coding
+    moving = np.flatnonzero(_block_means(np.square(smoothed, out=smoothed)[1:-1]) > MIN_CHANGE**2)
+    busiest = moving[np.argsort(_block_means(change[1:-1] ** 2)[moving])[-_BUSIEST_BLOCKS:]]
+    down, across = np.divmod(busiest[:, None], change.shape[1] // _BLOCK_PX)
+    rows = _BLOCK_PX * down + np.arange(_BLOCK_PX + 2)[:, None, None]
+    columns = _BLOCK_PX * across + np.arange(_BLOCK_PX)
+    return [each[rows, columns].astype(np.float32) for each in (earlier, later, change)]
 
 
 def _split(frames: Iterable[Frame], first_parity: int, fps: float) -> Frames:

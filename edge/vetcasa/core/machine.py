@@ -1,5 +1,6 @@
 """What Linux says about this machine."""
 
+import os
 import platform
 import re
 from pathlib import Path
@@ -9,6 +10,11 @@ ROOT = Path("/")
 
 def is_jetson() -> bool:
     return "tegra" in platform.release()
+
+
+def cache_folder() -> Path:
+    """Return the folder for what was built or measured for this machine. It may be deleted."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vetcasa"
 
 
 def read_system(path: str | Path) -> str:

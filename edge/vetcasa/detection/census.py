@@ -5,42 +5,53 @@ detector looks at a few frames a second, and a small follower finds positions in
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from statistics import fmean, median
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vetcasa.core.records import CellClass, Census, Detections, Frame
+from vetcasa.core.later import Later, at_once
+from vetcasa.core.records import CellClass, Census, Detections, Frame, Pixels
 from vetcasa.core.registration import Poses
 from vetcasa.core.spans import SpanReader
 from vetcasa.core.tracks import Points, Tracks
 from vetcasa.detection.boxes import calibrated
 from vetcasa.detection.detector import Detector, Look
-from vetcasa.detection.mirrors import MIRRORS
+from vetcasa.detection.mirrors import MIRRORS, Mirror
 from vetcasa.detection.movement import count_unexplained, find_departures
+from vetcasa.detection.opinions import Candidates, Opinions, Rows
 from vetcasa.detection.points import join_detections
 from vetcasa_native.detection.pairing import pair_nearest
-
-Rows = NDArray[np.float32]
-"""Rows that begin with x and y."""
 
 
 @dataclass(frozen=True)
 class CensusParameters:
     least_wait_s: float = 0.15
     most_wait_s: float = 1.0
+    """While `unseen_share` of the tracks have begun since the last look."""
+    settled_wait_s: float = 4.0
+    unseen_share: float = 0.15
+    likely_score: float = 0.6
+    """Of the heads that enter that share. Weaker ones come and go all the time."""
+    lag_frames: int = 16
+    """A look takes effect this much later, so the stream need not wait. The first does at once."""
     wait_share: float = 0.25
     """Of the time gone by. A short field needs its looks early; a long one has many anyway."""
     reach_heads: float = 0.5
     """How far apart the two networks may put one head."""
     step_heads: float = 0.35
     """How far a head may move between frames and keep the detector's score."""
-    even: float = 0.42
+    held_even: float = 0.3
+    """The same score's even odds for the tracker. Later looks may clear what one doubted."""
+    even: float = 0.35
     """The follower's score that the tracker takes as even odds. It is low, since the detector
     can reject a false track but cannot supply a missing one."""
-    least_even: float = 0.3
+    least_even: float = 0.2
     even_quantile: float = 0.1
     """`even` falls, down to `least_even`, until only this share of the sperm is under it."""
     follower_looks: float = 0.5
@@ -48,7 +59,7 @@ class CensusParameters:
     unseen_score: float = -0.7
     """For a look at which neither network finds a head on the track. Under 0, since in a crowd
     such a track is usually a second one on another's head."""
-    cut_penalty: float = 0.27
+    cut_penalty: float = 0.4
     """For a head that the frame's edge cuts. Half of it, and perhaps its tail, is out of sight."""
     movement_checks: int = 4
     swimmers_quantile: float = 0.15
@@ -73,52 +84,94 @@ class _Tally:
     expected_errors: float
 
 
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    """A look that has been started."""
+
+    index: int
+    rank: int
+    """Its frame's place among those admitted."""
+    places: Rows
+    candidates: Candidates
+    look: Callable[[], Look]
+
+
 class CensusTaker:
     """Takes the census of one field: `admit` each frame, track what it returns, then `verdict`.
 
     Without a follower, the frames' candidates are the detector's, and their scores decide.
     """
 
-    def __init__(self, detector: Detector, *, has_follower: bool) -> None:
-        self._detector, self._has_follower = detector, has_follower
+    def __init__(self, detector: Detector, *, has_follower: bool, later: Later = at_once) -> None:
+        self._detector, self._has_follower, self._later = detector, has_follower, later
         # A dead cell is the same picture in every frame, but another in each mirror.
         self._mirrors = cycle(MIRRORS)
-        self._start_s, self._due_s, self._frames = math.nan, -math.inf, 0
+        self._start_s, self._looked_s, self._frames = math.nan, -math.inf, 0
+        self._asked = deque[_Asked]()
+        self._ids, self._last_seen_id = np.empty(0, np.int32), -1
         self._look: Look | None = None
-        self._has_moved = False
+        self._has_moved = self._is_looking = False
         self._even = PARAMETERS.even
         self._tallies: dict[int, _Tally] = {}
         self._departures: dict[int, Rows] = {}
-        self._held: Rows = np.empty((0, 3), np.float32)
+        step_px = PARAMETERS.step_heads * detector.head_length_px
+        self._opinions = Opinions(step_px)
 
     def admit(self, frame: Frame, found: Detections, pose: Poses | None = None) -> Detections:
-        """Return the frame's objects for the tracker, after a look at it if one is due.
+        """Return the frame's objects for the tracker, and start a look at it if one is due.
 
         `found` is what the follower found there, and `pose` how far the picture has moved.
         """
         self._frames += 1
         if pose and abs(pose.shifts_px[0]) > PARAMETERS.step_heads * self._detector.head_length_px:
             self._has_moved = True
-        if self._look is None or frame.time_s >= self._due_s:
-            self._look = self._take_look(frame, found, pose)
-        if not self._has_follower:
-            return self._look.outside_closed(found)
-        found = self._rescored(self._look.outside_closed(found), pose)
-        return join_detections(found, self._clusters) if len(self._clusters) else found
-
-    def _take_look(self, frame: Frame, found: Detections, pose: Poses | None) -> Look:
-        detector = self._detector
+        heads = found.classes == CellClass.SPERM.value
+        candidates = self._opinions.follow(_steadied(found, pose)[heads], found.scores[heads])
+        self._is_looking = self._is_due(frame.time_s)
+        if self._is_looking:
+            look = self._later(partial(self._see, frame.pixels, found, next(self._mirrors)))
+            self._asked.append(
+                _Asked(frame.index, self._frames, found.xywh[heads], candidates, look)
+            )
+            self._looked_s = frame.time_s
         if self._look is None:
             self._start_s = frame.time_s
-        wait_s = max(
-            PARAMETERS.wait_share * (frame.time_s - self._start_s), PARAMETERS.least_wait_s
-        )
-        self._due_s = frame.time_s + min(wait_s, PARAMETERS.most_wait_s)
-        if detector.manifest.decoder == "points":
-            look = detector.look(frame.pixels, [next(self._mirrors)])
-        else:
-            look = Look(found, *detector.prepare(frame.pixels))
+            self._take_in()
+        elif self._asked and self._frames >= self._asked[0].rank + PARAMETERS.lag_frames:
+            self._take_in()
+        assert self._look
+        if not self._has_follower:
+            return self._look.outside_closed(found)
+        found = self._look.outside_closed(self._rescored(found, heads))
+        return join_detections(found, self._clusters) if len(self._clusters) else found
 
+    def note_tracks(self, live_ids: NDArray[np.int32], scores: NDArray[np.float32]) -> None:
+        """Take in the ids of the heads just admitted. New tracks of likely ones call for a look."""
+        self._ids = live_ids[scores >= PARAMETERS.likely_score]
+        if self._is_looking:
+            self._last_seen_id = max(self._last_seen_id, int(live_ids.max(initial=-1)))
+
+    def _is_due(self, time_s: float) -> bool:
+        if self._look is None:
+            return True
+        waited_s = time_s - self._looked_s
+        wait_s = PARAMETERS.wait_share * (self._looked_s - self._start_s)
+        if waited_s >= min(max(wait_s, PARAMETERS.least_wait_s), PARAMETERS.settled_wait_s):
+            return True
+        if waited_s < PARAMETERS.most_wait_s:
+            return False
+        unseen = np.count_nonzero(self._ids > self._last_seen_id)
+        return bool(unseen >= PARAMETERS.unseen_share * np.count_nonzero(self._ids >= 0))
+
+    def _see(self, pixels: Pixels, found: Detections, mirror: Mirror) -> Look:
+        if self._detector.manifest.decoder == "points":
+            return self._detector.look(pixels, [mirror])
+        return Look(found, *self._detector.prepare(pixels))
+
+    def _take_in(self) -> None:
+        """Wait for the oldest look that was started, and act on it from now on."""
+        asked, detector = self._asked.popleft(), self._detector
+        look = asked.look()
         width, height = look.image.shape[::-1] / look.factors
         self._size_px = float(width), float(height)
         if self._look and len(self._departures) < PARAMETERS.movement_checks:
@@ -127,50 +180,39 @@ class CensusTaker:
             spots[:, :2] /= look.factors
             self._departures[max(self._tallies)] = spots
         kinds, heads = look.found.classes, look.found.sperm
-        self._clusters = look.found[kinds == CellClass.CLUSTER]
-        self._tallies[frame.index] = _Tally(
+        self._look, self._clusters = look, look.found[kinds == CellClass.CLUSTER]
+        self._tallies[asked.index] = _Tally(
             np.c_[heads.xywh[:, :2], heads.scores],
             int(np.count_nonzero(kinds == CellClass.PINHEAD)),
             float(self._clusters.cells.sum()),
             look.covered_share,
             look.expected_errors,
         )
-        self._held = np.c_[_steadied(heads, pose), heads.scores]
-        self._calibrate(found.sperm, heads[heads.scores >= detector.threshold])
-        return look
-
-    def _calibrate(self, followed: Detections, sperm: Detections) -> None:
-        """Learn how the follower scores, on this bench, what the detector takes for sperm."""
-        reach_px = PARAMETERS.reach_heads * self._detector.head_length_px
-        scores = np.sort(followed.scores[pair_nearest(followed.xywh, sperm.xywh, reach_px) >= 0])
+        reach_px = PARAMETERS.reach_heads * detector.head_length_px
+        said = np.append(heads.scores, np.float32(0))[
+            pair_nearest(asked.places, heads.xywh, reach_px)
+        ]
+        self._opinions.hear(asked.candidates, calibrated(said, PARAMETERS.held_even))
+        # How the follower scores, on this bench, what the detector takes for sperm.
+        scores = np.sort(asked.candidates.scores[said >= detector.threshold])
         if len(scores) >= PARAMETERS.least_examples:
             faint = float(scores[int(PARAMETERS.even_quantile * len(scores))])
             self._even = min(max(faint, PARAMETERS.least_even), PARAMETERS.even)
 
-    def _rescored(self, found: Detections, pose: Poses | None) -> Detections:
-        """Give the detector's score to each of its heads, for as long as that stays in reach.
-
-        The follower makes the same mistake about a dead cell in every frame, so without this a
-        faint one would never get a track.
-        """
-        heads, scores = np.flatnonzero(found.classes == CellClass.SPERM.value), found.scores.copy()
-        places = _steadied(found, pose)[heads]
-        rows = pair_nearest(
-            places, self._held, PARAMETERS.step_heads * self._detector.head_length_px
-        )
-        kept = rows >= 0
-        self._held = self._held[rows[kept]]
-        self._held[:, :2] = places[kept]
-        scores[heads[kept]] = np.maximum(scores[heads[kept]], self._held[:, 2])
-        scores[heads] = calibrated(scores[heads], self._even)
-        least = self._detector.manifest.thresholds["candidate"]
-        return replace(found, scores=scores)[scores >= least]
+    def _rescored(self, found: Detections, heads: NDArray[np.bool_]) -> Detections:
+        """Return the likely objects, with scores that make the tracker keep what may be sperm."""
+        scores = found.scores.copy()
+        scores[heads] = calibrated(np.maximum(scores[heads], self._opinions.held), self._even)
+        likely = scores >= self._detector.manifest.thresholds["candidate"]
+        return Detections(found.xywh, scores, found.classes, found.cells)[likely]
 
     def verdict(self, tracks: Tracks) -> tuple[Tracks, Census]:
         """Return the tracks that are sperm, and what else the field held.
 
         The threshold is the same whether or not a track swims.
         """
+        while self._asked:
+            self._take_in()
         scores, points = self._weigh(tracks)
         is_sperm, sperm = scores >= self._threshold(), Tracks()
         for chunk in tracks.chunks():

@@ -12,8 +12,18 @@ from vetcasa.detection.boxes import find_boxes
 from vetcasa.detection.cover import find_covered
 from vetcasa.detection.letterbox import Letterbox
 from vetcasa.detection.mirrors import MIRRORS, Mirror, merge_mirrored, mirrored
-from vetcasa.detection.points import STRIDE_PX, Mask, decode_points, find_clusters
-from vetcasa.imaging import Grey, normalise, normalise_locally, pad, rescale
+from vetcasa.detection.points import STRIDE_PX, Maps, Mask, decode_points, find_clusters
+from vetcasa.detection.tiles import STEP_PX, in_tiles
+from vetcasa.detection.verifier import verify
+from vetcasa.imaging import (
+    TILE_PX,
+    Grey,
+    normalise,
+    normalise_locally,
+    pad,
+    rescale,
+    rescale_quickly,
+)
 from vetcasa.inference import Backend, Bundle
 
 MIN_HEAD_PX = 2.5
@@ -48,8 +58,15 @@ class Look:
 class Detector:
     """Runs one network on frames. It keeps no state, so threads can share it."""
 
-    def __init__(self, bundle: Bundle, backend: Backend, *, head_length_px: float) -> None:
-        self.manifest, self._backend = bundle.manifest, backend
+    def __init__(
+        self,
+        bundle: Bundle,
+        backend: Backend,
+        *,
+        head_length_px: float,
+        verifier: Backend | None = None,
+    ) -> None:
+        self.manifest, self._backend, self._verifier = bundle.manifest, backend, verifier
         if self.manifest.task != "detect" or self.manifest.decoder not in ("points", "boxes"):
             raise InputError(bundle.path, "is not a detector", "give a detector's bundle")
         if head_length_px < MIN_HEAD_PX:
@@ -63,13 +80,19 @@ class Detector:
         self.head_length_px, self.batch = head_length_px, backend.batch
 
     def prepare(self, pixels: Pixels) -> tuple[Grey, NDArray[np.float32]]:
-        """Return the picture as the network sees it, and its pixels per input pixel in x and y."""
-        if self.manifest.input.contrast == "local":
-            image = normalise_locally(rescale(pixels, self.factor))
+        """Return the picture as the network takes it, and its maps' pixels per input pixel.
+
+        Those are for x and y.
+        """
+        binning, is_local = self.manifest.input.binning, self.manifest.input.contrast == "local"
+        image = pixels if is_local else normalise(pixels)
+        if binning > 1:
+            image, factors = rescale_quickly(image, self.factor / binning)
         else:
-            image = rescale(normalise(pixels), self.factor)
-        (rows, columns), (height, width) = image.shape, pixels.shape
-        return image, np.array([columns / width, rows / height], np.float32)
+            image = rescale(image, self.factor)
+            factors = np.divide(image.shape[::-1], pixels.shape[::-1]).astype(np.float32)
+        image = normalise_locally(image, TILE_PX // binning) if is_local else image
+        return image, factors * binning
 
     def find(self, frames: Sequence[Pixels]) -> list[Detections]:
         """Return all that may be a head in each of some frames of one size, in their pixels."""
@@ -80,7 +103,7 @@ class Detector:
         images, factors = zip(*map(self.prepare, frames), strict=True)
         padded = [pad(image, self.manifest.input.multiple_px) for image in images]
         batch = np.stack(padded) if len(padded) > 1 else padded[0][None]
-        as_given = padded[0].shape == images[0].shape == frames[0].shape
+        as_given = self.factor == 1 and padded[0].shape == images[0].shape
         if as_given and self.manifest.decoder == "points":  # its centres all lie in the picture
             return self._run(batch, self.factor)
         shape = frames[0].shape
@@ -89,18 +112,29 @@ class Detector:
     def look(self, pixels: Pixels, mirrors: Sequence[Mirror] = MIRRORS) -> Look:
         """Find the candidates in one frame, and what hides the chamber there.
 
-        A point detector's maps are the mean of what it sees in `mirrors`.
+        A point detector's maps are the mean of what it sees in `mirrors`. The verifier sees the
+        first of them.
         """
         image, factors = self.prepare(pixels)
         if self.manifest.decoder != "points":
             return Look(self.find([pixels])[0], image, factors)
-        padded = pad(image, self.manifest.input.multiple_px)
-        outputs = [self._backend.run(view[None, None])[0] for view in mirrored(padded, mirrors)]
-        maps = merge_mirrored(outputs, mirrors)
+        spec = self.manifest.input
+
+        def run(tile: Grey) -> Maps:
+            outputs = [self._backend.run(view[None, None])[0] for view in mirrored(tile, mirrors)]
+            return merge_mirrored(outputs, mirrors)
+
+        padded = pad(image, spec.multiple_px)
+        maps = in_tiles(run, padded) if spec.multiple_px == STEP_PX else run(padded)
         thresholds = self.manifest.thresholds
         found = decode_points(maps, thresholds | {"candidate": FAINTEST_SCORE})
+        if self._verifier:
+            rows = np.flatnonzero(found.classes == CellClass.SPERM.value)
+            heads = np.c_[found.xywh[rows, :2], found.scores[rows]]
+            found.scores[rows] = verify(self._verifier, image, heads, mirrors[0])
         sure = found.sperm[found.sperm.scores > SURE_SCORE]
-        covered = find_covered(maps, image.shape, sure.xywh[:, :2])
+        shape = tuple(side * spec.binning for side in image.shape)
+        covered = find_covered(maps, shape, sure.xywh[:, :2])
         clumped = find_clusters(maps, thresholds.get("cluster_cells", np.inf))[1]
         closed = covered | clumped[: len(covered), : covered.shape[1]]
         look = Look(found, image, factors, closed if closed.any() else None, float(covered.mean()))

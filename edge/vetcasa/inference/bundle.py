@@ -18,7 +18,8 @@ DEFAULT_BUNDLE = BUILT_IN_FOLDER / "default"
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.safetensors"
 REFERENCE_FILE = "reference.npz"
-FOLLOWER_FOLDER = "follower"
+INNER_ROLES = ("follower", "verifier")
+"""A detector's other networks. Each is a bundle of its own, in a folder of that name."""
 RESTORE = "copy the bundle again, or export it anew"
 
 
@@ -36,15 +37,22 @@ class Bundle:
     manifest: Manifest
     follower: "Bundle | None" = None
     """The small network that finds positions in every frame. Without one, the detector does."""
+    verifier: "Bundle | None" = None
+    """The network that looks closely at the candidates which the detector doubts."""
+
+    @property
+    def inner(self) -> dict[str, "Bundle"]:
+        """The bundles inside this one, by their roles."""
+        return {role: part for role in INNER_ROLES if (part := getattr(self, role))}
 
     @property
     def networks(self) -> dict[str, "Bundle"]:
-        """This bundle and its follower, by their roles."""
-        return {"detector": self} | ({"follower": self.follower} if self.follower else {})
+        """This bundle and those inside it, by their roles."""
+        return {"detector": self} | self.inner
 
     @property
     def fingerprint(self) -> str:
-        """Changes with anything that can change a result: a file, a threshold or the follower."""
+        """Changes with all that can change a result: a file, a threshold or an inner bundle."""
         manifests = "".join(part.manifest.model_dump_json() for part in self.networks.values())
         return checksum(manifests.encode())[:16]
 
@@ -83,8 +91,8 @@ def load_bundle(path: Path | str | None = None) -> Bundle:
     """Read a bundle, by default the built-in one, and check every file in it."""
     folder = DEFAULT_BUNDLE if path is None else Path(path)
     manifest = _read_manifest(folder)
-    follower = load_bundle(folder / FOLLOWER_FOLDER) if manifest.has_follower else None
-    bundle = Bundle(folder, manifest, follower)
+    roles = (role for role in INNER_ROLES if getattr(manifest, f"has_{role}"))
+    bundle = Bundle(folder, manifest, **{role: load_bundle(folder / role) for role in roles})
     for name in sorted({*manifest.checksums, *map(onnx_file, manifest.variants)}):
         bundle.read(name)
     return bundle

@@ -38,6 +38,9 @@ class InputSpec(Record):
     """Grey, or for a crop classifier blue, green and red."""
     contrast: Literal["global", "local"] = "global"
     """Whether frames come through `imaging.normalise` or `imaging.normalise_locally`."""
+    binning: Literal[1, 2] = 1
+    """2 for a point detector that takes the frame at half its size. Its maps are those of the
+    whole size, and so are `head_length_px`."""
     multiple_px: PositiveInt = 32
     """A frame's height and width are padded to multiples of this."""
     crop_px: PositiveInt | None = None
@@ -133,9 +136,10 @@ class Manifest(Record):
     variant_errors: dict[VariantName, NonNegativeFloat] = Field(default_factory=dict)
     """How far each is from FP32 on the reference frames; see `agreement.output_error`."""
     cpu_variant: VariantName = "fp32"
-    """Fixed at export, so that every CPU gives the same result."""
+    """For a CPU without INT8 dot products. One that has them times both variants itself."""
     has_follower: bool = False
-    """Recorded so that a copy which lost the follower's folder is refused, not run without it."""
+    has_verifier: bool = False
+    """Recorded so that a copy which lost such a folder is refused, not run without it."""
     checksums: dict[str, str] = Field(default_factory=dict)
     """SHA-256 by file name."""
 

@@ -55,6 +55,7 @@ def import_onnxruntime() -> ModuleType:
 
 class OnnxRuntimeBackend(Backend):
     name = "cpu"
+    batch = 2  # no faster to run, but the threads hand over half as often
     _provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
 
     def __init__(self, model: bytes, variant: VariantName, *, threads: int = 1) -> None:
@@ -65,6 +66,7 @@ class OnnxRuntimeBackend(Backend):
             options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would reserve each size of input's memory twice
         # An idle pool that spins takes its cores from the decoder and the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self.variant = variant

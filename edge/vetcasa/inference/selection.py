@@ -8,6 +8,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.inference.agreement import check_against_onnx
 from vetcasa.inference.backend import Backend, BackendError
 from vetcasa.inference.bundle import Bundle
+from vetcasa.inference.cpu_precision import choose_cpu_variant
 from vetcasa.inference.onnx_runtime import (
     CUDA_PROVIDER,
     CudaBackend,
@@ -35,7 +36,7 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
         opened = CudaBackend(bundle.onnx("fp32"), "fp32")
         check_against_onnx(bundle, opened)
         return opened
-    variant = bundle.manifest.cpu_variant
+    variant = choose_cpu_variant(bundle)
     return OnnxRuntimeBackend(bundle.onnx(variant), variant, threads=threads)
 
 

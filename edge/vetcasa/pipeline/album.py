@@ -9,7 +9,7 @@ from vetcasa.core.records import CellClass, Detections, Frame, Pixels
 from vetcasa.core.sights import REJECTED, Sights
 from vetcasa.core.spans import join
 from vetcasa.core.tracks import Tracks
-from vetcasa.imaging import normalise, rescale
+from vetcasa.imaging import normalise, rescale_quickly
 
 FILMED_S = 1.0
 PICTURES = 15
@@ -83,7 +83,7 @@ class Album:
 
 
 def _small(pixels: Pixels) -> Pixels:
-    return rescale(pixels, min(SIDE_PX / max(pixels.shape), 1))
+    return rescale_quickly(pixels, min(SIDE_PX / max(pixels.shape), 1))[0]
 
 
 def _jpeg(pixels: Pixels) -> bytes:

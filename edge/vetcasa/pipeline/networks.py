@@ -16,11 +16,19 @@ class Networks:
     bundle: Bundle
     detector: Backend
     follower: Backend | None = None
+    verifier: Backend | None = None
     forms: FormModels = field(default_factory=lambda: FormModels("cpu"), kw_only=True)
+
+    @property
+    def backends(self) -> dict[str, Backend]:
+        """The back end of each of the bundle's networks, by its role."""
+        return {role: opened for role in self.bundle.networks if (opened := getattr(self, role))}
 
     def detectors(self, head_length_px: float) -> tuple[Detector, Detector]:
         """Return the detector and the follower. A model without a follower uses its detector."""
-        detector = Detector(self.bundle, self.detector, head_length_px=head_length_px)
+        detector = Detector(
+            self.bundle, self.detector, head_length_px=head_length_px, verifier=self.verifier
+        )
         if not (self.bundle.follower and self.follower):
             return detector, detector
         return detector, Detector(
@@ -35,11 +43,10 @@ def open_networks(
     """Each call runs on one thread: whole frames share out better, and sum in a fixed order."""
     bundle = load_bundle(None if model is None else fspath(model))
     with ExitStack() as stack:
-        detector = stack.enter_context(open_backend(bundle, backend))
-        inner = bundle.follower
-        follower = stack.enter_context(open_backend(inner, backend)) if inner else None
-        forms = stack.enter_context(closing(FormModels(detector.name)))
-        yield Networks(bundle, detector, follower, forms=forms)
+        parts = bundle.networks.items()
+        opened = {role: stack.enter_context(open_backend(part, backend)) for role, part in parts}
+        forms = stack.enter_context(closing(FormModels(opened["detector"].name)))
+        yield Networks(bundle, **opened, forms=forms)
 
 
 def method_of(networks: Networks, tracker: str) -> Method:

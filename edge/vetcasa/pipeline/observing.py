@@ -25,7 +25,7 @@ from vetcasa.morphology.live import HeadVoter, resolves_heads
 from vetcasa.pipeline.album import Album
 from vetcasa.pipeline.networks import Networks
 from vetcasa.pipeline.objects import ObjectLog
-from vetcasa.pipeline.workers import map_in_order, usable_cores
+from vetcasa.pipeline.workers import aside, map_in_order, usable_cores
 from vetcasa.profiles import Species
 from vetcasa.registration.frames import Registrar
 from vetcasa.registration.repeats import drop_repeats
@@ -122,19 +122,26 @@ class Observer:
         scale: dict[str, Any] = {"fps": fps, "um_per_px": self._um_per_px}
         has_follower = self._follower is not self._detector
         registrar = Registrar(**scale, head_px=self._head_px, leave_out=objects is None)
-        with closing(self._detected(source, window, drop_repeats(inside_window()))) as detected:
+        with (
+            closing(self._detected(source, window, drop_repeats(inside_window()))) as detected,
+            aside(self._cores) as census_later,
+            aside(self._cores) as forms_later,
+        ):
             for registered in registrar.register(noted(detected)):
                 frame = registered.frame
                 if registered.starts_over:
                     tracker = create_tracker(self._tracker, **scale, registered=True)
-                    taker = CensusTaker(self._detector, has_follower=has_follower)
+                    taker = CensusTaker(
+                        self._detector, has_follower=has_follower, later=census_later
+                    )
                     voter = self._shapes and HeadVoter(self._shapes, self._um_per_px)
-                    tails = self._forms and FormVoter(*self._forms)
+                    tails = self._forms and FormVoter(*self._forms, forms_later)
                     opening = frame
                 found = taker.admit(frame, registered.found, registered.pose)
                 check_cell_count(source, len(found))
                 heads = found.sperm
                 ids = _linked(tracker, frame, heads, registered.offsets_px(heads))
+                taker.note_tracks(ids, heads.scores)
                 if voter:
                     voter.observe(frame, heads.xywh[:, :2], ids)
                 if tails:
@@ -143,10 +150,10 @@ class Observer:
                     objects.add_frame(frame.index, found, ids)
                 if album:
                     album.add(frame, found, starts_over=registered.starts_over)
+            tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
+            sperm, census = taker.verdict(tracks)
+            forms = tails.forms(sperm) if tails else None
 
-        tracks, registration = tracker.finish(), registrar.finish((window.left, window.top))
-        sperm, census = taker.verdict(tracks)
-        forms = tails.forms(sperm) if tails else None
         if objects:
             objects.add_tracks(
                 tracks, sperm, window, registration.frame_indices, frames_read, forms

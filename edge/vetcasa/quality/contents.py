@@ -20,7 +20,7 @@ MAX_CLUSTERED_SHARE = 0.2
 NOTED_DEBRIS = 10
 MAX_COVERED_SHARE = 0.5
 
-MAX_ERRORS_PER_CELL = 0.2
+MAX_ERRORS_PER_CELL = 0.17
 LEAST_ERRORS = 4
 LEAST_CLUTTER = 3.5
 """A clear field of few cells has a few doubtful specks too, but they lie far apart."""

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from vetcasa.core.records import LeftOut, Pixels
-from vetcasa.registration.landmarks import halved
+from vetcasa.imaging import halved
 from vetcasa_native.registration.patches import tile_detail
 
 Item = TypeVar("Item")

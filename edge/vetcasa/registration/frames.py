@@ -13,7 +13,7 @@ from vetcasa.core.registration import Places, Poses, Registration
 from vetcasa.core.tracks import Tracks
 from vetcasa.registration.fitness import Look, sort_by_fitness
 from vetcasa.registration.picture_motion import PictureMotion
-from vetcasa.registration.timing import Pace, usual_interval_s, with_padding_spread
+from vetcasa.registration.timing import Heads, Pace, usual_interval_s, with_padding_spread
 
 SPAN_S = 0.5
 SPAN_FRAMES = (12, 100)
@@ -27,7 +27,7 @@ PLAIN_JUMP = 1.2
 """Of the heads' usual step."""
 MAX_STAGE_UM_S = 150
 STAGE_WINDOW_S = 0.2
-SURE_SCORE = 0.5
+SURE_SCORE, LIKELY_SCORE = 0.6, 0.2
 TYPICAL_FRAMES = 4
 
 
@@ -179,10 +179,12 @@ class Registrar:
         self._poses.append(replace(poses, rows_px=poses.rows_px.astype(np.complex64)))
         heads_um, moves = [], poses.moves
         for rank, held in enumerate(block):
-            heads = _centres(held.found)[held.found.scores >= SURE_SCORE]
+            likely = held.found.scores >= LIKELY_SCORE
+            heads, sure = _centres(held.found)[likely], held.found.scores[likely] >= SURE_SCORE
             if moves:
                 held.pose, heads = poses[rank : rank + 1], heads - poses.offsets_px(rank, heads)
-            heads_um.append(heads * self._um_per_px)
+            heads = heads * self._um_per_px
+            heads_um.append(Heads(heads[sure], heads))
         stated_s = [held.frame.time_s for held in block]
         moves_px = np.diff(poses.shifts_px, prepend=poses.shifts_px[0])
         new_shares = abs(moves_px.real) / poses.size_px[0] + abs(moves_px.imag) / poses.size_px[1]

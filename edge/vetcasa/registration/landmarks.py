@@ -26,15 +26,6 @@ MIN_CORNER_SHARE = 0.003
 """Of the boldest corner's strength. Fainter ones are noise, or blocks that a codec has frozen."""
 
 
-def halved(pixels: Pixels, times: int = 1) -> Pixels:
-    """Return the means of blocks of 2 x 2 pixels. OpenCV is far slower at any larger block."""
-    for _ in range(times):
-        rows, columns = max(pixels.shape[0] // 2, 1), max(pixels.shape[1] // 2, 1)
-        even = pixels[: 2 * rows, : 2 * columns]
-        pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
-    return pixels
-
-
 def halvings_for(head_px: float) -> int:
     return max(int(np.ceil(np.log2(head_px / MAX_HEAD_PX))), 0)
 

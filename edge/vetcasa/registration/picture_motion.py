@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from vetcasa.core.records import Pixels
 from vetcasa.core.registration import Poses
 from vetcasa.core.tracks import POINT, Tracks
-from vetcasa.registration.landmarks import MAX_CORNERS, Landmarks, halved, halvings_for
+from vetcasa.imaging import halved
+from vetcasa.registration.landmarks import MAX_CORNERS, Landmarks, halvings_for
 from vetcasa.registration.poses import fit_movement
 from vetcasa.registration.steps import MIN_LANDMARKS, NO_STEPS, Steps
 

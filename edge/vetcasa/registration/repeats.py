@@ -15,7 +15,7 @@ from operator import attrgetter
 import numpy as np
 
 from vetcasa.core.records import Frame, Pixels
-from vetcasa.registration.landmarks import halved
+from vetcasa.imaging import halved
 from vetcasa_native.imaging.levels import compare
 
 REACH = 4

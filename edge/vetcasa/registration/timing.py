@@ -6,6 +6,7 @@ stalled or padded a slower camera and it did not. Nothing else overrules a file'
 
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +31,17 @@ MAX_PADDING_JITTER = 2.3
 """In frames, from earliest to latest, about an even pace."""
 
 
-def mean_step_um(before_um: Places, after_um: Places) -> float:
+class Heads(NamedTuple):
+    """One frame's heads, in µm. One whose score only dips must not seem to have gone."""
+
+    sure: Places
+    likely: Places
+    """The sure ones among them."""
+
+
+def mean_step_um(before: Heads, after: Heads) -> float:
     """Return how far the heads moved between two frames; NaN if either has none."""
-    fewer, more = sorted([before_um, after_um], key=len)
+    (fewer, _), (_, more) = sorted([before, after], key=lambda heads: len(heads.sure))
     if not len(fewer):
         return np.nan
     steps_um = np.abs(steps_to_nearest(fewer[:: -(-len(fewer) // MAX_COMPARED)], more))
@@ -52,14 +61,14 @@ class Pace:
     """
 
     def __init__(self, span_frames: int) -> None:
-        self._recent = deque[tuple[float, bool, float, Places]](maxlen=span_frames + 1)
+        self._recent = deque[tuple[float, bool, float, Heads]](maxlen=span_frames + 1)
         self._stalled_s = 0.0
 
     def add(
         self,
         stated_s: Sequence[float],
         after_repeats: Sequence[bool],
-        heads_um: Sequence[Places],
+        heads_um: Sequence[Heads],
         new_shares: Floats | float = 0,
     ) -> tuple[Floats, Floats]:
         """Return each frame's time, and its heads' step over the most that their usual pace
@@ -79,7 +88,7 @@ class Pace:
         self._stalled_s += stalls_s[-1]
         usual_um = _usual_steps_um(true_s, steps_um)
         # A head that is missed, or that enters, counts as a long step.
-        counts = np.array([len(heads) for heads in all_heads]).clip(1, MAX_COMPARED)
+        counts = np.array([len(heads.sure) for heads in all_heads]).clip(1, MAX_COMPARED)
         strays = np.append(1, STRAY_HEADS / np.minimum(counts[1:], counts[:-1]))[-len(stated_s) :]
         most_um = (
             np.append(np.nan, usual_um)[-len(stated_s) :] + (strays + new_shares) * MAX_STEP_UM / 2
@@ -96,7 +105,7 @@ def _usual_steps_um(intervals_s: Floats, steps_um: Floats) -> Floats:
 
 
 def _without_stalls(
-    intervals_s: Floats, repeated: Mask, steps_um: Floats, heads_um: Sequence[Places]
+    intervals_s: Floats, repeated: Mask, steps_um: Floats, heads_um: Sequence[Heads]
 ) -> Floats:
     """The intervals between these frames' heads, less the time that did not pass.
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vetcasa.core.records import Observation
 from vetcasa.core.registration import Places, Registration
 from vetcasa.registration.paths import MAX_GAP_S
-from vetcasa.registration.timing import Pace, usual_interval_s, with_padding_spread
+from vetcasa.registration.timing import Heads, Pace, usual_interval_s, with_padding_spread
 
 BLOCK_FRAMES = 120
 
@@ -65,7 +65,7 @@ def _repeats(
 def _true_times_s(observation: Observation, shown: NDArray[np.intp]) -> NDArray[np.float64]:
     stated_s, wanted = observation.times_s[shown], set(shown.tolist())
     after_holes = np.diff(observation.frame_indices[shown], prepend=np.inf) > 1
-    heads = (places for rank, places in _heads_um(observation) if rank in wanted)
+    heads = (Heads(places, places) for rank, places in _heads_um(observation) if rank in wanted)
     pace, parts = Pace(BLOCK_FRAMES), []
     for start in range(0, len(shown), BLOCK_FRAMES):
         part, block = slice(start, start + BLOCK_FRAMES), list(islice(heads, BLOCK_FRAMES))

@@ -11,6 +11,13 @@ from vetcasa.reporting.letterhead import Letterhead
 from vetcasa.reporting.page import result_page
 
 
+def load_typesetter() -> None:
+    """Import what a PDF needs, which is slow, so that it can be done while a field is analysed."""
+    from vetcasa.reporting import drawing, sheet, typesetting  # noqa: F401
+
+    typesetting.load_fonts()
+
+
 @dataclass(frozen=True)
 class Papers:
     record: Record

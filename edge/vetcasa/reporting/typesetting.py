@@ -37,6 +37,11 @@ def _letters() -> frozenset[int]:
     return frozenset.intersection(*(frozenset(font.face.charToGlyph) for font in fonts))
 
 
+def load_fonts() -> None:
+    with _ONE_AT_A_TIME:
+        _letters()
+
+
 def printable(words: str) -> str:
     """Give each character that the font lacks by its number, so that no two names print alike."""
     return "".join(

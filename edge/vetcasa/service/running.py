@@ -102,6 +102,5 @@ def serve(configuration: Configuration, data_dir: Path) -> None:
 
 def _test(networks: Networks) -> None:
     """One real inference on each network, against the answers that its bundle holds."""
-    check_against_onnx(networks.bundle, networks.detector)
-    if networks.bundle.follower and networks.follower:
-        check_against_onnx(networks.bundle.follower, networks.follower)
+    for role, backend in networks.backends.items():
+        check_against_onnx(networks.bundle.networks[role], backend)

@@ -1,4 +1,4 @@
-"""What spoils a finished picture: rulings, beads, bubbles, lumps, a vignette and captions.
+"""What spoils a finished picture: rulings, beads, blur, bubbles, lumps, vignettes and captions.
 
 They are painted, not imaged, so that they take contrasts that the optics' model would not give.
 Each function changes `grey` in place.
@@ -21,10 +21,13 @@ def add_blemishes(
     rng: np.random.Generator, pixels: Pixels, head_px: float, head_grey: float
 ) -> tuple[Pixels, Mask]:
     """Return the picture with a random few blemishes, and where they hide the chamber."""
-    grey, covered = pixels.astype(np.float32), np.zeros(pixels.shape, bool)
+    grey: Floats = pixels.astype(np.float32)
+    covered = np.zeros(pixels.shape, bool)
     for share, paint in ((0.16, _rule), (0.16, _sprinkle)):
         if rng.random() < share:
             paint(rng, grey, head_px, head_grey * rng.choice([-1, 1], p=[0.6, 0.4]))
+    if rng.random() < 0.08:  # the focus has slipped
+        grey = cv2.GaussianBlur(grey, (0, 0), head_px * rng.uniform(0.08, 0.22))
     for share, cover in ((0.07, _bubble), (0.04, _lump), (0.12, _caption)):
         if rng.random() < share:
             covered |= cover(rng, grey, head_px)

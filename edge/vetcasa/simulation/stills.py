@@ -36,11 +36,11 @@ def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: 
     head_um = rng.uniform(6.5, 10) if flat else rng.uniform(4, 5.9)
     if not flat:
         # Alive and blurred, a plump head looks larger than the published, stained one.
-        head_px *= rng.uniform(0.85, 1.6)
+        head_px *= rng.uniform(0.8, 1.55)
     heads_in_view = size_px[0] * size_px[1] / head_px**2
     crowded = flat and rng.random() < 0.4
-    crowding = rng.uniform(0.03, 0.21) if crowded else log_uniform(rng, 0.005, 0.07)
-    empty = rng.random() < 0.09
+    crowding = rng.uniform(0.03, 0.21) if crowded else log_uniform(rng, 0.008, 0.08)
+    empty = rng.random() < 0.07
     debris = log_uniform(rng, 0.08, 1.3) if crowded and not empty else log_uniform(rng, 0.15, 1.8)
     globules_per_mm2 = log_uniform(rng, 0.04, 1.2) * 1e6 / head_um**2
     sample = Sample(
@@ -63,7 +63,7 @@ def simulate_still(rng: np.random.Generator, size_px: tuple[int, int], head_px: 
     odds = [0.3, 0.05, 0.63, 0.02] if close and not flat else odds
     contrast = str(rng.choice(CONTRASTS, p=odds))
     care = rng.uniform(0.4, 0.99) if close else rng.beta(0.5, 1.5)
-    care = 1 if rng.random() < 0.25 and not close else care
+    care = 1 if rng.random() < 0.35 and not close else care
     slide = Slide(rng, sample, size_px, head_um / head_px, contrast, care)
     at_rest = np.zeros(2)
     boxes = slide.boxes_px(0, at_rest)

@@ -110,6 +110,8 @@ class CasaParameters:
     """By which each step ahead is longer than the last."""
     min_lookahead_odds: float = 1.7e-4
     """Of a link against a birth. No lookahead would save a weaker one."""
+    max_lookahead_rivals: int = 2
+    """Of a track's candidates besides the live pass's choice, the likeliest that are followed."""
     unlisted_links_share: float = 0.2
     """Of a track's later chances, those that are not among hindsight's candidates."""
     fresh_start_chance: float = 0.0061

@@ -12,6 +12,7 @@ NETWORKS = {
     "points": "points:PointNet",
     "points-teacher": "points:PointTeacher",
     "census": "points:CensusNet",
+    "verifier": "verifier:VerifierNet",
     "yolov3": "yolo.networks:yolov3",
     "yolov5": "yolo.networks:yolov5",
     "yolov8": "yolo.networks:yolov8",

@@ -7,6 +7,7 @@ from torch.nn import functional
 from vetcasa.detection.points import CLUMPED, COVERED, PINHEADS, SCORES
 from vetcasa_export.architectures.blocks import Conv, DWConv, GSConv, Residual
 
+GREY_UNIT = 32
 PRIOR_LOGIT = -5.0
 BASE_CHANNELS = 48
 SWAPPED_SHARE = 0.02
@@ -70,15 +71,20 @@ class _Points(nn.Module):
         return self.refine(fine + context)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.maps(self.features(self.down((images - 128) / 32)))
+        return self.maps(self.features(self.down((images - 128) / GREY_UNIT)))
 
 
 class PointNet(_Points):
-    """A DWConv/GSConv network, cheap enough for every frame: the follower."""
+    """A DWConv/GSConv network, cheap enough for every frame: the follower.
 
-    def __init__(self, stem: int = 16, fine: int = 48, coarse: int = 64, depth: int = 2) -> None:
+    With `binning` 2 it takes the picture at half its size, and gives the same maps.
+    """
+
+    def __init__(
+        self, stem: int = 16, fine: int = 48, coarse: int = 64, depth: int = 2, binning: int = 1
+    ) -> None:
         down = nn.Sequential(
-            Conv(1, stem, 8, 4),
+            Conv(1, stem, 8 // binning, 4 // binning),
             Conv(stem, fine, 2, 2),
             *(Residual(fine) for _ in range(depth)),
         )
@@ -159,7 +165,7 @@ class CensusNet(_Points):
         return [self.maps, *self.likeness.children()]
 
     def forward(self, images: Tensor) -> Tensor:
-        levels = (images - 128) / 32
+        levels = (images - 128) / GREY_UNIT
         early = self.base.down(levels)
         late = self.base.features(early)
         fine = self.down(levels) + self.join(torch.cat([early, late], dim=1))

@@ -8,6 +8,7 @@ import onnx
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Bundle, Images
 from vetcasa.inference.bundle import REFERENCE_FILE, WEIGHTS_FILE, onnx_file
+from vetcasa.inference.cpu_precision import cpu_time_ms
 from vetcasa.inference.manifest import VariantName, fastest
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.morphology.classifier import CROPS_PER_CALL, CropClassifier, network_input
@@ -19,7 +20,7 @@ from vetcasa_export.classifying.simulated import simulate_crops
 from vetcasa_export.classifying.validation import judge
 from vetcasa_export.exporting.quantizing import for_cpu, quantizable_layers
 from vetcasa_export.exporting.topology import name_nodes
-from vetcasa_export.exporting.variants import cpu_time_ms, reference_error
+from vetcasa_export.exporting.variants import reference_error
 
 LEAST_AGREEMENT = 0.99
 SIMULATED_FIELDS, CALIBRATION_CROPS = 40, 128

@@ -1,11 +1,13 @@
 """INT8 by Q/DQ pairs, in the two forms that TensorRT and ONNX Runtime's CPU kernels need."""
 
 import logging
+import math
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
 from vetcasa.inference import Images
@@ -16,15 +18,18 @@ from vetcasa_export.exporting.topology import fed_by, nodes_between
 _INTEGER_KERNELS = ["Conv", "Relu", "Add", "Mul", "Sigmoid", "Concat", "Resize", "MaxPool"]
 
 
-def quantizable_layers(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> list[str]:
+def quantizable_layers(
+    model: onnx.ModelProto, keep_float: Collection[str] = (), *, with_first: bool = False
+) -> list[str]:
     """The convolutions but the first, the last, and those of the modules in `keep_float`.
 
-    On one channel of pixels INT8 is slower than float, and the last layers put scores and
-    positions side by side, which no single scale can serve.
+    On one channel of pixels a CPU's INT8 is slower than float, so the first come only `with_first`.
+    The last put scores and positions side by side, which no single scale can serve.
     """
     layers = [node for node in model.graph.node if node.op_type == "Conv"]
     names = [node.name for node in layers]
-    inner = fed_by(model, names) & fed_by(model, names, backwards=True)
+    inner = fed_by(model, names, backwards=True)
+    inner = inner if with_first else inner & fed_by(model, names)
     prefixes = tuple(f"network.{module}." for module in keep_float)
     constants = {tensor.name for tensor in model.graph.initializer}
     return [
@@ -36,17 +41,51 @@ def quantizable_layers(model: onnx.ModelProto, keep_float: Collection[str] = ())
     ]
 
 
+def shares_of_work(model: onnx.ModelProto, images: Images) -> dict[str, float]:
+    """Return each convolution's share of the multiply-adds, on an image such as these."""
+    probed = onnx.ModelProto()
+    probed.CopyFrom(model)
+    sizes = {tensor.name: math.prod(tensor.dims[1:]) for tensor in model.graph.initializer}
+    nodes = [n for n in model.graph.node if n.op_type == "Conv" and n.input[1] in sizes]
+    del probed.graph.output[:]
+    probed.graph.output.extend(onnx.ValueInfoProto(name=node.output[0]) for node in nodes)
+    session = import_onnxruntime().InferenceSession(probed.SerializeToString())
+    outputs = session.run(None, {model.graph.input[0].name: images[:1]})
+    macs = {n.name: out.size * sizes[n.input[1]] for n, out in zip(nodes, outputs, strict=True)}
+    return {name: count / sum(macs.values()) for name, count in macs.items()}
+
+
 def for_tensorrt(
-    model: onnx.ModelProto, layers: Collection[str], calibration: Sequence[Images]
+    model: onnx.ModelProto,
+    layers: Collection[str],
+    calibration: Sequence[Images],
+    limits: Mapping[str, float] | None = None,
 ) -> onnx.ModelProto:
-    """Signed and symmetric, on the inputs of `layers` alone, in an otherwise FP16 graph."""
+    """Signed and symmetric, on the inputs of `layers` alone, in an otherwise FP16 graph.
+
+    `limits` gives layers the input ranges that they were trained with, in place of calibration's.
+    """
+    ranges: dict[str, float] = {}
+    for node in model.graph.node:
+        if limits and node.name in layers:
+            ranges[node.input[0]] = max(ranges.get(node.input[0], 0), limits[node.name])
     options = {
+        "TensorQuantOverrides": {
+            name: [{"rmin": np.float32(-limit), "rmax": np.float32(limit)}]
+            for name, limit in ranges.items()
+        },
         "ActivationSymmetric": True,
         "QuantizeBias": False,
         "OpTypesToExcludeOutputQuantization": ["Conv"],
         "AddQDQPairToWeight": True,
     }
-    return to_half(_quantize(model, layers, ["Conv"], calibration, "QInt8", extra_options=options))
+    quantized = _quantize(model, layers, ["Conv"], calibration, "QInt8", extra_options=options)
+    # A sum that bypasses a layer keeps its exact input, or the rounding would pile up along it.
+    exact = {node.name: node.input for node in model.graph.node if node.name not in layers}
+    for node in quantized.graph.node:
+        if node.name in exact:
+            node.input[:] = exact[node.name]
+    return to_half(quantized)
 
 
 def for_cpu(

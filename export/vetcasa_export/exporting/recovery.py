@@ -37,7 +37,7 @@ def prune_and_recover(
     checkpoint: Path,
     report: Report,
 ) -> Bundle:
-    """`keep_macs` is a share of the unpruned architecture's. The follower is left as it is."""
+    """`keep_macs` is a share of the unpruned architecture's. Inner bundles stay as they are."""
     run = Run(recipe_for(source, "recover"), labelled, steps, seed, teacher)
     network = read_network(source).to(run.device)
 
@@ -52,4 +52,4 @@ def prune_and_recover(
     run.fit_detector(pruned, checkpoint=run.checkpoint(checkpoint, pruned), report=report)
     training = {**run.record, "keep_macs": keep_macs, "from": source.manifest.training}
     manifest = source.manifest.model_copy(update={"training": training})
-    return write_bundle(pruned, manifest, out, source.reference_frames(), follower=source.follower)
+    return write_bundle(pruned, manifest, out, source.reference_frames(), inner=source.inner)

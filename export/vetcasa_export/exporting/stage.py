@@ -1,16 +1,18 @@
 """The steps of an export, in order."""
 
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Backend, Bundle, HeadLengths, Images, Outputs
-from vetcasa.inference.bundle import FOLLOWER_FOLDER, REFERENCE_FILE, WEIGHTS_FILE, onnx_file
+from vetcasa.inference.bundle import REFERENCE_FILE, WEIGHTS_FILE, onnx_file
+from vetcasa.inference.cpu_precision import cpu_time_ms, has_dot_products
+from vetcasa.inference.manifest import fastest
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa_export.bundling import check_destination, publish
 from vetcasa_export.exporting.gate import (
@@ -25,7 +27,6 @@ from vetcasa_export.exporting.table import markdown_table
 from vetcasa_export.exporting.variants import (
     Variant,
     VariantMaker,
-    cpu_time_ms,
     reference_error,
 )
 from vetcasa_export.scoring import find_sperm
@@ -34,6 +35,7 @@ from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 
 CALIBRATION_SCENES, CALIBRATION_BATCHES = 64, 16
+AWARE_SCENES = 400
 USUAL_HEADS = HeadLengths(low=7.5, target=9.5, high=12)
 """For a wrapped model that states no head lengths."""
 PRUNED_COUNT_CHANGE = 0.03
@@ -93,14 +95,15 @@ def export_bundle(
                 rows.append(("unpruned detector", replace(unpruned, refusal=outcome)))
                 bundle, baseline = pruned, trial
 
-        calibration = scenes(heads, CALIBRATION_SCENES, CALIBRATION_SEED, labelled)
-        made = _variants(bundle, gate, baseline.accuracy, calibration, without, report)
+        drawn = cache(partial(scenes, heads, seed=CALIBRATION_SEED, labelled=labelled))
+        made = _variants(bundle, gate, baseline.accuracy, drawn, without, report)
         rows += [(role, variant) for role, variants in made.items() for variant in variants]
         table = markdown_table(rows)
-        follower = bundle.follower and _publish(
-            bundle.follower, made["follower"], Path(scratch) / FOLLOWER_FOLDER
-        )
-        exported = _publish(bundle, made["detector"], out, follower, table)
+        inner = {
+            role: _publish(part, made[role], Path(scratch) / role) if role in made else part
+            for role, part in bundle.inner.items()
+        }
+        exported = _publish(bundle, made["detector"], out, inner, table)
     if bundle is not source:  # a refused recovery stays, so that another limit costs no training
         checkpoint.unlink(missing_ok=True)
     return exported, table
@@ -136,19 +139,31 @@ def _variants(
     bundle: Bundle,
     gate: Gate,
     original: Accuracy,
-    calibration: Sequence[Picture],
+    drawn: Callable[[int], Sequence[Picture]],
     without: Collection[str],
     report: Report,
 ) -> dict[str, list[Variant]]:
-    """Make each network's variants. `original` is the detector's accuracy in FP32."""
+    """Make each network's variants. `original` is the detector's accuracy in FP32.
+
+    `drawn` gives that many scenes.
+    """
+
+    def inputs(part: Bundle, count: int) -> list[Images]:
+        with _Recorder(OnnxRuntimeBackend(part.onnx(), "fp32")) as recorder:
+            for picture in drawn(count):
+                find_sperm(part, recorder, picture)
+        return recorder.batches()
+
     made: dict[str, list[Variant]] = {}
     for role, part in bundle.networks.items():
-        with _Recorder(OnnxRuntimeBackend(part.onnx(), "fp32")) as recorder:
-            for picture in calibration:
-                find_sperm(part, recorder, picture)
+        if part is bundle.verifier:  # it sees a few crops a second, so FP32 costs next to nothing
+            continue
         before = original if part is bundle else _baseline(part, gate).accuracy
         made[role] = []
-        maker = VariantMaker(part, recorder.batches(), partial(gate.measure, part), before)
+        calibration = inputs(part, CALIBRATION_SCENES)
+        # Retraining takes minutes, and is worth that only for the network that sees every frame.
+        lessons = None if part.follower else partial(inputs, part, AWARE_SCENES)
+        maker = VariantMaker(part, calibration, partial(gate.measure, part), before, lessons)
         for variant in maker.make(without):
             report(f"{role}, {variant.name}: {variant.refusal or 'kept'}")
             made[role].append(variant)
@@ -159,18 +174,18 @@ def _publish(
     bundle: Bundle,
     variants: Sequence[Variant],
     out: Path,
-    follower: Bundle | None = None,
+    inner: Mapping[str, Bundle] = {},
     table: str = "",
 ) -> Bundle:
     kept = {variant.name: variant.model for variant in variants if not variant.refusal}
     files = {onnx_file(name): model for name, model in kept.items()}
     for name in sorted({WEIGHTS_FILE, REFERENCE_FILE} & bundle.manifest.checksums.keys()):
         files[name] = bundle.read(name)
+    times = {v.name: v.cpu_ms for v in variants if v.cpu_ms is not None and not v.refusal}
     update = {
         "variants": tuple(kept),
         "variant_errors": {name: reference_error(bundle, kept[name], name) for name in kept},
-        "cpu_variant": "int8-cpu" if "int8-cpu" in kept else "fp32",
+        # What is faster only with dot products must not be wished on a CPU that lacks them.
+        "cpu_variant": "fp32" if has_dot_products() else fastest(times),
     }
-    return publish(
-        bundle.manifest.model_copy(update=update), files, out, follower=follower, table=table
-    )
+    return publish(bundle.manifest.model_copy(update=update), files, out, inner=inner, table=table)

@@ -8,7 +8,7 @@ from vetcasa_export.exporting.variants import Variant
 def markdown_table(rows: Sequence[tuple[str, Variant]]) -> str:
     """Return one line for each network and variant, with that network's own accuracy."""
     sets = list(rows[0][1].accuracy.scores)
-    header = ["Network", "Variant", "INT8 layers", "KiB", "CPU ms"]
+    header = ["Network", "Variant", "INT8 layers", "INT8 work", "KiB", "CPU ms"]
     header += [f"{figure}, {name}" for name in sets for figure in ("F1", "Count")]
     lines = [[*header, "Jitter px", "Verdict"], ["---"] * (len(header) + 2)]
     for network, variant in rows:
@@ -16,8 +16,9 @@ def markdown_table(rows: Sequence[tuple[str, Variant]]) -> str:
         lines.append(
             [
                 network,
-                variant.name,
+                variant.name + ", retrained" * variant.is_retrained,
                 str(variant.int8_layers or "-"),
+                f"{variant.int8_share:.0%}" if variant.int8_layers else "-",
                 f"{len(variant.model) / 1024:.0f}",
                 "-" if variant.cpu_ms is None else f"{variant.cpu_ms:.3g}",
                 *(cell for score in scores for cell in (f"{score.f1:.4f}", str(score.found))),

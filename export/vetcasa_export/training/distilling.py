@@ -23,12 +23,15 @@ class Lesson(NamedTuple):
     """The teacher's."""
 
 
-def lessons(teacher: nn.Module, batches: Iterator[Batch], device: torch.device) -> Iterator[Lesson]:
+def lessons(
+    teacher: nn.Module, batches: Iterator[Batch], device: torch.device, binning: int = 1
+) -> Iterator[Lesson]:
+    """Yield each batch with the teacher's maps. `binning` is that of the pupil's input."""
     teacher = fused(teacher).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for batch in batches:
         with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
             maps = teacher(batch.images).float()
-        yield Lesson(batch.images, maps)
+        yield Lesson(functional.avg_pool2d(batch.images, binning).round(), maps)
 
 
 def imitation_loss(maps: Tensor, lesson: Lesson) -> Tensor:

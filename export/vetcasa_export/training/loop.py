@@ -86,7 +86,8 @@ def _weight_groups(network: nn.Module, schedule: Schedule) -> list[dict[str, Any
     if schedule.optimizer == "muon":
         outputs: list[nn.Module] = network.output_layers  # type: ignore[assignment]
         layers = (layer for layer in network.modules() if layer not in outputs)
-        mixing = {c.weight for c in layers if isinstance(c, nn.Conv2d) and c.groups == 1}
+        dense = (c for c in layers if isinstance(c, nn.Conv2d | nn.Linear))
+        mixing = {c.weight for c in dense if getattr(c, "groups", 1) == 1}
     weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
     decay = {"weight_decay": schedule.weight_decay}
     return [

@@ -36,14 +36,14 @@ class Budget(Record):
     """How often a scene is shown, on average, for each time one is rendered."""
     detector: Schedule
     follower: Schedule | None = None
+    verifier: Schedule | None = None
+    """Its batch is of candidates."""
 
     def with_steps(self, steps: int | None) -> "Budget":
-        """The same budget with another length. The follower's length keeps in proportion."""
+        """The same budget with another length. Every schedule keeps in proportion."""
         factor = 1 if steps is None else steps / self.detector.steps
-        follower = self.follower and self.follower.scaled(factor)
-        return self.model_copy(
-            update={"detector": self.detector.scaled(factor), "follower": follower}
-        )
+        scaled = {name: each.scaled(factor) for name, each in self if isinstance(each, Schedule)}
+        return self.model_copy(update=scaled)
 
 
 class Training(Record):
@@ -74,16 +74,29 @@ class Recipe(Training):
     counted: tuple[str, ...] = ("sperm",)
     architecture: Architecture
     follower: Architecture | None = None
+    verifier: Architecture | None = None
     input: InputSpec = Field(default_factory=InputSpec)
     head_length_px: HeadLengths
     thresholds: dict[str, float]
     boxes: BoxOptions = Field(default_factory=BoxOptions)
 
+    @property
+    def follower_input(self) -> InputSpec:
+        binning = self.follower.options.get("binning", 1) if self.follower else 1
+        multiple_px = self.input.multiple_px // binning
+        return self.input.model_copy(update={"binning": binning, "multiple_px": multiple_px})
+
     @model_validator(mode="after")
     def _consistent(self) -> "Recipe":
+        if self.input.binning > 1 or self.architecture.options.get("binning", 1) > 1:
+            raise ValueError("only a follower may have binning, among its options")
         if self.architecture.name.startswith("yolo") != (self.decoder == "boxes"):
             raise ValueError('the YOLO architectures, and no others, take decoder = "boxes"')
+        if self.verifier and not self.follower:
+            raise ValueError("a verifier needs a follower too")
         if self.decoder == "boxes":
+            if self.follower:
+                raise ValueError("only a point detector has a follower")
             if not self.counted or not set(self.counted) <= set(self.classes):
                 raise ValueError("counted must name one or more of the classes")
             if not {"candidate", "sperm", "overlap"} <= self.thresholds.keys():
@@ -109,5 +122,6 @@ def recipe_for(bundle: Bundle, training: str | Path) -> Recipe:
         **dict(read_settings(Training, RECIPE_FOLDER / "further", training)),
         **{key: getattr(bundle.manifest, key) for key in MANIFEST_KEYS},
         follower=bundle.follower.manifest.architecture if bundle.follower else None,
+        verifier=bundle.verifier.manifest.architecture if bundle.verifier else None,
         boxes=bundle.manifest.training.get("boxes", {}),
     )

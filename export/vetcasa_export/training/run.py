@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,10 @@ from torch import Tensor, nn
 
 from vetcasa import simulation
 from vetcasa.core.errors import InputError
-from vetcasa.inference import Architecture, Bundle, Manifest
-from vetcasa.inference.bundle import FOLLOWER_FOLDER, checksum
+from vetcasa.detection.verifier import SIDE_PX
+from vetcasa.imaging import rescale
+from vetcasa.inference import Architecture, Bundle, Images, InputSpec, Manifest
+from vetcasa.inference.bundle import INNER_ROLES, checksum
 from vetcasa_export.architectures import build_network
 from vetcasa_export.bundling import check_destination, read_network, write_bundle
 from vetcasa_export.training.boxes import box_objective, mosaics
@@ -26,6 +28,7 @@ from vetcasa_export.training.point_loss import point_loss
 from vetcasa_export.training.pool import SLACK_PX, Batch, Pool
 from vetcasa_export.training.recipe import MANIFEST_KEYS, Recipe
 from vetcasa_export.training.scenes import Picture, Scenes
+from vetcasa_export.training.verifying import example_crops, questions, verdict_loss
 
 FOLLOWER_CANDIDATE = 0.04
 """So low that a head which only the detector is sure of still has a position."""
@@ -107,12 +110,19 @@ class Run:
         detector.to(self.device)
         fit(detector, self.objective(detector), self.batches(), self.budget.detector, **options)
 
-    def fit_follower(self, follower: nn.Module, detector: nn.Module, **options: Any) -> None:
-        """Teach the follower the detector's maps."""
-        if schedule := self.budget.follower:
+    def fit_inner(self, role: str, network: nn.Module, detector: nn.Module, **options: Any) -> None:
+        """Teach the follower the detector's maps, or the verifier what the detector doubts."""
+        if not (schedule := getattr(self.budget, role)):
+            return
+        network.to(self.device)
+        if role == "follower":
             batches = self.pool.batches(schedule.batch, self.budget.reuse)
-            taught = lessons(detector, batches, self.device)
-            fit(follower.to(self.device), imitation_loss, taught, schedule, **options)
+            taught = lessons(detector, batches, self.device, self.recipe.follower_input.binning)
+            fit(network, imitation_loss, taught, schedule, **options)
+        else:
+            batches = self.pool.batches(self.budget.detector.batch, self.budget.reuse)
+            asked = questions(detector, batches, schedule, self.device)
+            fit(network, verdict_loss, asked, schedule, **options)
 
 
 def _hash_simulator() -> str:
@@ -128,27 +138,24 @@ def train_bundle(
     recipe = run.recipe
     detector = read_network(start) if start else _build(recipe.architecture)
     if start:
-        follower = read_network(start.follower) if start.follower else None
+        inner = {role: read_network(part) for role, part in start.inner.items()}
     else:
-        follower = _build(recipe.follower) if recipe.follower else None
+        inner = {role: _build(plan) for role in INNER_ROLES if (plan := getattr(recipe, role))}
 
-    paths = [checkpoint_path(out, stage) for stage in ("detector", "follower")]
-    checkpoints = [run.checkpoint(path, detector) for path in paths]
-    run.fit_detector(
-        detector, checkpoint=checkpoints[0], report=lambda line: report(f"detector: {line}")
-    )
-    if follower:
-        run.fit_follower(
-            follower,
-            detector,
-            checkpoint=checkpoints[1],
-            report=lambda line: report(f"follower: {line}"),
-        )
+    paths = {role: checkpoint_path(out, role) for role in ("detector", *inner)}
+    checkpoints = {role: run.checkpoint(path, detector) for role, path in paths.items()}
+
+    def options(role: str) -> dict[str, Any]:
+        return {"checkpoint": checkpoints[role], "report": lambda line: report(f"{role}: {line}")}
+
+    run.fit_detector(detector, **options("detector"))
+    for role, network in inner.items():
+        run.fit_inner(role, network, detector, **options(role))
     if rank():
         return None
     history = {"from": start.manifest.training, "from_model": start.fingerprint} if start else {}
-    bundle = write_trained(recipe, detector, follower, run.record | history, out)
-    for path in paths:
+    bundle = write_trained(recipe, detector, inner, run.record | history, out)
+    for path in paths.values():
         path.unlink(missing_ok=True)
     return bundle
 
@@ -160,7 +167,7 @@ def _build(architecture: Architecture) -> nn.Module:
 def write_trained(
     recipe: Recipe,
     detector: nn.Module,
-    follower: nn.Module | None,
+    inner: Mapping[str, nn.Module],
     record: dict[str, Any],
     out: Path,
 ) -> Bundle:
@@ -171,11 +178,21 @@ def write_trained(
     strides = getattr(detector, "strides", ())
     manifest = Manifest(task="detect", strides=strides, training=record, **shared)
     with tempfile.TemporaryDirectory() as scratch:
-        inner = None
-        if follower and recipe.follower:
-            own = {"name": f"{recipe.name}-follower", "architecture": recipe.follower}
-            thresholds = {name: recipe.thresholds[name] for name in ("sperm", "pinhead")}
-            thresholds["candidate"] = FOLLOWER_CANDIDATE
-            described = manifest.model_copy(update=own | {"thresholds": thresholds, "training": {}})
-            inner = write_bundle(follower, described, Path(scratch) / FOLLOWER_FOLDER, frames)
-        return write_bundle(detector, manifest, out, frames, follower=inner)
+        written = {}
+        for role, network in inner.items():
+            own, shown = _own_settings(role, recipe, frames)
+            own |= {"name": f"{recipe.name}-{role}", "architecture": getattr(recipe, role)}
+            described = manifest.model_copy(update=own | {"training": {}})
+            written[role] = write_bundle(network, described, Path(scratch) / role, shown)
+        return write_bundle(detector, manifest, out, frames, inner=written)
+
+
+def _own_settings(role: str, recipe: Recipe, frames: Images) -> tuple[dict[str, Any], Images]:
+    """Return where an inner bundle's manifest differs from its detector's, and its own frames."""
+    if role == "verifier":
+        own = {"task": "classify", "decoder": "log odds", "classes": ("sperm",), "thresholds": {}}
+        return own | {"input": InputSpec(crop_px=SIDE_PX)}, example_crops(frames[0, 0])
+    spec = recipe.follower_input
+    thresholds = {name: recipe.thresholds[name] for name in ("sperm", "pinhead")}
+    binned = np.stack([rescale(frame[0], 1 / spec.binning) for frame in frames])[:, None]
+    return {"input": spec, "thresholds": thresholds | {"candidate": FOLLOWER_CANDIDATE}}, binned

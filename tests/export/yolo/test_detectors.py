@@ -63,7 +63,7 @@ def model(request, field, tmp_path_factory):
     fit(network, objective, repeat(batch), Schedule(steps=70, batch=3, learning_rate=0.01))
     pruned = prune(network, keep_macs=0.97, losses=[lambda net: objective(net(images), batch)])
     fit(pruned, objective, repeat(batch), Schedule(steps=60, batch=3, learning_rate=0.01))
-    bundle = write_trained(recipe, pruned, None, {}, tmp_path_factory.mktemp("model") / "bundle")
+    bundle = write_trained(recipe, pruned, {}, {}, tmp_path_factory.mktemp("model") / "bundle")
     graph = onnx.load_from_string(bundle.onnx())
     whole = [name for name, layer in pruned.named_modules() if layer in pruned.output_layers]
     layers = quantizing.quantizable_layers(graph, whole)

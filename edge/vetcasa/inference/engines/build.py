@@ -31,7 +31,7 @@ class Shapes:
     @classmethod
     def standard(cls, spec: InputSpec) -> list["Shapes"]:
         """The engines that every device gets, smallest first: up to 4096 pixels a side."""
-        sides = (_SIDE_PX << step for step in range(_DOUBLINGS + 1))
+        sides = ((_SIDE_PX << step) // spec.binning for step in range(_DOUBLINGS + 1))
         return list(dict.fromkeys(cls.covering(spec, side, side) for side in sides))
 
     @classmethod
@@ -49,14 +49,15 @@ class Shapes:
             rows, columns = spec.letterbox_px
             least = min(rows, spec.multiple_px), min(columns, spec.multiple_px)
             return cls((1, 1, *least), (_FRAMES, 1, rows, columns), (_FRAMES, 1, rows, columns))
-        rows, columns = (max(_SIDE_PX, power_of_two_from(side)) for side in (height, width))
+        whole = height * spec.binning, width * spec.binning
+        rows, columns = (max(_SIDE_PX, power_of_two_from(side)) for side in whole)
         if max(rows, columns) <= _SIDE_PX << _DOUBLINGS:
             rows = columns = max(rows, columns)
         batch = max(1, _FRAMES * _SIDE_PX**2 // (rows * columns))
         step = spec.multiple_px
 
         def padded(side: int) -> int:
-            return -(-side // step) * step
+            return -(-side // spec.binning // step) * step
 
         return cls(
             (1, 1, step, step),

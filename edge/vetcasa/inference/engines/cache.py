@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
+from vetcasa.core.machine import cache_folder
 from vetcasa.inference.agreement import check_against_onnx
 from vetcasa.inference.backend import BackendError, tiled, time_per_image_ms
 from vetcasa.inference.bundle import Bundle, checksum, onnx_file
@@ -43,17 +44,13 @@ class Choice(Record):
     trials: tuple[Trial, ...]
 
 
-def cache_root() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vetcasa" / "engines"
-
-
 class EngineCache:
     def __init__(self, bundle: Bundle, trt: TensorRT, gpu: Gpu) -> None:
         self._bundle, self._trt, self._gpu = bundle, trt, gpu
         self._variants = [name for name in GPU_VARIANTS if name in bundle.manifest.variants]
         models = [bundle.manifest.checksums[onnx_file(name)] for name in self._variants]
         key = "\n".join([str(BUILD_VERSION), trt.version, gpu.description, *models])
-        self.folder = cache_root() / checksum(key.encode())[:24]
+        self.folder = cache_folder() / "engines" / checksum(key.encode())[:24]
 
     def choice(self, *, again: bool = False, retry: bool = False) -> Choice:
         """Return the variant that runs here. It is measured once and recorded, so that runs agree.

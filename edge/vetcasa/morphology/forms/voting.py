@@ -4,12 +4,16 @@ A droplet is in every view of its cell. A speck that it passes, or a head that c
 in one, so views that disagree call for more, and the majority decides.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.forms import FIELD_FORMS
+from vetcasa.core.later import Later, at_once
 from vetcasa.core.records import TRACK_FORM, CellClass, Detections, Frame, Pixels, TrackForms
 from vetcasa.core.tracks import Tracks
+from vetcasa.imaging import Grey
 from vetcasa.morphology.forms.model import UNSTAINED, FormModel, Forms, Odds, evidence, name_forms
 from vetcasa.profiles import Species
 
@@ -23,12 +27,15 @@ LEAD = 1.7
 class FormVoter:
     """Judges the cells of one field, at a scale that `shows_forms`."""
 
-    def __init__(self, model: FormModel, species: Species, um_per_px: float) -> None:
+    def __init__(
+        self, model: FormModel, species: Species, um_per_px: float, later: Later = at_once
+    ) -> None:
         self.model, self._species, self._um_per_px = model, species, um_per_px
         self._summed = np.zeros((0, len(FIELD_FORMS) - 1), np.float32)
         self._views = np.zeros(0, int)
         self._looks: dict[int, tuple[NDArray[np.int32], Odds]] = {}
-        self._next_s = -np.inf
+        self._next_s, self._later = -np.inf, later
+        self._awaited: tuple[int, NDArray[np.int32], Callable[[], tuple[Odds, Grey]]] | None = None
 
     @property
     def is_validated(self) -> bool:
@@ -48,6 +55,7 @@ class FormVoter:
         """Take in a frame's heads, and the tracker's id for each."""
         if frame.time_s < self._next_s or not (ids >= 0).any():
             return
+        self._take_in()
         self._next_s, centres_px, ids = (
             frame.time_s + INTERVAL_S,
             centres_px[ids >= 0],
@@ -59,13 +67,20 @@ class FormVoter:
         lead = 2 * self._summed[ids].max(axis=1) - self._summed[ids].sum(axis=1)
         due = np.flatnonzero((lead < LEAD) & (self._views[ids] < MOST_VIEWS))
         if len(due):
-            odds, _ = self.model.look(frame.pixels, centres_px, self._species, self._um_per_px, due)
-            self._looks[frame.index] = ids[due], evidence(odds)
-            self._summed[ids[due]] += evidence(odds)
-            self._views[ids[due]] += 1
+            asked = frame.pixels, centres_px, self._species, self._um_per_px, due
+            self._awaited = frame.index, ids[due], self._later(lambda: self.model.look(*asked))
+
+    def _take_in(self) -> None:
+        if self._awaited:
+            (index, ids, look), self._awaited = self._awaited, None
+            said = evidence(look()[0])
+            self._looks[index] = ids, said
+            self._summed[ids] += said
+            self._views[ids] += 1
 
     def forms(self, tracks: Tracks) -> TrackForms:
         """Return a row for each finished track. In hindsight, a view may be another track's."""
+        self._take_in()
         numbers = np.unique(
             np.concatenate([[0], *(np.unique(p["track"]) for p in tracks.chunks())])
         )

@@ -18,14 +18,20 @@ cdef struct Future:  # where the live pass took a candidate next
     Sighting far
 
 
+cdef struct Rival:
+    int column
+    float odds
+
+
 @cython.final
 cdef class HindsightPass(Linker):
     cdef LivePass live
-    cdef Table futures
+    cdef Table futures, rivals
 
     cdef int advance(self) except -1 nogil
     cdef void add_guesses(self) noexcept nogil
     cdef int propose(self, int row) except -1 nogil
+    cdef int find_rivals(self, int row, int found) except -1 nogil
     cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil
     cdef void find_futures(self) noexcept nogil
     cdef void fetch_chains(self, const int* columns, int count) noexcept nogil

@@ -24,7 +24,7 @@ from vetcasa_native.tracking.table cimport Table
 cdef class HindsightPass(Linker):
     def __init__(self, scene, grid, matcher, max_gap_frames, LivePass live):
         self.margin_um, self.live = self.params.hindsight_search_margin_um, live
-        self.futures = Table(sizeof(Future))
+        self.futures, self.rivals = Table(sizeof(Future)), Table(sizeof(Rival))
 
     cdef int advance(self) except -1 nogil:
         cdef int row
@@ -75,14 +75,39 @@ cdef class HindsightPass(Linker):
         if track.stale:
             track.cell = self.live.recall(self.history.point(track.last).checkpoint)[0]
             track.stale = False
-        for i in range(self.find_candidates(row)):
-            column = self.grid.found[i]
-            if not sure and self.candidates[column].open and column != track.guess:
-                self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
-        if not sure and track.guess != NONE:
+        cdef int found = self.find_candidates(row)
+        if sure:
+            return 0
+        for i in range(self.find_rivals(row, found)):
+            column = (<Rival*>self.rivals.rows)[i].column
+            self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
+        if track.guess != NONE:
             column = track.guess
             self.matcher.offer(row, column, self.gain(track, ahead, &self.candidates[column]))
         return 0
+
+    cdef int find_rivals(self, int row, int found) except -1 nogil:
+        """List a few of the open candidates that the grid found, likeliest first, and count them.
+
+        Following every one would make a track's cost grow with the crowd around it.
+        """
+        cdef Track* track = &self.tracks[row]
+        cdef int most = min(self.params.max_lookahead_rivals, found), count = 0, i, column, at
+        cdef Rival* rivals = <Rival*>self.rivals.resize(most + 1)
+        cdef Sighting* seen
+        cdef float odds
+        for i in range(found):
+            column = self.grid.found[i]
+            if column == track.guess or not self.candidates[column].open:
+                continue
+            seen, at = &self.candidates[column].seen, count
+            odds = fit(&track.cell, &self.forecasts[row], seen, self.scene)
+            odds += self.params.fresh_start_chance * leap(&track.cell, seen, self.scene)
+            while at and rivals[at - 1].odds < odds:
+                rivals[at] = rivals[at - 1]
+                at -= 1
+            rivals[at], count = Rival(column, odds), min(count + 1, most)
+        return count
 
     cdef float gain(self, Track* track, Forecast* ahead, Candidate* candidate) noexcept nogil:
         cdef Sighting* seen = &candidate.seen

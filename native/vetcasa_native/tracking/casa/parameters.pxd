@@ -24,7 +24,7 @@ cdef struct Parameters:  # `vetcasa.tracking.CasaParameters` documents them and 
     float min_new_track_link_odds, sure_link_log_odds, hindsight_lag_s, lookahead_stride_s
     float min_lookahead_odds, unlisted_links_share, fresh_start_chance, ended_chain_resumes_chance
     float min_real_odds, max_real_odds
-    int agreed_links_to_rejoin, frames_to_end_chain
+    int agreed_links_to_rejoin, frames_to_end_chain, max_lookahead_rivals
     float max_gap_s, misses_to_end_new_track, misses_allowed_per_point, real_odds_to_outlast_misses
     float min_forecast_density_per_um2
     float min_track_s, min_mean_score, evidence_lost_per_miss, evidence_lost_per_hidden_frame

@@ -1,0 +1,177 @@
+"""Quantization-aware recovery: a point detector learns to give its own maps through INT8.
+
+It trains the weights and each layer's input range, with the rounding that TensorRT will do.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vetcasa.detection.points import OFFSETS, SCORES
+from vetcasa.inference import Bundle, Images
+from vetcasa_export.architectures.points import GREY_UNIT
+from vetcasa_export.bundling import read_network
+from vetcasa_export.exporting.topology import name_nodes
+from vetcasa_export.onnx_graph import to_onnx
+from vetcasa_export.torch_backend import fused
+from vetcasa_export.training.distilling import Lesson
+from vetcasa_export.training.loop import choose_device, fit
+from vetcasa_export.training.recipe import Schedule
+
+LEVELS = 127
+MOST_GAIN = 16
+SCHEDULE = Schedule(steps=1000, batch=8, learning_rate=3e-4, weight_decay=0)
+OFFSETS_WEIGHT, OTHERS_WEIGHT = 40, 0.001
+"""Beside the scores. It is the offsets that would make a dead cell jitter."""
+RANGE_PACE = 15
+"""A range's logarithm learns this many times as fast as a weight."""
+
+
+def _rounded(values: Tensor, limit: Tensor) -> Tensor:
+    """Round to INT8's levels up to `limit`. Gradients pass as if nothing were rounded."""
+    step = limit / LEVELS
+    levels = (values / step).clamp(-LEVELS, LEVELS)
+    return (levels + (levels.round() - levels).detach()) * step
+
+
+class _Rounding(nn.Module):
+    """A convolution whose input and weights are rounded. The first input sets the range."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.layer, self.change, self._first = layer, nn.Parameter(torch.zeros(())), 0.0
+
+    @property
+    def limit(self) -> Tensor:
+        if self.layer.in_channels == 1:  # pixels, which then stay exact
+            return self.change.new_tensor(LEVELS / GREY_UNIT)
+        return self._first * (RANGE_PACE * self.change).exp()
+
+    @property
+    def weight(self) -> Tensor:
+        limits = self.layer.weight.detach().abs().amax((1, 2, 3), keepdim=True)
+        return _rounded(self.layer.weight, limits.clamp(min=1e-12))
+
+    def forward(self, x: Tensor) -> Tensor:
+        self._first = self._first or max(x.abs().max().item(), 1e-6)
+        conv, x = self.layer, _rounded(x.float(), self.limit)
+        return functional.conv2d(
+            x, self.weight, conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups
+        )
+
+
+def mismatch(maps: Tensor, lesson: Lesson) -> Tensor:
+    """The squared error of the maps, each score and offset weighted by how much it votes.
+
+    Unlike the losses of training it has no gradient where the maps agree, so nothing drifts.
+    """
+    errors = (maps - lesson.maps).square()
+    votes = torch.maximum(maps.detach(), lesson.maps)[:, SCORES].sigmoid()
+    heads = (votes * errors[:, SCORES]).mean() + OFFSETS_WEIGHT * (
+        votes.repeat(1, 2, 1, 1) * errors[:, OFFSETS]
+    ).mean()
+    return 1e4 * (heads + OTHERS_WEIGHT * errors.mean())
+
+
+def module_of(node: onnx.NodeProto) -> str:
+    """Return the name of the torch layer that a convolution was exported from."""
+    return node.input[1].removeprefix("network.").rpartition(".")[0]
+
+
+def _sole_feeders(model: onnx.ModelProto) -> dict[str, str]:
+    """Return, for each layer that alone reads another's rectified output, that other layer."""
+    makers = {node.output[0]: node for node in model.graph.node}
+    uses = Counter(name for node in model.graph.node for name in node.input)
+
+    def maker(node: onnx.NodeProto | None, kind: str) -> onnx.NodeProto | None:
+        found = makers.get(node.input[0]) if node and uses[node.input[0]] == 1 else None
+        return found if found and found.op_type == kind else None
+
+    layers = (node for node in model.graph.node if node.op_type == "Conv")
+    pairs = ((layer, maker(maker(layer, "Relu"), "Conv")) for layer in layers)
+    return {module_of(layer): module_of(feeder) for layer, feeder in pairs if feeder}
+
+
+@torch.no_grad()
+def _even_out(network: nn.Module, feeders: Mapping[str, str], images: Tensor) -> None:
+    """Give a layer's input channels one range, since they will share one step. No map changes."""
+    peaks: dict[nn.Module, Tensor] = {}
+
+    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        peaks[layer] = inputs[0].amax((0, 2, 3))
+
+    pairs: list[Any] = [[network.get_submodule(name) for name in pair] for pair in feeders.items()]
+    hooks = [layer.register_forward_pre_hook(note) for layer, _ in pairs]
+    network(images)
+    for hook, (layer, feeder) in zip(hooks, pairs, strict=True):
+        hook.remove()
+        gains = 1 / (peaks[layer] / peaks[layer].max().clamp(min=1e-6)).clamp(min=1 / MOST_GAIN)
+        feeder.weight *= gains[:, None, None, None]
+        feeder.bias *= gains
+        layer.weight /= gains[:, None, None, None] if layer.groups > 1 else gains[:, None, None]
+
+
+def recover(
+    bundle: Bundle, modules: Collection[str], batches: Sequence[Images]
+) -> tuple[onnx.ModelProto, dict[str, float]]:
+    """Return the retrained network in FP32, and the input range of each of `modules`."""
+    device = choose_device()
+    original = fused(read_network(bundle)).to(device)
+    network = fused(original)
+    images = torch.from_numpy(np.concatenate(batches)).to(device)
+    typical = images[:: -(-len(images) // 64)].float()
+    _even_out(network, _sole_feeders(onnx.load_from_string(bundle.onnx())), typical)
+    layers = {name: network.get_submodule(name) for name in modules}
+    rounding = {name: _Rounding(layer).to(device) for name, layer in layers.items()}  # type: ignore[arg-type]
+    for name, module in rounding.items():
+        network.set_submodule(name, module)
+    generator = torch.Generator().manual_seed(0)
+
+    def lessons() -> Iterator[Lesson]:
+        while True:
+            shown = images[torch.randint(len(images), (SCHEDULE.batch,), generator=generator)]
+            mirror = [axis for axis in (2, 3) if torch.rand((), generator=generator) < 0.5]
+            shown = shown.flip(mirror).float()
+            with torch.no_grad():
+                maps = original(shown)
+            yield Lesson(shown, maps)
+
+    with torch.no_grad():
+        network(typical)
+    fit(_InEvaluation(network), mismatch, lessons(), SCHEDULE)
+    for name, module in rounding.items():
+        # Training leaves many weights between two levels, where FP16 would tip them either way.
+        module.layer.weight.data = module.weight.detach()
+        network.set_submodule(name, module.layer)
+    model = to_onnx(network, bundle.manifest.input)
+    name_nodes(model)
+    # The graph may have a division of a layer's input moved into its weights.
+    sizes = {
+        each.name: np.abs(numpy_helper.to_array(each)).max()
+        for each in model.graph.initializer
+        if each.dims
+    }
+    ranges = {}
+    for node in model.graph.node:
+        if node.op_type == "Conv" and (found := rounding.get(module_of(node))):
+            moved = found.layer.weight.abs().max().item() / sizes[node.input[1]]
+            ranges[module_of(node)] = float(found.limit.item() * moved)
+    return model, ranges
+
+
+class _InEvaluation(nn.Sequential):
+    """Learns as it runs when deployed: without training's random changes, and in FP32."""
+
+    def train(self, mode: bool = True) -> "_InEvaluation":
+        return super().train(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        with torch.autocast(images.device.type, enabled=False):
+            return super().forward(images)

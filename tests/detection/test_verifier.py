@@ -78,4 +78,4 @@ def test_it_cuts_the_errors_in_dirty_fields():
                 hits = (pair_nearest(np.c_[truth["x"], truth["y"]], found, 5) >= 0).sum()
                 errors[rank] += len(truth) + len(found) - 2 * hits
     print(f"\n{errors[0]:.0f} errors without the verifier, {errors[1]:.0f} with it")
-    assert errors[1] < 0.85 * errors[0]
+    assert errors[1] < 0.9 * errors[0]

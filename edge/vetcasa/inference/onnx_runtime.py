@@ -55,7 +55,6 @@ def import_onnxruntime() -> ModuleType:
 
 class OnnxRuntimeBackend(Backend):
     name = "cpu"
-    batch = 2  # no faster to run, but the threads hand over half as often
     _provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
 
     def __init__(self, model: bytes, variant: VariantName, *, threads: int = 1) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from vetcasa.core.measures import WINDOW, Motility, Windows
 from vetcasa.core.records import Observation
 from vetcasa.core.registration import Places, Registration
+from vetcasa.core.tracks import Points
 from vetcasa.motility.grading import grade, weigh
 from vetcasa.motility.kinematics import measure_kinematics
 from vetcasa.motility.windows import WINDOW_S, Cuts, cut_windows
@@ -16,6 +17,7 @@ from vetcasa.profiles import Species
 from vetcasa.registration.drift import Drift, measure_drift
 from vetcasa.registration.movement import Movement, find_movement, static_reach_um
 from vetcasa.registration.tracks import register_tracks
+from vetcasa_native.detection.pairing import nearby_scores
 
 # A faint or crowded cell is noisier than the field's median.
 NOISE_MARGIN = 1.25
@@ -26,6 +28,7 @@ LEAP_S = 0.09
 MIN_SCATTER_PX = 0.9
 """A detector's error depends on where in a pixel a head lies, so as soon as anything moves it has
 a pattern, as a beat has. A head that keeps this close to one place has not moved."""
+TOUCHING_HEADS = 0.8
 SPEED_ERRORS = 3
 """A window's speeds are uncertain by this many times its position noise, over its duration."""
 
@@ -40,6 +43,8 @@ def measure_motility(observation: Observation, species: Species) -> Motility:
     parts = [np.empty(0, WINDOW)]
     for cuts in cut_windows(observation, registration):
         parts.append(_measure(cuts, registration, drift, wary_noise_um, least_um))
+        if in_video:
+            parts[-1]["moves"] &= ~_misplaced(parts[-1], cuts.points, registration, um_per_px)
         _set_kinematics(parts[-1], cuts, registration, drift.flow_um, drift.noise_um, species)
     frames = len(registration.times_s)
     span_s = float(np.ptp(registration.times_s)) if frames else 0
@@ -132,6 +137,27 @@ def _measure(
     lasted_s = np.maximum(movement.duration_s, registration.frame_s)
     windows["speed_error_um_s"] = SPEED_ERRORS * noise_um / lasted_s
     return windows
+
+
+def _misplaced(
+    windows: Windows, points: Points, registration: Registration, um_per_px: float
+) -> NDArray[np.bool_]:
+    """Tell which heads stay in a place where they would seem to twitch even if dead.
+
+    Two that lie together merge, part and swap. A shaking edge cuts more of one, and then less.
+    """
+    reach_px = TOUCHING_HEADS * float(np.median(np.maximum(points["w"], points["h"])))
+    staying = np.flatnonzero(windows["is_long"] & (windows["extent_um"] < reach_px * um_per_px))
+    places = np.column_stack([windows["x"], windows["y"], np.ones(len(windows), np.float32)])
+    touch = np.zeros(len(windows), bool)
+    for frame in np.unique(windows["first_frame"][staying]):
+        rows = staying[windows["first_frame"][staying] == frame]
+        touch[rows] = nearby_scores(places[rows], places[rows], reach_px) > 1
+    if poses := registration.poses:
+        seen_px = windows["x"][staying] + 1j * windows["y"][staying].astype(np.float64)
+        for corner in (1 + 1j, -1 - 1j):
+            touch[staying] |= ~poses.shows(seen_px + corner * reach_px)
+    return touch
 
 
 def _set_kinematics(

@@ -31,6 +31,8 @@ from vetcasa.registration.frames import Registrar
 from vetcasa.registration.repeats import drop_repeats
 from vetcasa.tracking import Tracker, create_tracker
 
+SMALL_FRAME_PIXELS = 1_000_000
+
 
 class Observer:
     """Looks at stills and clips of one species at one scale. `cores` never changes a result."""
@@ -198,10 +200,14 @@ class Observer:
         self, source: str, window: Window, frames: Iterator[Frame]
     ) -> Generator[tuple[Frame, Detections], None, None]:
         def detect(batch: list[Frame]) -> Iterable[tuple[Frame, Detections]]:
-            return zip(batch, self._follower.find([frame.pixels for frame in batch]), strict=True)
+            pictures, step = [frame.pixels for frame in batch], self._follower.batch
+            parts = (pictures[start : start + step] for start in range(0, len(batch), step))
+            return zip(batch, [*chain(*map(self._follower.find, parts))], strict=True)
 
         pixels = self._network_pixels(source, window)
-        size = max(1, min(self._follower.batch, MAX_FRAME_PIXELS // pixels))
+        # Small frames go in pairs even to a CPU, so that the threads hand over half as often.
+        wanted = max(self._follower.batch, 2 if pixels <= SMALL_FRAME_PIXELS else 1)
+        size = max(1, min(wanted, MAX_FRAME_PIXELS // pixels))
         batches = iter(lambda: list(islice(frames, size)), [])
         results = map_in_order(detect, batches, cores=self._cores, pixels_per_item=size * pixels)
         with closing(results):

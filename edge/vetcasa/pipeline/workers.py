@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 MAX_WORKERS = 8  # decoding and tracking, which are serial, cannot feed more
 PIXELS_IN_WORK = 20_000_000  # a network's memory grows with the pixels that it holds at once
 PIXELS_QUEUED = 16_000_000
-MAX_QUEUED_PER_WORKER = 4
+MAX_QUEUED_PER_WORKER = 2
 
 
 def usable_cores() -> int:

@@ -14,7 +14,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vetcasa.detection.points import OFFSETS, SCORES
+from vetcasa.detection.points import OFFSETS, SCORES, Maps, find_heads
 from vetcasa.inference import Bundle, Images
 from vetcasa_export.architectures.points import GREY_UNIT
 from vetcasa_export.bundling import read_network
@@ -27,6 +27,7 @@ from vetcasa_export.training.recipe import Schedule
 
 LEVELS = 127
 MOST_GAIN = 16
+MOST_SHIFT = 0.15
 SCHEDULE = Schedule(steps=1000, batch=8, learning_rate=3e-4, weight_decay=0)
 OFFSETS_WEIGHT, OTHERS_WEIGHT = 40, 0.001
 """Beside the scores. It is the offsets that would make a dead cell jitter."""
@@ -118,6 +119,24 @@ def _even_out(network: nn.Module, feeders: Mapping[str, str], images: Tensor) ->
         layer.weight /= gains[:, None, None, None] if layer.groups > 1 else gains[:, None, None]
 
 
+@torch.no_grad()
+def _keep_count(network: nn.Module, original: nn.Module, images: Tensor, threshold: float) -> None:
+    """Shift the scores until as many heads pass as before. Noise lifts more over than under."""
+    ours, theirs = (
+        torch.cat([each(part.float()) for part in images.split(16)]).cpu().contiguous().numpy()
+        for each in (network, original)
+    )
+
+    def count(maps: Maps, shift: float = 0) -> int:
+        shifted = maps.copy()
+        shifted[:, SCORES] += shift
+        return sum(len(find_heads(each, threshold)) for each in shifted)
+
+    shifts = np.linspace(-MOST_SHIFT, MOST_SHIFT, 7)
+    shift = np.interp(count(theirs), [count(ours, each) for each in shifts], shifts)
+    network.get_submodule("maps").get_parameter("bias")[SCORES] += float(shift)
+
+
 def recover(
     bundle: Bundle, modules: Collection[str], batches: Sequence[Images]
 ) -> tuple[onnx.ModelProto, dict[str, float]]:
@@ -146,6 +165,7 @@ def recover(
     with torch.no_grad():
         network(typical)
     fit(_InEvaluation(network), mismatch, lessons(), SCHEDULE)
+    _keep_count(network, original, images, bundle.manifest.thresholds["sperm"])
     for name, module in rounding.items():
         # Training leaves many weights between two levels, where FP16 would tip them either way.
         module.layer.weight.data = module.weight.detach()

@@ -35,7 +35,7 @@ from vetcasa_export.training.loop import Report
 from vetcasa_export.training.scenes import Picture
 
 CALIBRATION_SCENES, CALIBRATION_BATCHES = 64, 16
-AWARE_SCENES = 400
+AWARE_SCENES = 600
 USUAL_HEADS = HeadLengths(low=7.5, target=9.5, high=12)
 """For a wrapped model that states no head lengths."""
 PRUNED_COUNT_CHANGE = 0.03

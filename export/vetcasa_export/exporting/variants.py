@@ -127,7 +127,7 @@ class VariantMaker:
             yield self._int8("int8-cpu", for_cpu(self._model, layers, self._calibration), layers)
 
     def _for_gpu(self) -> Iterator[Variant]:
-        """As calibrated; then retrained, if it can be; then with ever more layers in float."""
+        """As calibrated, and then with ever more layers in float, retrained if it can be."""
         model, calibration = self._model, self._calibration
         selections = self._selections(self._gpu_layers)
         every = next(selections)
@@ -136,13 +136,13 @@ class VariantMaker:
             for layers in selections:
                 yield self._int8("int8-gpu", for_tensorrt(model, layers, calibration), layers)
             return
-        modules = {node.name: module_of(node) for node in model.graph.node if node.name in every}
-        model, ranges = recover(self._bundle, modules.values(), self._lessons())
-        nodes = {module_of(node): node.name for node in model.graph.node if node.op_type == "Conv"}
-        limits = {nodes[module]: limit for module, limit in ranges.items()}
+        lessons = self._lessons()
         for layers in chain([every], selections):
-            chosen = [nodes[modules[layer]] for layer in layers]
-            quantized = for_tensorrt(model, chosen, calibration[:1], limits)
+            modules = [module_of(node) for node in model.graph.node if node.name in layers]
+            retrained, ranges = recover(self._bundle, modules, lessons)
+            nodes = (node for node in retrained.graph.node if node.op_type == "Conv")
+            limits = {n.name: ranges[module_of(n)] for n in nodes if module_of(n) in ranges}
+            quantized = for_tensorrt(retrained, limits, calibration[:1], limits)
             yield replace(self._int8("int8-gpu", quantized, layers), is_retrained=True)
 
     def _selections(self, layers: list[str]) -> Iterator[list[str]]:

@@ -85,3 +85,4 @@ benchmark: packages .venv/.development .venv-peers/.installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/main_job.py
 	$(BIN)/python benchmarks/trackers.py
+	$(BIN)/python benchmarks/release.py

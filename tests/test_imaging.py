@@ -78,3 +78,9 @@ def test_local_contrast_takes_any_size_and_layout(rows, columns, step):
     view = spotted()[:rows, :columns:][:, ::step]
     assert np.array_equal(normalise_locally(view), normalise_locally(view.copy()))
     assert (normalise_locally(np.full((rows, columns), 9, np.uint8)) == BACKGROUND).all()
+
+
+def test_a_bright_patch_on_black_saturates_and_does_not_wrap():
+    pixels = np.zeros((480, 640), np.uint8)
+    pixels[160:208, 160:208] = 255
+    assert normalise_locally(pixels)[184, 152:168].tolist() == [0] * 8 + [255] * 8

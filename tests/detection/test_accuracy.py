@@ -124,6 +124,12 @@ def test_a_cluttered_field_is_counted_right_or_withheld_as_dirty(watch, species,
         assert len(seen.tracks.points) == pytest.approx(len(field.tracks().points), rel=0.1)
 
 
+def test_a_blank_field_has_no_cells_and_is_not_dirty(watch):
+    _, seen = watch("bull", cells=0, debris=0, size_px=(320, 240), duration_s=0.5, fps=30)
+    codes = [notice.code for notice in measure_field(seen, load_species("bull")).notices]
+    assert "no_cells" in codes and "dirty" not in codes
+
+
 def test_faint_bright_field_shows_its_dead_cell_and_its_bubble(data):
     folder = data / "bright-field"
     frames = open_clip(folder / "clip.avi").frames()

@@ -58,7 +58,7 @@ def test_a_file_damaged_after_loading_is_refused(folder):
 
 def test_a_lost_follower_is_refused(folder):
     shutil.rmtree(folder / "follower")
-    assert_refused(folder, folder / "follower", "is not a model bundle")
+    assert_refused(folder, folder, "has lost its folder follower")
 
 
 @pytest.mark.parametrize(

@@ -92,3 +92,11 @@ def test_an_enlargement_past_the_limit_is_refused(networks):
     frames = [Frame(index, index / 60, np.full((3000, 4000), 99, np.uint8)) for index in (0, 1)]
     with pytest.raises(InputError, match="enlarging"):
         observe(networks, frames, um_per_px=3.0)
+
+
+def test_a_follower_alone_is_refused_as_a_model(networks):
+    with (
+        pytest.raises(InputError, match="folder above"),
+        open_networks(networks.bundle.follower.path),
+    ):
+        pass

@@ -1,3 +1,4 @@
+import sys
 import threading
 import time
 from itertools import count
@@ -32,6 +33,17 @@ def test_of_several_errors_the_earliest_item_s_is_raised():
 
     with pytest.raises(ValueError, match="0"):
         list(map_in_order(fail_slowly, items(), cores=4, pixels_per_item=1))
+
+
+def test_stopping_never_leaves_a_worker_waiting_for_its_turn():
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for _ in range(200):
+            naps = map_in_order(time.sleep, [1e-4] * 5, cores=6, pixels_per_item=1)
+            assert len(list(naps)) == 5
+    finally:
+        sys.setswitchinterval(usual_s)
 
 
 @pytest.mark.parametrize("cores", [1, 2])

@@ -83,3 +83,11 @@ def test_the_report_never_overwrites_the_configuration(tmp_path):
     (config := tmp_path / "box.toml").write_text('[camera]\nkind = "simulator"\n')
     assert main(["selftest", "--config", str(config), "--out", str(config)]) == 2
     assert "simulator" in config.read_text()
+
+
+def test_the_report_never_replaces_a_replayed_clip(tmp_path):
+    clip, config = tmp_path / "field.avi", tmp_path / "box.toml"
+    clip.write_bytes(b"footage")
+    config.write_text(f'[camera]\nkind = "replay"\nfiles = ["{clip}"]\n')
+    assert main(["selftest", "--config", str(config), "--out", str(clip)]) == 2
+    assert clip.read_bytes() == b"footage"

@@ -14,7 +14,7 @@ def build_engines(
 ) -> Iterator[str]:
     """Build, check and time the engines that the cache lacks, and report a line at a time.
 
-    `size_px` is a width and height that the standard engines may not cover.
+    `size_px` is a width and height that the standard engines may not cover, before any binning.
     """
     bundle = load_bundle(model)
     if cause := obstacle("tensorrt"):
@@ -36,5 +36,7 @@ def build_engines(
                 speed = f"{trial.ms_per_image:.3g} ms an image"
                 yield f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output"
         cache.standard_plans(choice.variant)
-        if size_px and not part.manifest.input.crop_px:
-            cache.plan(choice.variant, Shapes.covering(part.manifest.input, *size_px[::-1]))
+        spec = part.manifest.input
+        if size_px and not (spec.crop_px or part.follower):  # a census is taken in tiles
+            rows, columns = (-(-side // spec.binning) for side in size_px[::-1])
+            cache.plan(choice.variant, Shapes.covering(spec, rows, columns))

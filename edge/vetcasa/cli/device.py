@@ -51,14 +51,18 @@ def selftest(
     from vetcasa.service.configuration import read_configuration
 
     configuration = read_configuration(config)
-    check_not_input(out, [config])
+    check_not_input(out, [config, *configuration.camera.files])
     faults = 0
     # A line at a time, so that a crash leaves the findings before it.
     with out.open("w", buffering=1, encoding="utf-8") as report:
-        for finding in selftest.selftest(configuration):
-            faults += finding.is_fault
-            for file in (None, report):
-                echo(finding, file)
+        try:
+            for finding in selftest.selftest(configuration):
+                faults += finding.is_fault
+                for file in (None, report):
+                    echo(finding, file)
+        except KeyboardInterrupt:
+            echo(f"{'Interrupted':<19}the remaining steps were not run", report)
+            raise
         for file in (None, report):
             echo(f"{'Faults':<19}{faults or 'none'}", file)
     if faults:

@@ -39,7 +39,7 @@ class Look:
     image: Grey
     """The frame at the network's scale and contrast."""
     factors: NDArray[np.float32]
-    """The image's pixels for each of the frame's, in x and y."""
+    """The image's pixels, before any binning, for each of the frame's, in x and y."""
     closed: Mask | None = None
     """The image's places that hold no free cell: they are covered, or in a cluster."""
     covered_share: float = 0
@@ -125,7 +125,9 @@ class Detector:
             return merge_mirrored(outputs, mirrors)
 
         padded = pad(image, spec.multiple_px)
-        maps = in_tiles(run, padded) if spec.multiple_px == STEP_PX else run(padded)
+        # A detector that also sees every frame does so whole, and its looks must agree with that.
+        is_tiled = self.manifest.has_follower and spec.multiple_px == STEP_PX
+        maps = in_tiles(run, padded) if is_tiled else run(padded)
         thresholds = self.manifest.thresholds
         found = decode_points(maps, thresholds | {"candidate": FAINTEST_SCORE})
         if self._verifier:

@@ -91,7 +91,9 @@ def load_bundle(path: Path | str | None = None) -> Bundle:
     """Read a bundle, by default the built-in one, and check every file in it."""
     folder = DEFAULT_BUNDLE if path is None else Path(path)
     manifest = _read_manifest(folder)
-    roles = (role for role in INNER_ROLES if getattr(manifest, f"has_{role}"))
+    roles = [role for role in INNER_ROLES if getattr(manifest, f"has_{role}")]
+    for role in (role for role in roles if not (folder / role).is_dir()):
+        raise InputError(folder, f"has lost its folder {role}", RESTORE)
     bundle = Bundle(folder, manifest, **{role: load_bundle(folder / role) for role in roles})
     for name in sorted({*manifest.checksums, *map(onnx_file, manifest.variants)}):
         bundle.read(name)

@@ -1,12 +1,11 @@
 """Whether this CPU runs a network in FP32 or in INT8."""
 
+import fcntl
 import os
 import re
 import time
-from contextlib import suppress
 
 from vetcasa.core.errors import InputError
-from vetcasa.core.files import replacing
 from vetcasa.core.machine import cache_folder, read_system
 from vetcasa.inference.backend import tiled, time_per_image_ms
 from vetcasa.inference.bundle import Bundle, checksum, onnx_file
@@ -33,15 +32,19 @@ def choose_cpu_variant(bundle: Bundle) -> VariantName:
     models = [bundle.manifest.checksums[onnx_file(name)] for name in CPU_VARIANTS]
     key = "\n".join([_processor(), import_onnxruntime().__version__, *models])
     record = cache_folder() / "cpu" / checksum(key.encode())[:24]
-    with suppress(OSError, ValueError):
-        return CPU_VARIANTS[CPU_VARIANTS.index(record.read_text("ascii"))]
     try:
-        with replacing(record) as scratch:
-            times = {name: cpu_time_ms(bundle, bundle.onnx(name)) for name in CPU_VARIANTS}
-            scratch.write_text(fastest(times), "ascii")
-    except (OSError, InputError):  # with no record, each run might choose differently
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with record.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # processes that start together must agree too
+            file.seek(0)
+            recorded = file.read()
+            if (variant := next((v for v in CPU_VARIANTS if v.encode() == recorded), None)) is None:
+                variant = fastest({v: cpu_time_ms(bundle, bundle.onnx(v)) for v in CPU_VARIANTS})
+                file.truncate(0)
+                file.write(variant.encode())
+    except OSError:  # with no record, each run might choose differently
         return bundle.manifest.cpu_variant
-    return fastest(times)
+    return variant
 
 
 def cpu_time_ms(bundle: Bundle, model: bytes) -> float:

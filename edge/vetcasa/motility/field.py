@@ -150,9 +150,13 @@ def _misplaced(
     staying = np.flatnonzero(windows["is_long"] & (windows["extent_um"] < reach_px * um_per_px))
     places = np.column_stack([windows["x"], windows["y"], np.ones(len(windows), np.float32)])
     touch = np.zeros(len(windows), bool)
-    for frame in np.unique(windows["first_frame"][staying]):
-        rows = staying[windows["first_frame"][staying] == frame]
-        touch[rows] = nearby_scores(places[rows], places[rows], reach_px) > 1
+    firsts, lasts = windows["first_frame"][staying], windows["last_frame"][staying]
+    for frame in np.unique(firsts):
+        rows = staying[(firsts <= frame) & (frame <= lasts)]
+        begun = rows[windows["first_frame"][rows] == frame]
+        touch[begun] |= nearby_scores(places[begun], places[rows], reach_px) > 1
+        others = rows[windows["first_frame"][rows] < frame]
+        touch[others] |= nearby_scores(places[others], places[begun], reach_px) > 0
     if poses := registration.poses:
         seen_px = windows["x"][staying] + 1j * windows["y"][staying].astype(np.float64)
         for corner in (1 + 1j, -1 - 1j):

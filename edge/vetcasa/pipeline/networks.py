@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 
+from vetcasa.core.errors import InputError
 from vetcasa.core.results import Method, ModelInfo
 from vetcasa.detection import Detector
 from vetcasa.inference import Backend, Bundle, load_bundle, open_backend
@@ -42,6 +43,8 @@ def open_networks(
 ) -> Iterator[Networks]:
     """Each call runs on one thread: whole frames share out better, and sum in a fixed order."""
     bundle = load_bundle(None if model is None else fspath(model))
+    if bundle.manifest.input.binning > 1:
+        raise InputError(bundle.path, "is only a model's follower", "give the folder above it")
     with ExitStack() as stack:
         parts = bundle.networks.items()
         opened = {role: stack.enter_context(open_backend(part, backend)) for role, part in parts}

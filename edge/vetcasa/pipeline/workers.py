@@ -48,12 +48,12 @@ def map_in_order(
     """
     workers = max(1, min(cores, MAX_WORKERS, PIXELS_IN_WORK // pixels_per_item))
     queued = max(1, min(MAX_QUEUED_PER_WORKER * workers, PIXELS_QUEUED // pixels_per_item))
-    source, turn = iter(items), threading.Lock()
+    source, turn, stopped = iter(items), threading.Lock(), threading.Event()
 
     def do_next(own_turn: threading.Lock, next_turn: threading.Lock) -> list[Result]:
         try:
             own_turn.acquire()
-            drawn = list(islice(source, 1))
+            drawn = [] if stopped.is_set() else list(islice(source, 1))
         finally:
             next_turn.release()
         return [work(item) for item in drawn]
@@ -72,5 +72,6 @@ def map_in_order(
                 return
             yield done.pop()
     finally:
-        pool.shutdown(cancel_futures=True)
+        stopped.set()  # a task that was cancelled would never pass on its turn
+        pool.shutdown()
         cv2.setNumThreads(opencv_threads)

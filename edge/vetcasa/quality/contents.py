@@ -57,7 +57,8 @@ def _unreliable(cells: float, census: Census) -> Notice | None:
         message = "Bubbles, lumps or captions cover most of the picture. Choose another field."
         return Notice(Code.COVERED, message, EVERYTHING)
     too_many = max(LEAST_ERRORS, MAX_ERRORS_PER_CELL * cells)
-    if census.expected_errors > too_many and census.clutter > LEAST_CLUTTER:
+    is_blank = cells + census.debris < 1  # its noise alone adds up to many faint doubts
+    if census.expected_errors > too_many and census.clutter > LEAST_CLUTTER and not is_blank:
         message = (
             "The picture is too cluttered to tell dead heads from debris. Dilute in a clear "
             "buffer, use a clean chamber, and focus so that tails show."

@@ -15,6 +15,7 @@ from vetcasa.api.analysis import analyze
 from vetcasa.api.diagnosis import Finding, diagnose
 from vetcasa.api.engines import build_engines
 from vetcasa.capture import Clip
+from vetcasa.capture.borders import BLACK
 from vetcasa.capture.cameras import LiveCamera
 from vetcasa.capture.cameras.live import FIRST_FRAME_S
 from vetcasa.core.errors import InputError
@@ -146,6 +147,8 @@ def _field(configuration: Configuration) -> Iterator[Finding]:
             spent_s = time.monotonic() - start_s
             frames = list(recording.frames())
             recording.release()
+            if frames[-1].pixels.max() <= BLACK:
+                yield Finding(name, "the picture is black; check the lamp and the light path", True)
             fps, dropped = frames[-1].index / frames[-1].time_s, recording.dropped_frames
             wanted_fps = configuration.camera.fps or info.fps
             yield Finding(
@@ -167,12 +170,14 @@ def _serial_port(configuration: Configuration) -> Iterator[Finding]:
     greeting = GREETINGS[settings.mode]
     try:
         with closing(Port(settings)) as port:
-            port.write(greeting)
-            time.sleep(ANSWER_S)
-            answer, is_sent = port.read(), port.is_drained
-            if settings.mode == "astm":
-                port.write(EOT)
-                time.sleep(0.1)
+            try:
+                port.write(greeting)
+                time.sleep(ANSWER_S)
+                answer, is_sent = port.read(), port.is_drained
+            finally:
+                if settings.mode == "astm":
+                    port.write(EOT)
+                    time.sleep(0.1)
     except PORT_ERRORS as error:
         raise settings.unusable(error) from error
     # What a host sends may name its samples, so only its length is reported.

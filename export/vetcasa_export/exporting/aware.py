@@ -18,6 +18,7 @@ from vetcasa.detection.points import OFFSETS, SCORES, Maps, find_heads
 from vetcasa.inference import Bundle, Images
 from vetcasa_export.architectures.points import GREY_UNIT
 from vetcasa_export.bundling import read_network
+from vetcasa_export.exporting.quantizing import for_tensorrt, use_every_level
 from vetcasa_export.exporting.topology import name_nodes
 from vetcasa_export.onnx_graph import to_onnx
 from vetcasa_export.torch_backend import fused
@@ -35,34 +36,34 @@ RANGE_PACE = 15
 """A range's logarithm learns this many times as fast as a weight."""
 
 
-def _rounded(values: Tensor, limit: Tensor) -> Tensor:
-    """Round to INT8's levels up to `limit`. Gradients pass as if nothing were rounded."""
-    step = limit / LEVELS
-    levels = (values / step).clamp(-LEVELS, LEVELS)
+def _rounded(values: Tensor, step: Tensor, least: int = -LEVELS) -> Tensor:
+    """Round to INT8's levels from `least`. Gradients pass as if nothing were rounded."""
+    levels = (values / step).clamp(least, least + 2 * LEVELS)
     return (levels + (levels.round() - levels).detach()) * step
 
 
 class _Rounding(nn.Module):
     """A convolution whose input and weights are rounded. The first input sets the range."""
 
-    def __init__(self, layer: nn.Conv2d) -> None:
+    def __init__(self, layer: nn.Conv2d, is_unsigned: bool) -> None:
         super().__init__()
         self.layer, self.change, self._first = layer, nn.Parameter(torch.zeros(())), 0.0
+        self._least = 0 if is_unsigned else -LEVELS
 
     @property
-    def limit(self) -> Tensor:
+    def step(self) -> Tensor:
         if self.layer.in_channels == 1:  # pixels, which then stay exact
-            return self.change.new_tensor(LEVELS / GREY_UNIT)
-        return self._first * (RANGE_PACE * self.change).exp()
+            return self.change.new_tensor(1 / GREY_UNIT)
+        return self._first / (self._least + 2 * LEVELS) * (RANGE_PACE * self.change).exp()
 
     @property
     def weight(self) -> Tensor:
         limits = self.layer.weight.detach().abs().amax((1, 2, 3), keepdim=True)
-        return _rounded(self.layer.weight, limits.clamp(min=1e-12))
+        return _rounded(self.layer.weight, limits.clamp(min=1e-12) / LEVELS)
 
     def forward(self, x: Tensor) -> Tensor:
         self._first = self._first or max(x.abs().max().item(), 1e-6)
-        conv, x = self.layer, _rounded(x.float(), self.limit)
+        conv, x = self.layer, _rounded(x.float(), self.step, self._least)
         return functional.conv2d(
             x, self.weight, conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups
         )
@@ -137,53 +138,50 @@ def _keep_count(network: nn.Module, original: nn.Module, images: Tensor, thresho
     network.get_submodule("maps").get_parameter("bias")[SCORES] += float(shift)
 
 
-def recover(
-    bundle: Bundle, modules: Collection[str], batches: Sequence[Images]
-) -> tuple[onnx.ModelProto, dict[str, float]]:
-    """Return the retrained network in FP32, and the input range of each of `modules`."""
-    device = choose_device()
+def recover(bundle: Bundle, modules: Collection[str], batches: Sequence[Images]) -> onnx.ModelProto:
+    """Return the network retrained, as a graph for TensorRT with `modules` in INT8."""
+    device, feeders = choose_device(), _sole_feeders(onnx.load_from_string(bundle.onnx()))
     original = fused(read_network(bundle)).to(device)
-    network = fused(original)
-    images = torch.from_numpy(np.concatenate(batches)).to(device)
+    network, images = fused(original), torch.from_numpy(np.concatenate(batches)).to(device)
     typical = images[:: -(-len(images) // 64)].float()
-    _even_out(network, _sole_feeders(onnx.load_from_string(bundle.onnx())), typical)
-    layers = {name: network.get_submodule(name) for name in modules}
-    rounding = {name: _Rounding(layer).to(device) for name, layer in layers.items()}  # type: ignore[arg-type]
+    _even_out(network, feeders, typical)
+    layers: dict[str, Any] = {name: network.get_submodule(name) for name in modules}
+    unsigned = {name for name in layers.keys() & feeders.keys() if not any(layers[name].padding)}
+    rounding = {name: _Rounding(layers[name], name in unsigned).to(device) for name in layers}
     for name, module in rounding.items():
         network.set_submodule(name, module)
-    generator = torch.Generator().manual_seed(0)
-
-    def lessons() -> Iterator[Lesson]:
-        while True:
-            shown = images[torch.randint(len(images), (SCHEDULE.batch,), generator=generator)]
-            mirror = [axis for axis in (2, 3) if torch.rand((), generator=generator) < 0.5]
-            shown = shown.flip(mirror).float()
-            with torch.no_grad():
-                maps = original(shown)
-            yield Lesson(shown, maps)
-
     with torch.no_grad():
         network(typical)
-    fit(_InEvaluation(network), mismatch, lessons(), SCHEDULE)
+    fit(_InEvaluation(network), mismatch, _lessons(original, images), SCHEDULE)
     _keep_count(network, original, images, bundle.manifest.thresholds["sperm"])
     for name, module in rounding.items():
         # Training leaves many weights between two levels, where FP16 would tip them either way.
         module.layer.weight.data = module.weight.detach()
         network.set_submodule(name, module.layer)
-    model = to_onnx(network, bundle.manifest.input)
+
+    model, steps = to_onnx(network, bundle.manifest.input), {}
     name_nodes(model)
-    # The graph may have a division of a layer's input moved into its weights.
-    sizes = {
-        each.name: np.abs(numpy_helper.to_array(each)).max()
-        for each in model.graph.initializer
-        if each.dims
-    }
-    ranges = {}
-    for node in model.graph.node:
-        if node.op_type == "Conv" and (found := rounding.get(module_of(node))):
-            moved = found.layer.weight.abs().max().item() / sizes[node.input[1]]
-            ranges[module_of(node)] = float(found.limit.item() * moved)
-    return model, ranges
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in [node for node in model.graph.node if node.op_type == "Conv"]:
+        if found := rounding.get(module_of(node)):
+            # The graph may have a division of the layer's input moved into its weights.
+            size = np.abs(numpy_helper.to_array(constants[node.input[1]])).max()
+            step = found.step.item() * found.layer.weight.abs().max().item() / size
+            steps[node.name] = float(np.float16(step))
+            if module_of(node) in unsigned:
+                use_every_level(model, node, steps[node.name])
+    return for_tensorrt(model, steps, batches[:1], steps)
+
+
+def _lessons(original: nn.Module, images: Tensor) -> Iterator[Lesson]:
+    generator = torch.Generator().manual_seed(0)
+    while True:
+        shown = images[torch.randint(len(images), (SCHEDULE.batch,), generator=generator)]
+        mirror = [axis for axis in (2, 3) if torch.rand((), generator=generator) < 0.5]
+        shown = shown.flip(mirror).float()
+        with torch.no_grad():
+            maps = original(shown)
+        yield Lesson(shown, maps)
 
 
 class _InEvaluation(nn.Sequential):

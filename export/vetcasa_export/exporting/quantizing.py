@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 
 from vetcasa.inference import Images
 from vetcasa.inference.onnx_runtime import import_onnxruntime
@@ -55,24 +56,45 @@ def shares_of_work(model: onnx.ModelProto, images: Images) -> dict[str, float]:
     return {name: count / sum(macs.values()) for name, count in macs.items()}
 
 
+def use_every_level(model: onnx.ModelProto, layer: onnx.NodeProto, step: float) -> None:
+    """Let an unpadded layer's input, the rectified output of another, have all 256 levels.
+
+    TensorRT's INT8 is signed, and a ReLU leaves half of it unused. So the ReLU goes, and the values
+    move down until its zero is the lowest level, where the rounding's own limit rectifies them.
+    The graph is wrong until that input is quantized at `step`.
+    """
+    makers = {node.output[0]: node for node in model.graph.node}
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    rectifier = makers[layer.input[0]]
+    layer.input[0] = rectifier.input[0]
+    totals = numpy_helper.to_array(constants[layer.input[1]]).sum(axis=(1, 2, 3))
+    for node, change in ((makers[layer.input[0]], -1), (layer, totals)):
+        bias = constants[node.input[2]]
+        moved = numpy_helper.to_array(bias) + 128 * step * change
+        bias.CopyFrom(numpy_helper.from_array(moved.astype(np.float32), bias.name))
+    model.graph.node.remove(rectifier)
+
+
 def for_tensorrt(
     model: onnx.ModelProto,
     layers: Collection[str],
     calibration: Sequence[Images],
-    limits: Mapping[str, float] | None = None,
+    steps: Mapping[str, float] = {},
 ) -> onnx.ModelProto:
     """Signed and symmetric, on the inputs of `layers` alone, in an otherwise FP16 graph.
 
-    `limits` gives layers the input ranges that they were trained with, in place of calibration's.
+    `steps` gives layers the input steps that they were trained with, in place of calibration's.
     """
-    ranges: dict[str, float] = {}
-    for node in model.graph.node:
-        if limits and node.name in layers:
-            ranges[node.input[0]] = max(ranges.get(node.input[0], 0), limits[node.name])
+    trained = (node for node in model.graph.node if node.name in steps)
     options = {
         "TensorQuantOverrides": {
-            name: [{"rmin": np.float32(-limit), "rmax": np.float32(limit)}]
-            for name, limit in ranges.items()
+            node.input[0]: [
+                {
+                    "scale": np.array(steps[node.name], np.float32),
+                    "zero_point": np.array(0, np.int8),
+                }
+            ]
+            for node in trained
         },
         "ActivationSymmetric": True,
         "QuantizeBias": False,

@@ -139,10 +139,7 @@ class VariantMaker:
         lessons = self._lessons()
         for layers in chain([every], selections):
             modules = [module_of(node) for node in model.graph.node if node.name in layers]
-            retrained, ranges = recover(self._bundle, modules, lessons)
-            nodes = (node for node in retrained.graph.node if node.op_type == "Conv")
-            limits = {n.name: ranges[module_of(n)] for n in nodes if module_of(n) in ranges}
-            quantized = for_tensorrt(retrained, limits, calibration[:1], limits)
+            quantized = recover(self._bundle, modules, lessons)
             yield replace(self._int8("int8-gpu", quantized, layers), is_retrained=True)
 
     def _selections(self, layers: list[str]) -> Iterator[list[str]]:

@@ -92,6 +92,8 @@ class Recipe(Training):
             raise ValueError("only a follower may have binning, among its options")
         if self.architecture.name.startswith("yolo") != (self.decoder == "boxes"):
             raise ValueError('the YOLO architectures, and no others, take decoder = "boxes"')
+        if self.follower and self.follower.options.get("binning", 1) not in (1, 2):
+            raise ValueError("a follower's binning must be 1 or 2")
         if self.verifier and not self.follower:
             raise ValueError("a verifier needs a follower too")
         if self.decoder == "boxes":

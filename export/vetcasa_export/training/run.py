@@ -141,6 +141,9 @@ def train_bundle(
         inner = {role: read_network(part) for role, part in start.inner.items()}
     else:
         inner = {role: _build(plan) for role in INNER_ROLES if (plan := getattr(recipe, role))}
+        for role in (role for role in inner if not getattr(run.budget, role)):
+            cause = f"has a {role}, and no schedule for it on this device"
+            raise InputError(recipe.name, cause, f"add one, or leave the {role} out")
 
     paths = {role: checkpoint_path(out, role) for role in ("detector", *inner)}
     checkpoints = {role: run.checkpoint(path, detector) for role, path in paths.items()}

@@ -145,13 +145,12 @@ cdef void _stretch_row(
     cdef const float* gain_below = bands[3]
     cdef Py_ssize_t i
     cdef float background, gain
-    cdef short level
+    cdef int32_t level
     for i in range(count):
         background = ground_above[i] + share * (ground_below[i] - ground_above[i])
         gain = gain_above[i] + share * (gain_below[i] - gain_above[i])
-        # No tile's gain is much over what its neighbours' peaks allow, so 16 bits hold it.
-        level = <short><int32_t>((row[i] - background) * gain + <float>128.5)
-        target[i] = min(max(level, <short>0), <short>255)
+        level = <int32_t>((row[i] - background) * gain + <float>128.5)
+        target[i] = min(max(level, 0), 255)
 
 
 def normalise_tiles(const Level[:, :] pixels, int side, float strong_grey, double quantile):

@@ -39,8 +39,6 @@ class Shapes:
         """The smallest standard engine that takes such frames, or else one for them alone.
 
         An engine reserves memory for its largest input, so its batch shrinks as frames grow.
-        Tiles would need only one engine, but would change the output of a network that looks at
-        the whole field.
         """
         if spec.crop_px:
             crop = (spec.channels, spec.crop_px, spec.crop_px)

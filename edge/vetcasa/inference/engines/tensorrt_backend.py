@@ -36,6 +36,7 @@ class TensorRTBackend(Backend):
             if shapes not in self._runners:
                 plan = self._plans.get(shapes) or self.cache.kept_plan(self.variant, shapes)
                 if plan is None:
+                    rows, columns = rows * self._spec.binning, columns * self._spec.binning
                     cause = f"has no engine for {columns} x {rows} pixels, the network's view"
                     remedy = f"check the scale, or run vetcasa engine --size {columns} {rows}"
                     raise InputError("TensorRT", cause, remedy)

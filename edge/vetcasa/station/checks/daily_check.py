@@ -200,7 +200,7 @@ class DailyCheck:
     @property
     def _model(self) -> str:
         model = self._analyser.method.model
-        return model.sha256 if model else ""
+        return f"{model.sha256} {model.variant}" if model else ""
 
     def _set_targets(
         self, reference: Reference, operator: str, source: str, remedy: str

@@ -52,10 +52,10 @@ def cells_per_frame(observation):
 @pytest.mark.parametrize(
     ("name", "f1", "count_error"),
     [
-        ("visem/12.mp4", 0.95, 0.10),
-        ("bull/stills", 0.94, 0.04),
+        ("visem/12.mp4", 0.955, 0.10),
+        ("bull/stills", 0.945, 0.04),
         ("bull/dense", 0.965, 0.04),
-        ("bull/close", 0.94, 0.04),
+        ("bull/close", 0.95, 0.04),
         ("svia/frames", 0.90, 0.06),
     ],
 )
@@ -140,7 +140,7 @@ def test_faint_bright_field_shows_its_dead_cell_and_its_bubble(data):
     x, y, dead = np.loadtxt(folder / "heads.csv", delimiter=",", skiprows=1, usecols=(2, 3, 4)).T
     found = np.hypot(points["x"] - x[:, None], points["y"] - y[:, None]).min(axis=1) < 20
     print(f"\n{found.sum()} of 10 among {len(points)}, {seen.census.covered_share:.1%} covered")
-    assert found.sum() >= 8 and found[dead == 1].all()
+    assert found.sum() >= 9 and found[dead == 1].all()
     assert 0.05 < seen.census.covered_share < 0.12
 
 

@@ -35,7 +35,7 @@ def test_only_doubtful_scores_are_averaged_with_the_verifier_s(seed, count):
     heads = np.random.default_rng(seed).uniform((-3, -3, 0), (123, 93, 1), (count, 3))
     heads = heads.astype(np.float32)
     is_doubtful = (heads[:, 2] > 0.05) & (heads[:, 2] < 0.95)
-    expected = np.where(is_doubtful, (1 + heads[:, 2]) / 2, heads[:, 2])
+    expected = np.where(is_doubtful, np.sqrt(heads[:, 2]), heads[:, 2])
     assert verifier.verify(Sure(), IMAGE, heads) == pytest.approx(expected, abs=1e-5)
 
 

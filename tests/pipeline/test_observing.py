@@ -1,4 +1,5 @@
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from vetcasa.core import limits
 from vetcasa.core.errors import InputError
 from vetcasa.core.records import Frame
 from vetcasa.inference import Backend
-from vetcasa.pipeline.networks import Networks, open_networks
+from vetcasa.pipeline.networks import open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.simulation import simulate_field
 
@@ -46,7 +47,7 @@ def test_neither_cores_nor_batches_change_a_result(networks):
     alone = observe(networks, cores=1).tracks.points
     assert len(alone) > 10 * len(FRAMES)
     assert np.array_equal(observe(networks, cores=8).tracks.points, alone)
-    batched = observe(Networks(networks.bundle, networks.detector, batching), cores=3)
+    batched = observe(replace(networks, follower=batching), cores=3)
     assert np.array_equal(batched.tracks.points, alone)
     assert sorted(batching.sizes) == [6, 8, 8, 8]
 

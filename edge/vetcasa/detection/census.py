@@ -48,10 +48,10 @@ class CensusParameters:
     """How far a head may move between frames and keep the detector's score."""
     held_even: float = 0.3
     """The same score's even odds for the tracker. Later looks may clear what one doubted."""
-    even: float = 0.35
+    even: float = 0.42
     """The follower's score that the tracker takes as even odds. It is low, since the detector
     can reject a false track but cannot supply a missing one."""
-    least_even: float = 0.2
+    least_even: float = 0.3
     even_quantile: float = 0.1
     """`even` falls, down to `least_even`, until only this share of the sperm is under it."""
     follower_looks: float = 0.5
@@ -62,8 +62,11 @@ class CensusParameters:
     cut_penalty: float = 0.4
     """For a head that the frame's edge cuts. Half of it, and perhaps its tail, is out of sight."""
     movement_checks: int = 4
-    swimmers_quantile: float = 0.15
-    swimmers_margin: float = 0.7
+    most_movement_checks: int = 12
+    enough_spots: int = 60
+    """Until so many swimming spots have been seen, the checks go on."""
+    swimmers_quantile: float = 0.1
+    swimmers_margin: float = 0.5
     least_examples: int = 8
     least_threshold: float = 0.25
     """Where the detector doubts even plain swimmers, the threshold falls towards this."""
@@ -174,7 +177,9 @@ class CensusTaker:
         look = asked.look()
         width, height = look.image.shape[::-1] / look.factors
         self._size_px = float(width), float(height)
-        if self._look and len(self._departures) < PARAMETERS.movement_checks:
+        checks, swimmers = len(self._departures), sum(map(len, self._departures.values()))
+        is_sparse = checks < PARAMETERS.most_movement_checks and swimmers < PARAMETERS.enough_spots
+        if self._look and (checks < PARAMETERS.movement_checks or is_sparse):
             head_px = detector.head_length_px * detector.factor
             spots = find_departures(self._look.image, look.image, head_px)
             spots[:, :2] /= look.factors

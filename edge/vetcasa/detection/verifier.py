@@ -2,8 +2,8 @@
 
 The detector's grid is coarse, and it must learn a tail afresh at every angle. The verifier is
 shown one pattern of points, a head and a wedge behind it, turned every way about the candidate.
-It also gets the detector's score, and what the field's plain heads look like. The two scores
-are then averaged, since on real footage each errs where the other does not.
+It also gets the detector's score, and what the field's plain heads look like. The geometric
+mean of the two scores stands, since on real footage each errs where the other does not.
 """
 
 import cv2
@@ -25,6 +25,8 @@ SIDE_PX = 56
 """A candidate's bytes are laid out as a square crop: its samples, and then its facts."""
 FACTS = SIDE_PX**2 - TURNS * POINTS
 DOUBTFUL = 0.05, 0.95
+WARINESS = 0.15
+"""Taken off its log odds. It parts touching heads more readily than people who label do."""
 PLAIN_HEADS = 32
 CROWDING_PX = 5, 8, 14
 PER_CALL = 256
@@ -89,5 +91,5 @@ def verify(backend: Backend, image: Grey, heads: Heads, mirror: Mirror = ()) -> 
     for start in range(0, len(rows), PER_CALL):
         part = rows[start : start + PER_CALL]
         logits = backend.run(as_crops(sample(image, heads[part], pattern), facts[part]))
-        scores[part] = (scores[part] + 1 / (1 + np.exp(-logits[:, 0].clip(-15, 15)))) / 2
+        scores[part] = np.sqrt(scores[part] / (1 + np.exp(WARINESS - logits[:, 0].clip(-15, 15))))
     return scores

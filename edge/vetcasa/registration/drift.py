@@ -20,7 +20,8 @@ from vetcasa.registration.steps import median_step
 BLOCK_S = 1.0
 ASSUMED_NOISE_PX = 1.0
 """For tracks too short to show their own."""
-MIN_DRIFT_UM_S = 1.0
+MIN_DRIFT_UM_S = 1.5
+"""Brownian motion alone takes three dead cells one way at about 1 µm/s, now and then."""
 SHAKE_APART_UM = 25
 MAX_SHAKE_PATHS = 200
 MAX_SWAY_UM_S = 15

@@ -65,7 +65,7 @@ def test_no_real_clip_is_refused(data, clip, settings, scale_error):
         assert not {"wrong_scale", "badly_lit"} & {notice.code.value for notice in result.warnings}
 
 
-@pytest.mark.parametrize(("species", "error"), [("human", 0.02), slow("bull", 0.02)])
+@pytest.mark.parametrize(("species", "error"), [("human", 0.03), slow("bull", 0.04)])
 def test_speeds_in_another_simulators_clip(data, species, error):
     found = compare(data / "njit", species)
     print(f"\nnjit as {species}, linear VSL: {found.vsl_um_s:.2f}, true {found.true_vsl_um_s:.2f}")

@@ -51,8 +51,8 @@ class CensusParameters:
     even: float = 0.42
     """The follower's score that the tracker takes as even odds. It is low, since the detector
     can reject a false track but cannot supply a missing one."""
-    least_even: float = 0.3
-    even_quantile: float = 0.1
+    least_even: float = 0.2
+    even_quantile: float = 0.07
     """`even` falls, down to `least_even`, until only this share of the sperm is under it."""
     follower_looks: float = 0.5
     """The follower's opinion of a whole track weighs as much as this many looks."""

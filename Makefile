@@ -82,7 +82,5 @@ endif
 	touch $@
 
 benchmark: packages .venv/.development .venv-peers/.installed
-	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/main_job.py
-	$(BIN)/python benchmarks/trackers.py
-	$(BIN)/python benchmarks/release.py
+	status=0; for script in scaling main_job trackers release; do \
+		$(BIN)/python benchmarks/$$script.py || status=1; done; exit $$status

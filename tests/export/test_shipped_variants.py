@@ -26,11 +26,11 @@ def test_four_fifths_of_the_follower_s_work_is_in_int8_on_a_gpu():
     model = onnx.load_from_string(follower.onnx("int8-gpu"))
     rounded = {node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear"}
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    layers = [node.name for node in convolutions if rounded.issuperset(node.input[:2])]
+    in_int8 = [rounded.issuperset(node.input[:2]) for node in convolutions]
     plain = onnx.load_from_string(follower.onnx())
     name_nodes(plain)
     shares = shares_of_work(plain, np.zeros((1, 1, 240, 320), np.uint8))
-    assert sum(shares[layer] for layer in layers) >= 0.8
+    assert np.dot(list(shares.values()), in_int8) >= 0.8  # both are in the order of the layers
 
 
 @pytest.mark.parametrize(

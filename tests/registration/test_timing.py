@@ -3,6 +3,7 @@ import pytest
 from pytest import approx
 
 from tests.motility.scenes import dead, noise, result_of, swimmers, times
+from vetcasa.registration.timing import Heads, mean_step_um
 
 
 def sample(fps, duration_s=3):
@@ -50,3 +51,8 @@ def test_a_cell_is_not_counted_through_a_long_absence():
     result = result_of(sample(60), 60, keep=(t <= 1) | (t > 2))
     assert result.cells_per_frame == approx(40, rel=0.005)
     assert result.total_motility_pct == 50
+
+
+def test_a_head_whose_score_dips_has_not_gone():
+    places = np.arange(10) * (30 + 0j)
+    assert mean_step_um(Heads(places[:6], places), Heads(places[4:], places)) == 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vetcasa.core.errors import InputError
+from vetcasa.detection.tiles import is_tiled
 from vetcasa.inference import load_bundle
 from vetcasa.inference.bundle import BUILT_IN_FOLDER
 from vetcasa.inference.selection import obstacle, start_tensorrt
@@ -37,6 +38,6 @@ def build_engines(
                 yield f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output"
         cache.standard_plans(choice.variant)
         spec = part.manifest.input
-        if size_px and not (spec.crop_px or part.follower):  # a census is taken in tiles
+        if size_px and not (spec.crop_px or is_tiled(part.manifest)):
             rows, columns = (-(-side // spec.binning) for side in size_px[::-1])
             cache.plan(choice.variant, Shapes.covering(spec, rows, columns))

@@ -13,7 +13,7 @@ from vetcasa.detection.cover import find_covered
 from vetcasa.detection.letterbox import Letterbox
 from vetcasa.detection.mirrors import MIRRORS, Mirror, merge_mirrored, mirrored
 from vetcasa.detection.points import STRIDE_PX, Maps, Mask, decode_points, find_clusters
-from vetcasa.detection.tiles import STEP_PX, in_tiles
+from vetcasa.detection.tiles import in_tiles, is_tiled
 from vetcasa.detection.verifier import verify
 from vetcasa.imaging import (
     TILE_PX,
@@ -125,9 +125,7 @@ class Detector:
             return merge_mirrored(outputs, mirrors)
 
         padded = pad(image, spec.multiple_px)
-        # A detector that also sees every frame does so whole, and its looks must agree with that.
-        is_tiled = self.manifest.has_follower and spec.multiple_px == STEP_PX
-        maps = in_tiles(run, padded) if is_tiled else run(padded)
+        maps = in_tiles(run, padded) if is_tiled(self.manifest) else run(padded)
         thresholds = self.manifest.thresholds
         found = decode_points(maps, thresholds | {"candidate": FAINTEST_SCORE})
         if self._verifier:

@@ -6,11 +6,17 @@ import numpy as np
 
 from vetcasa.detection.points import STRIDE_PX, Maps
 from vetcasa.imaging import Grey
+from vetcasa.inference import Manifest
 
 TILE_PX = 1216
 MARGIN_PX = 48
 """Of each tile, this much at a seam is seen and not used: about a tail's length."""
 STEP_PX = 16
+
+
+def is_tiled(manifest: Manifest) -> bool:
+    """Tell whether a detector's looks are tiled. One that also sees every frame sees it whole."""
+    return manifest.has_follower and manifest.input.multiple_px == STEP_PX
 
 
 def in_tiles(run: Callable[[Grey], Maps], image: Grey) -> Maps:

@@ -26,7 +26,7 @@ BOXED_UNDER_UM = 6
 """Such heads' lengths vary so with the optics that the detector's boxes are asked too."""
 BOX_MARGIN_UM = 2.0
 """What the optics add to the diagonal of a head's box."""
-BOX_RATIOS, BOXED_LENGTH_RATIOS = (0.62, 1.35), (0.6, 1.5)
+BOX_RATIOS, BOXED_LENGTH_RATIOS = (0.66, 1.35), (0.6, 1.5)
 """Either may be passed at the right scale, but not both on one side."""
 
 

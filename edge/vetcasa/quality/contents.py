@@ -21,6 +21,8 @@ NOTED_DEBRIS = 10
 MAX_COVERED_SHARE = 0.5
 
 MAX_ERRORS_PER_CELL = 0.17
+THICK_CLUTTER, MAX_ERRORS_IN_THICK_CLUTTER = 20, 0.13
+"""Doubts that lie so close together also hide heads, which then raise no doubt."""
 LEAST_ERRORS = 4
 LEAST_CLUTTER = 3.5
 """A clear field of few cells has a few doubtful specks too, but they lie far apart."""
@@ -56,7 +58,8 @@ def _unreliable(cells: float, census: Census) -> Notice | None:
     if census.covered_share > MAX_COVERED_SHARE:
         message = "Bubbles, lumps or captions cover most of the picture. Choose another field."
         return Notice(Code.COVERED, message, EVERYTHING)
-    too_many = max(LEAST_ERRORS, MAX_ERRORS_PER_CELL * cells)
+    share = MAX_ERRORS_IN_THICK_CLUTTER if census.clutter > THICK_CLUTTER else MAX_ERRORS_PER_CELL
+    too_many = max(LEAST_ERRORS, share * cells)
     is_blank = cells + census.debris < 1  # its noise alone adds up to many faint doubts
     if census.expected_errors > too_many and census.clutter > LEAST_CLUTTER and not is_blank:
         message = (

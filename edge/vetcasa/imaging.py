@@ -66,7 +66,7 @@ def halved(pixels: Pixels, times: int = 1) -> Pixels:
 def rescale_quickly(image: Pixels, factor: float) -> tuple[Pixels, NDArray[np.float32]]:
     """Resize a picture, and return its pixels for each of the original's, in x and y.
 
-    It halves and then interpolates, in a tenth of `rescale`'s time. Lines a pixel wide suffer.
+    It halves and then interpolates. Lines a pixel wide suffer.
     """
     times = max(int(-math.log2(factor)), 0)
     small = halved(image, times)

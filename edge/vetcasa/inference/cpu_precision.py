@@ -22,6 +22,14 @@ def has_dot_products() -> bool:
     return bool(DOT_PRODUCTS.intersection(_processor().split()))
 
 
+def portable_variant(fastest_here: VariantName) -> VariantName:
+    """Return the `cpu_variant` for a manifest, given the variant that is fastest on this CPU.
+
+    What is faster only with dot products must not be wished on a CPU that lacks them.
+    """
+    return "fp32" if has_dot_products() else fastest_here
+
+
 def choose_cpu_variant(bundle: Bundle) -> VariantName:
     """Return the variant to run. With dot products both are timed, once, so that runs agree."""
     setting = os.environ.get(SETTING, "").strip().lower()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vetcasa.detection.verifier import FACTS, POINTS, TURNS
+from vetcasa_export.architectures.points import GREY_UNIT
 
 GLANCES = 3
 
@@ -44,7 +45,7 @@ class VerifierNet(nn.Module):
         return [self.attention, self.correction]
 
     def forward(self, crops: Tensor) -> Tensor:
-        levels, channels = (crops.flatten(1) - 128) / 32, self.seen.out_features
+        levels, channels = (crops.flatten(1) - 128) / GREY_UNIT, self.seen.out_features
         samples, facts = levels[:, :-FACTS].reshape(-1, POINTS), levels[:, -FACTS:]
         field = self.field(facts)
         x = self.seen(samples).view(-1, TURNS, channels) + self.expected(field)[:, None]

@@ -8,7 +8,7 @@ import onnx
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Bundle, Images
 from vetcasa.inference.bundle import REFERENCE_FILE, WEIGHTS_FILE, onnx_file
-from vetcasa.inference.cpu_precision import cpu_time_ms, has_dot_products
+from vetcasa.inference.cpu_precision import cpu_time_ms, portable_variant
 from vetcasa.inference.manifest import VariantName, fastest
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.morphology.classifier import CROPS_PER_CALL, CropClassifier, network_input
@@ -46,7 +46,7 @@ def export_classifier(
     if model:
         files[onnx_file(INT8)] = model
         errors = {INT8: reference_error(source, model, INT8)}
-        plain = "fp32" if has_dot_products() else INT8
+        plain = portable_variant(INT8)
         update = {"variants": ("fp32", INT8), "cpu_variant": plain, "variant_errors": errors}
     publish(manifest.model_copy(update=update), files, out, table=text)
     return text

@@ -11,7 +11,7 @@ import numpy as np
 from vetcasa.core.errors import InputError
 from vetcasa.inference import Backend, Bundle, HeadLengths, Images, Outputs
 from vetcasa.inference.bundle import REFERENCE_FILE, WEIGHTS_FILE, onnx_file
-from vetcasa.inference.cpu_precision import cpu_time_ms, has_dot_products
+from vetcasa.inference.cpu_precision import cpu_time_ms, portable_variant
 from vetcasa.inference.manifest import fastest
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa_export.bundling import check_destination, publish
@@ -185,7 +185,6 @@ def _publish(
     update = {
         "variants": tuple(kept),
         "variant_errors": {name: reference_error(bundle, kept[name], name) for name in kept},
-        # What is faster only with dot products must not be wished on a CPU that lacks them.
-        "cpu_variant": "fp32" if has_dot_products() else fastest(times),
+        "cpu_variant": portable_variant(fastest(times)),
     }
     return publish(bundle.manifest.model_copy(update=update), files, out, inner=inner, table=table)

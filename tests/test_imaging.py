@@ -1,9 +1,20 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import map_coordinates
 
-from vetcasa.imaging import BACKGROUND, SPREAD, crops, normalise, normalise_locally, pad, rescale
+from vetcasa.imaging import (
+    BACKGROUND,
+    SPREAD,
+    crops,
+    normalise,
+    normalise_locally,
+    pad,
+    rescale,
+    sample_about,
+)
 
 seeds = st.integers(0, 2**31)
 
@@ -37,6 +48,43 @@ def test_rescaling_moves_a_spot_by_the_ratio_of_the_sizes(factor):
     image = rescale(spot.round().astype(np.uint8), factor).astype(float)
     centre = ((np.indices(image.shape) + 0.5) * image).sum(axis=(1, 2)) / image.sum()
     assert centre * spot.shape / image.shape == pytest.approx([40.7, 90.3], abs=0.05)
+
+
+depths, sides = st.sampled_from([np.uint8, np.uint16]), st.integers(1, 300)
+
+
+def noise(seed, shape, depth):
+    return np.random.default_rng(seed).integers(0, np.iinfo(depth).max, shape, depth, endpoint=True)
+
+
+@given(seeds, sides, sides, st.floats(0.02, 1), depths)
+def test_shrinking_gives_the_mean_of_the_area(seed, rows, columns, factor, depth):
+    pixels = noise(seed, (rows, 2 * columns), depth)[:, ::2]
+    small = rescale(pixels, factor)
+    means = cv2.resize(pixels.astype(float), small.shape[::-1], interpolation=cv2.INTER_AREA)
+    assert small.dtype == depth
+    assert np.abs(small - means).max() <= 1 + np.iinfo(depth).max / 1000
+
+
+@given(seeds, sides, sides, depths)
+def test_a_pattern_is_sampled_between_pixels_and_the_edge_repeats(seed, rows, columns, depth):
+    pixels, rng = noise(seed, (rows, columns), depth), np.random.default_rng(seed)
+    centres, turns, pattern = (
+        rng.normal(0, size, (count, 2)) @ (1, 1j) for size, count in ((150, 5), (1, 5), (20, 300))
+    )
+    places = centres[:, None] + turns[:, None] * pattern - (0.5 + 0.5j)
+    grey = map_coordinates(pixels, [places.imag, places.real], float, order=1, mode="nearest")
+    top = np.iinfo(depth).max
+    floats = sample_about(pixels, centres, pattern, turns, dtype=np.float32)
+    assert np.abs(floats - grey).max() <= top / 2000
+    levels = sample_about(pixels, centres, pattern, turns, gains=-510 / top, offsets=400)
+    assert np.abs(levels - (400 - 510 / top * grey).clip(0, 255)).max() <= 0.75
+
+
+@pytest.mark.parametrize("place", [np.nan, np.inf, -1e30])
+def test_sampling_never_reads_outside_the_picture(place):
+    pixels = np.full((5, 4), 7, np.uint8)
+    assert (sample_about(pixels, np.array([complex(place, place)]), np.ones(3)) == 7).all()
 
 
 def test_padding_keeps_the_origin():

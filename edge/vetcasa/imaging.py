@@ -1,13 +1,16 @@
 """Bringing a picture to the form that the networks know: contrast, scale, size and crops."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from vetcasa.core.records import Pixels
+from vetcasa.core.registration import Places
 from vetcasa_native.imaging.levels import tails_and_median
+from vetcasa_native.imaging.resampling import sample_patterns, shrink_rows
 from vetcasa_native.imaging.tiles import normalise_tiles
 
 Grey = NDArray[np.uint8]
@@ -50,8 +53,11 @@ def rescale(image: Pixels, factor: float) -> Pixels:
     size = [max(round(side * factor), 1) for side in image.shape[::-1]]
     if size == [*image.shape[::-1]]:
         return image
-    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(image, size, interpolation=method))
+    if factor > 1:
+        return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_CUBIC))
+    for side in size[::-1]:
+        image = cv2.transpose(shrink_rows(np.ascontiguousarray(image), side))
+    return image
 
 
 def halved(pixels: Pixels, times: int = 1) -> Pixels:
@@ -93,3 +99,36 @@ def crops(image: Grey, centres_px: NDArray[np.float32], side_px: int) -> Grey:
     for square, centre in zip(squares, inside.tolist(), strict=True):
         square[0] = cv2.getRectSubPix(image, (side_px, side_px), centre)
     return squares
+
+
+def sample_about(
+    pixels: Pixels,
+    centres_px: Places,
+    pattern: NDArray[Any],
+    turns: ArrayLike = 1,
+    *,
+    gains: ArrayLike = 1,
+    offsets: ArrayLike = 0,
+    dtype: DTypeLike = np.uint8,
+) -> NDArray[Any]:
+    """Return the grey at the pattern's points about each centre, as [centres, points].
+
+    The pattern, as x + iy, is multiplied by `turns`. The grey is multiplied by `gains`, and
+    `offsets` are added. Each is one value, or one for each centre. The edge repeats past the
+    border.
+    """
+    if min(pixels.shape) < 2:
+        pixels = np.pad(pixels, (0, 1), "edge")
+    poses = np.empty((len(centres_px), 6), np.float32)
+    pairs = poses.view(np.complex64)
+    pairs[:, 0], pairs[:, 1] = centres_px - (0.5 + 0.5j), turns
+    poses[:, 4], poses[:, 5] = gains, offsets
+    samples = np.empty((len(poses), len(pattern)), dtype)
+    points = np.array([pattern.real, pattern.imag], np.float32)
+    sample_patterns(np.ascontiguousarray(pixels), poses, points, samples)
+    return samples
+
+
+def as_places(rows: NDArray[np.floating]) -> Places:
+    """Return rows that begin with x and y as x + iy."""
+    return rows[:, :2].astype(np.float64, order="C").view(np.complex128)[:, 0]

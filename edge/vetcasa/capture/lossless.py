@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 
 from vetcasa.capture.clip import Frames, cut_off
 from vetcasa.core.records import Frame
@@ -33,7 +34,7 @@ def write_lossless(path: Path, frames: Iterable[Frame], fps: float) -> None:
         for frame in frames:
             if not frame.index:
                 stream.height, stream.width = frame.pixels.shape
-            picture = av.VideoFrame.from_ndarray(frame.pixels, "gray")
+            picture = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame.pixels), "gray")
             picture.pts, picture.time_base = round(frame.time_s * TICKS_PER_S), tick_s
             container.mux(stream.encode(picture))
         container.mux(stream.encode())

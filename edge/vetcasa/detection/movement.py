@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.imaging import BACKGROUND, Grey, rescale
+from vetcasa_native.detection.pairing import nearby_scores
 
 HEAD_PX = 5
 """Pictures are shrunk until a head is this long. Tails and fine grains then vanish."""
@@ -68,7 +69,7 @@ def count_unexplained(
     reach_px = REACH_HEADS * head_px
     near = np.concatenate(
         [
-            (np.abs((spots[:, :2] @ (1, 1j))[:, None] - cells @ (1, 1j)) < reach_px).any(axis=1)
+            nearby_scores(spots, np.insert(cells, 2, 1, axis=1), reach_px) > 0
             for spots, cells in zip(departures, tracked_px, strict=True)
         ]
     )

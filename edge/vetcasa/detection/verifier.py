@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.detection.mirrors import Mirror
-from vetcasa.imaging import BACKGROUND, Grey
+from vetcasa.imaging import BACKGROUND, Grey, as_places, sample_about
 from vetcasa.inference import Backend
 from vetcasa_native.detection.pairing import nearby_scores
 
@@ -52,9 +52,8 @@ def doubtful(heads: Heads) -> NDArray[np.intp]:
 
 def sample(image: Grey, heads: Heads, pattern: Pattern = PATTERN) -> Grey:
     """Return the grey at each of the pattern's points about each of one or more candidates."""
-    centres = np.ascontiguousarray(heads[:, :2] - 0.5, np.float32).view(np.complex64)
-    places = (centres + pattern).view(np.float32).reshape(len(heads), -1, 2)
-    return np.asarray(cv2.remap(image, places, None, cv2.INTER_LINEAR, borderValue=(BACKGROUND,)))
+    framed = cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(BACKGROUND,))
+    return sample_about(framed, as_places(heads + 1), pattern)
 
 
 def describe(image: Grey, heads: Heads) -> Grey:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vetcasa.core.records import Detections, Frame, LeftOut, Pixels
 from vetcasa.core.registration import Places, Poses, Registration
 from vetcasa.core.tracks import Tracks
+from vetcasa.imaging import as_places
 from vetcasa.registration.fitness import Look, sort_by_fitness
 from vetcasa.registration.picture_motion import PictureMotion
 from vetcasa.registration.timing import Heads, Pace, usual_interval_s, with_padding_spread
@@ -44,7 +45,7 @@ class RegisteredFrame:
 
     def offsets_px(self, boxes: Detections) -> Places | None:
         """Return how far the picture has moved at each of these."""
-        return self.pose.offsets_px(0, _centres(boxes)) if self.pose else None
+        return self.pose.offsets_px(0, as_places(boxes.xywh)) if self.pose else None
 
 
 @dataclass(slots=True)
@@ -180,7 +181,8 @@ class Registrar:
         heads_um, moves = [], poses.moves
         for rank, held in enumerate(block):
             likely = held.found.scores >= LIKELY_SCORE
-            heads, sure = _centres(held.found)[likely], held.found.scores[likely] >= SURE_SCORE
+            heads = as_places(held.found.xywh)[likely]
+            sure = held.found.scores[likely] >= SURE_SCORE
             if moves:
                 held.pose, heads = poses[rank : rank + 1], heads - poses.offsets_px(rank, heads)
             heads = heads * self._um_per_px
@@ -225,10 +227,6 @@ class Registrar:
                 self._typical, self._typical_stride = self._typical[::2], 2 * self._typical_stride
         timed = Frame(frame.index, held.time_s, frame.pixels)
         return RegisteredFrame(timed, held.found, not count, held.pose)
-
-
-def _centres(boxes: Detections) -> Places:
-    return boxes.xywh[:, :2].astype(np.float64, order="C").view(np.complex128)[:, 0]
 
 
 def _is_swept(

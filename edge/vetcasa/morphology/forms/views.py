@@ -6,12 +6,11 @@ each. The background is mid-grey, and tails are bright whatever the contrast.
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import Pixels
-from vetcasa.imaging import BACKGROUND, Grey, rescale
+from vetcasa.imaging import BACKGROUND, Grey, as_places, rescale, sample_about
 
 VIEW_PX = 48
 VIEW_UM_PER_PX = 0.8
@@ -22,8 +21,8 @@ DIRECTIONS = 32
 HEAD_GREY = 110
 AXIS_WEIGHT = 3
 
-Places = NDArray[Any]
-"""Positions or steps in pixels, as x + iy."""
+Steps = NDArray[Any]
+"""As x + iy."""
 
 _TURNS = np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS).astype(np.complex64)
 _ROWS, _COLUMNS = np.mgrid[:VIEW_PX, :VIEW_PX].reshape(2, -1)
@@ -41,12 +40,13 @@ class Viewer:
         shrinks = um_per_px < VIEW_UM_PER_PX / 1.4
         small = rescale(pixels, 1.2 * um_per_px / VIEW_UM_PER_PX) if shrinks else pixels
         factors = np.divide(small.shape, pixels.shape)[::-1]
-        self._pixels, self._px_per_um = small.astype(np.float32), factors.mean() / um_per_px
-        self._heads = (centres_px * factors - 0.5) @ np.array([1, 1j])
+        self._pixels, self._px_per_um = small, factors.mean() / um_per_px
+        self._heads = as_places(centres_px * factors)
         self._reach_um = head_um / 2 + MIDPIECE_UM
 
         radii_um = np.r_[0.15 * head_um, 0.33 * head_um, 0.5 * head_um + _PAST_NECK_UM]
-        around = self._sample(self._heads, np.ones(1), np.outer(radii_um, _TURNS).ravel())
+        rings_um = np.outer(radii_um, _TURNS).ravel()
+        around = sample_about(small, self._heads, rings_um, self._px_per_um, dtype=np.float32)
         around = around.reshape(-1, len(radii_um), DIRECTIONS)
         outer = np.sort(around[:, -2:].reshape(-1, 2 * DIRECTIONS), axis=1)
         self._ground = outer[:, DIRECTIONS]
@@ -61,28 +61,20 @@ class Viewer:
         self.directions = _two_best(bright if is_bright else dark)
         """For each cell, the likeliest and the next likeliest way to its tail, as unit steps."""
 
-    def _sample(self, heads: Places, directions: Places, offsets_um: Places) -> Pixels:
-        """Return the grey at each offset, turned by each direction, from each head."""
-        steps = np.broadcast_to(directions * self._px_per_um, heads.shape)
-        # One product gives every x and y, side by side as `remap` takes them.
-        poses = np.column_stack([heads, steps]).astype(np.complex64).view(np.float32)
-        ones = np.ones_like(offsets_um)
-        terms = np.array([ones, 1j * ones, offsets_um, 1j * offsets_um], np.complex64)
-        places = (poses @ terms.view(np.float32)).reshape(len(heads), -1, 2)
-        return cv2.remap(self._pixels, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-
-    def shows_midpiece(self, cells: NDArray[np.intp], directions: Places) -> NDArray[np.bool_]:
+    def shows_midpiece(self, cells: NDArray[np.intp], directions: Steps) -> NDArray[np.bool_]:
         """Tell for each cell whether the place of a distal droplet is inside the picture."""
         ends = self._heads[cells] + directions * self._reach_um * self._px_per_um
         rows, columns = self._pixels.shape
         return (ends.real > 0) & (ends.real < columns) & (ends.imag > 0) & (ends.imag < rows)
 
-    def views(self, cells: NDArray[np.intp], directions: Places) -> Grey:
+    def views(self, cells: NDArray[np.intp], directions: Steps) -> Grey:
         """Return a view of each of these cells, as [cells, side, side]."""
-        grey = self._sample(self._heads[cells], directions, _VIEW_UM)
-        grey *= self._gain[cells, None]
-        grey += (BACKGROUND + 0.5 - self._ground * self._gain)[cells, None]
-        return grey.clip(0, 255, out=grey).astype(np.uint8).reshape(-1, VIEW_PX, VIEW_PX)
+        gains, turns = self._gain[cells], directions * self._px_per_um
+        offsets = BACKGROUND - self._ground[cells] * gains
+        grey = sample_about(
+            self._pixels, self._heads[cells], _VIEW_UM, turns, gains=gains, offsets=offsets
+        )
+        return grey.reshape(-1, VIEW_PX, VIEW_PX)
 
 
 def _tail_scores(around: NDArray[np.float32], sign: int) -> NDArray[np.float32]:
@@ -102,7 +94,7 @@ def _tail_scores(around: NDArray[np.float32], sign: int) -> NDArray[np.float32]:
     return scores + AXIS_WEIGHT * np.minimum(head, np.roll(head, DIRECTIONS // 2, axis=1))
 
 
-def _two_best(scores: NDArray[np.float32]) -> Places:
+def _two_best(scores: NDArray[np.float32]) -> Steps:
     best = scores.argmax(axis=1)
     apart = (_TURNS * _TURNS[best, None].conj()).real < 0.3
     return _TURNS[np.column_stack([best, np.where(apart, scores, -np.inf).argmax(axis=1)])]

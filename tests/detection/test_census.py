@@ -87,10 +87,19 @@ def test_nothing_is_counted_under_a_cover():
     assert rows == [100] and (census.covered_share, census.debris) == (pytest.approx(0.4), 0)
 
 
-def test_looks_are_frequent_at_first_and_never_over_a_second_apart():
-    counted(detector := Scripted([1, 1]), [1, 1], seconds=10)
-    assert sum(time_s < 1 for time_s in detector.times_s) >= 6 and len(detector.times_s) < 22
+@pytest.mark.parametrize(("errors", "early_looks"), [(0.1, 5), (0.2, 6)])
+def test_looks_are_frequent_at_first_and_never_over_a_second_apart(errors, early_looks):
+    counted(detector := Scripted([1, 1], expected_errors=errors), [1, 1], seconds=10)
+    assert sum(time_s < 1 for time_s in detector.times_s) >= early_looks
+    assert len(detector.times_s) < 22
     assert np.diff(detector.times_s).max() <= 1 + 1.5 / FPS
+
+
+def test_a_clean_field_gets_fewer_looks_than_a_doubtful_or_empty_one():
+    clean, doubtful, empty = Scripted([1, 1]), Scripted([1, 1], expected_errors=1), Scripted([0, 0])
+    for detector in (clean, doubtful, empty):
+        counted(detector, [1, 1], seconds=2)
+    assert len(clean.times_s) < len(doubtful.times_s) and doubtful.times_s == empty.times_s
 
 
 @pytest.mark.parametrize(("arrivals_per_s", "longest_wait_s"), [(0, 4), (1, 1)])
@@ -99,7 +108,7 @@ def test_looks_are_rare_while_no_new_cell_comes(arrivals_per_s, longest_wait_s):
     for index in range(30 * FPS):
         time_s = index / FPS
         found = taker.admit(Frame(index, time_s, time_s), heads_at(time_s, [1, 1]))
-        taker.note_tracks(np.int32([1, 2 + arrivals_per_s * time_s]), found.scores)
+        taker.schedule.note_tracks(np.int32([1, 2 + arrivals_per_s * time_s]), found.scores)
     assert np.diff(detector.times_s).max() == pytest.approx(longest_wait_s, abs=1.5 / FPS)
 
 

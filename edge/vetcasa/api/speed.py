@@ -65,13 +65,14 @@ def measure_speeds(networks: Networks, clip: Clip, species: Species, um_per_px: 
         deque(registrar.register(zip(frames, candidates, strict=True)), maxlen=0)
 
     tracker = create_tracker(fps=clip.fps, um_per_px=um_per_px, registered=True)
-    with timed("census"):
-        taker = CensusTaker(detector, has_follower=follower is not detector)
-        candidates = [*map(taker.admit, frames, candidates)]
-    with timed("tracking"):
-        for frame, found in zip(frames, candidates, strict=True):
-            heads = found.sperm
-            tracker.update(heads.xyxy, heads.scores, time_s=frame.time_s, index=frame.index)
+    taker = CensusTaker(detector, has_follower=follower is not detector)
+    for rank, frame in enumerate(frames):
+        with timed("census"):
+            candidates[rank] = taker.admit(frame, candidates[rank])
+        with timed("tracking"):
+            heads = candidates[rank].sperm
+            ids = tracker.update(heads.xyxy, heads.scores, time_s=frame.time_s, index=frame.index)
+        taker.schedule.note_tracks(ids, heads.scores)
     with timed("measuring"):
         measure_field(observation, species)
     with timed("whole analysis"):

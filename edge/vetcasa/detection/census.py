@@ -26,22 +26,15 @@ from vetcasa.detection.mirrors import MIRRORS, Mirror
 from vetcasa.detection.movement import count_unexplained, find_departures
 from vetcasa.detection.opinions import Candidates, Opinions, Rows
 from vetcasa.detection.points import join_detections
+from vetcasa.detection.schedule import LookSchedule
+from vetcasa.imaging import as_places
 from vetcasa_native.detection.pairing import pair_nearest
 
 
 @dataclass(frozen=True)
 class CensusParameters:
-    least_wait_s: float = 0.15
-    most_wait_s: float = 1.0
-    """While `unseen_share` of the tracks have begun since the last look."""
-    settled_wait_s: float = 4.0
-    unseen_share: float = 0.15
-    likely_score: float = 0.6
-    """Of the heads that enter that share. Weaker ones come and go all the time."""
     lag_frames: int = 16
     """A look takes effect this much later, so the stream need not wait. The first does at once."""
-    wait_share: float = 0.25
-    """Of the time gone by. A short field needs its looks early; a long one has many anyway."""
     reach_heads: float = 0.5
     """How far apart the two networks may put one head."""
     step_heads: float = 0.35
@@ -102,18 +95,18 @@ class _Asked:
 class CensusTaker:
     """Takes the census of one field: `admit` each frame, track what it returns, then `verdict`.
 
-    Without a follower, the frames' candidates are the detector's, and their scores decide.
+    Tell `schedule` of each frame's tracks. Without a follower, the frames' candidates are the
+    detector's, and their scores decide.
     """
 
     def __init__(self, detector: Detector, *, has_follower: bool, later: Later = at_once) -> None:
         self._detector, self._has_follower, self._later = detector, has_follower, later
         # A dead cell is the same picture in every frame, but another in each mirror.
         self._mirrors = cycle(MIRRORS)
-        self._start_s, self._looked_s, self._frames = math.nan, -math.inf, 0
+        self.schedule, self._frames = LookSchedule(), 0
         self._asked = deque[_Asked]()
-        self._ids, self._last_seen_id = np.empty(0, np.int32), -1
         self._look: Look | None = None
-        self._has_moved = self._is_looking = False
+        self._has_moved = False
         self._even = PARAMETERS.even
         self._tallies: dict[int, _Tally] = {}
         self._departures: dict[int, Rows] = {}
@@ -130,41 +123,19 @@ class CensusTaker:
             self._has_moved = True
         heads = found.classes == CellClass.SPERM.value
         candidates = self._opinions.follow(_steadied(found, pose)[heads], found.scores[heads])
-        self._is_looking = self._is_due(frame.time_s)
-        if self._is_looking:
+        if self.schedule.take_turn(frame.time_s):
             look = self._later(partial(self._see, frame.pixels, found, next(self._mirrors)))
             self._asked.append(
                 _Asked(frame.index, self._frames, found.xywh[heads], candidates, look)
             )
-            self._looked_s = frame.time_s
-        if self._look is None:
-            self._start_s = frame.time_s
-            self._take_in()
-        elif self._asked and self._frames >= self._asked[0].rank + PARAMETERS.lag_frames:
+        is_due = self._asked and self._frames >= self._asked[0].rank + PARAMETERS.lag_frames
+        if self._look is None or is_due:
             self._take_in()
         assert self._look
         if not self._has_follower:
             return self._look.outside_closed(found)
         found = self._look.outside_closed(self._rescored(found, heads))
         return join_detections(found, self._clusters) if len(self._clusters) else found
-
-    def note_tracks(self, live_ids: NDArray[np.int32], scores: NDArray[np.float32]) -> None:
-        """Take in the ids of the heads just admitted. New tracks of likely ones call for a look."""
-        self._ids = live_ids[scores >= PARAMETERS.likely_score]
-        if self._is_looking:
-            self._last_seen_id = max(self._last_seen_id, int(live_ids.max(initial=-1)))
-
-    def _is_due(self, time_s: float) -> bool:
-        if self._look is None:
-            return True
-        waited_s = time_s - self._looked_s
-        wait_s = PARAMETERS.wait_share * (self._looked_s - self._start_s)
-        if waited_s >= min(max(wait_s, PARAMETERS.least_wait_s), PARAMETERS.settled_wait_s):
-            return True
-        if waited_s < PARAMETERS.most_wait_s:
-            return False
-        unseen = np.count_nonzero(self._ids > self._last_seen_id)
-        return bool(unseen >= PARAMETERS.unseen_share * np.count_nonzero(self._ids >= 0))
 
     def _see(self, pixels: Pixels, found: Detections, mirror: Mirror) -> Look:
         if self._detector.manifest.decoder == "points":
@@ -193,6 +164,8 @@ class CensusTaker:
             look.covered_share,
             look.expected_errors,
         )
+        cells = int(np.count_nonzero(heads.scores >= detector.threshold))
+        self.schedule.note_look(look.expected_errors, cells)
         reach_px = PARAMETERS.reach_heads * detector.head_length_px
         said = np.append(heads.scores, np.float32(0))[
             pair_nearest(asked.places, heads.xywh, reach_px)
@@ -300,5 +273,5 @@ def _steadied(found: Detections, pose: Poses | None) -> Rows:
     places = found.xywh[:, :2]
     if pose is None:
         return places
-    offsets = pose.offsets_px(0, (places @ (1, 1j)).astype(complex))
+    offsets = pose.offsets_px(0, as_places(places))
     return places - np.column_stack([offsets.real, offsets.imag]).astype(np.float32)

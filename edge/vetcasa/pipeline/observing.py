@@ -143,7 +143,7 @@ class Observer:
                 check_cell_count(source, len(found))
                 heads = found.sperm
                 ids = _linked(tracker, frame, heads, registered.offsets_px(heads))
-                taker.note_tracks(ids, heads.scores)
+                taker.schedule.note_tracks(ids, heads.scores)
                 if voter:
                     voter.observe(frame, heads.xywh[:, :2], ids)
                 if tails:

@@ -19,7 +19,7 @@ from vetcasa.profiles import Species
 
 INTERVAL_S = 0.085
 """A swimmer moves about a head's length in this time, and its tail beats once."""
-MOST_VIEWS = 8
+MOST_VIEWS = 6
 LEAD = 1.7
 """A cell is looked at until one form leads all others together by this many sure views."""
 

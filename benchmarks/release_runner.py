@@ -2,7 +2,7 @@
 
     python release_runner.py FRAMES.npy UM_PER_PX
 
-It prints milliseconds a frame as JSON. It uses only what version 0.1.0 has too.
+It prints milliseconds a frame as JSON. It also runs in version 0.1.0.
 """
 
 import json
@@ -20,7 +20,7 @@ from vetcasa.capture.lossless import write_lossless
 from vetcasa.core.records import Frame
 from vetcasa.inference import Images, Outputs
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
-from vetcasa.pipeline.networks import open_networks
+from vetcasa.pipeline.networks import Networks, open_networks
 from vetcasa.pipeline.observing import Observer
 from vetcasa.profiles import load_species
 from vetcasa.screen.pictures import packet
@@ -40,6 +40,14 @@ def replay_outputs() -> None:
         return known[key]
 
     OnnxRuntimeBackend.run = replayed
+
+
+def add_shortlist(networks: Networks) -> None:
+    """Give the follower the graph that a GPU runs, in a version that has one."""
+    follower = getattr(networks.bundle, "follower", None)
+    if follower and follower.has_shortlist("fp32"):
+        graph = OnnxRuntimeBackend(follower.shortlist("fp32"), "fp32")
+        networks.follower.has_shortlist, networks.follower.run_shortlist = True, graph.run
 
 
 def main(path: str, um_per_px: str) -> None:
@@ -63,6 +71,7 @@ def main(path: str, um_per_px: str) -> None:
 
         times = {"field": ms(lambda: observe(morphology=bull), time.perf_counter)}
         replay_outputs()
+        add_shortlist(networks)
         times["analysis"] = ms(observe)
         shown = frames[::FRAMES_PER_VIEW]
         times["live view"] = ms(lambda: [packet(f.pixels, VIEW_WIDTH_PX, {}) for f in shown])

@@ -19,11 +19,13 @@ from vetcasa.inference.bundle import (
     MANIFEST_FILE,
     REFERENCE_FILE,
     RESTORE,
+    SHORTLIST_REFERENCE_FILE,
     WEIGHTS_FILE,
     checksum,
     onnx_file,
+    shortlist_file,
 )
-from vetcasa.inference.manifest import VariantName
+from vetcasa.inference.manifest import GPU_VARIANTS, VariantName
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa_export.architectures import build_network
 from vetcasa_export.onnx_graph import to_onnx
@@ -94,6 +96,7 @@ def _is_replaceable(folder: Path) -> bool:
     names = {entry.name for entry in folder.iterdir()}
     ours = {MANIFEST_FILE, REFERENCE_FILE, WEIGHTS_FILE, TABLE_FILE, *INNER_BUNDLES}
     ours.update(map(onnx_file, get_args(VariantName)))
+    ours.update(map(shortlist_file, GPU_VARIANTS), [SHORTLIST_REFERENCE_FILE])
     if not all(_is_replaceable(folder / name) for name in names & INNER_BUNDLES):
         return False
     return not names or (MANIFEST_FILE in names and names <= ours)

@@ -63,6 +63,14 @@ def test_any_batch_and_frame_size_agrees_with_onnx(bundle, backend, shape):
     assert output_error(backend.run(images), expected) <= allowed
 
 
+def test_the_shortlist_passed_its_check_and_repeats(bundle, backend):
+    assert backend.has_shortlist == bundle.has_shortlist(backend.variant)
+    if backend.has_shortlist:
+        images = images_for(bundle, 3, 237, 315)
+        first, *later = (backend.run_shortlist(images) for _ in range(3))
+        assert first is not None and all(np.array_equal(first, each) for each in later)
+
+
 def test_threads_and_repeats_get_identical_results(bundle, backend):
     batches = [np.roll(images_for(bundle, 8), 5 * shift, axis=3) for shift in range(4)]
     expected = [backend.run(batch) for batch in batches]

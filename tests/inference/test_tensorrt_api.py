@@ -138,6 +138,13 @@ def test_nvidia_builds_every_gpu_variant(nvidia_builder, small_bundle, model, ro
         assert len(nvidia_builder.build(bundle.onnx(variant), shapes)) > 1000
 
 
+@pytest.mark.parametrize("variant", GPU_VARIANTS)
+def test_nvidia_builds_the_shortlist_at_every_standard_size(nvidia_builder, variant):
+    follower = load_bundle().follower
+    for shapes in Shapes.standard(follower.manifest.input):
+        assert len(nvidia_builder.build(follower.shortlist(variant), shapes)) > 1000
+
+
 def test_nvidia_builds_the_verifier(nvidia_builder):
     verifier = load_bundle().verifier
     (shapes,) = Shapes.standard(verifier.manifest.input)

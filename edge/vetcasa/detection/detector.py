@@ -13,6 +13,7 @@ from vetcasa.detection.cover import find_covered
 from vetcasa.detection.letterbox import Letterbox
 from vetcasa.detection.mirrors import MIRRORS, Mirror, merge_mirrored, mirrored
 from vetcasa.detection.points import STRIDE_PX, Maps, Mask, decode_points, find_clusters
+from vetcasa.detection.shortlists import decode_shortlist
 from vetcasa.detection.tiles import in_tiles, is_tiled
 from vetcasa.detection.verifier import verify
 from vetcasa.imaging import (
@@ -25,6 +26,7 @@ from vetcasa.imaging import (
     rescale_quickly,
 )
 from vetcasa.inference import Backend, Bundle
+from vetcasa.inference.shortlist import read_shortlist
 
 MIN_HEAD_PX = 2.5
 SURE_SCORE = 0.8
@@ -84,15 +86,8 @@ class Detector:
 
         Those are for x and y.
         """
-        binning, is_local = self.manifest.input.binning, self.manifest.input.contrast == "local"
-        image = pixels if is_local else normalise(pixels)
-        if binning > 1:
-            image, factors = rescale_quickly(image, self.factor / binning)
-        else:
-            image = rescale(image, self.factor)
-            factors = np.divide(image.shape[::-1], pixels.shape[::-1]).astype(np.float32)
-        image = normalise_locally(image, TILE_PX // binning) if is_local else image
-        return image, factors * binning
+        image, factors = self._resized(pixels)
+        return self._levelled(image), factors
 
     def find(self, frames: Sequence[Pixels]) -> list[Detections]:
         """Return all that may be a head in each of some frames of one size, in their pixels."""
@@ -100,14 +95,16 @@ class Detector:
             box = Letterbox(frames[0].shape, size_px, self.manifest.input.multiple_px)
             shown = np.stack([box.show(frame) for frame in frames])
             return [box.restore(found) for found in self._run(shown, box.factor)]
-        images, factors = zip(*map(self.prepare, frames), strict=True)
-        padded = [pad(image, self.manifest.input.multiple_px) for image in images]
-        batch = np.stack(padded) if len(padded) > 1 else padded[0][None]
-        as_given = self.factor == 1 and padded[0].shape == images[0].shape
+        images, factors = zip(*map(self._resized, frames), strict=True)
+        step, found = self.manifest.input.multiple_px, self._from_shortlists(images)
+        if rest := [index for index in range(len(images)) if index not in found]:
+            batch = _stacked([pad(self._levelled(images[index]), step) for index in rest])
+            found.update(zip(rest, self._run(batch, self.factor), strict=True))
+        ordered = [found[index] for index in range(len(images))]
+        as_given = self.factor == 1 and not any(side % step for side in images[0].shape)
         if as_given and self.manifest.decoder == "points":  # its centres all lie in the picture
-            return self._run(batch, self.factor)
-        shape = frames[0].shape
-        return [_restored(found, factors[0], shape) for found in self._run(batch, self.factor)]
+            return ordered
+        return [_restored(each, factors[0], frames[0].shape) for each in ordered]
 
     def look(self, pixels: Pixels, mirrors: Sequence[Mirror] = MIRRORS) -> Look:
         """Find the candidates in one frame, and what hides the chamber there.
@@ -154,12 +151,48 @@ class Detector:
         """The least score of a sperm, alive or dead."""
         return self.manifest.thresholds["sperm"]
 
+    def _resized(self, pixels: Pixels) -> tuple[Pixels, NDArray[np.float32]]:
+        """Do all of `prepare` but the local normalising."""
+        binning = self.manifest.input.binning
+        image = pixels if self.manifest.input.contrast == "local" else normalise(pixels)
+        if binning > 1:
+            image, factors = rescale_quickly(image, self.factor / binning)
+        else:
+            image = rescale(image, self.factor)
+            factors = np.divide(image.shape[::-1], pixels.shape[::-1]).astype(np.float32)
+        return image, factors * binning
+
+    def _levelled(self, image: Pixels) -> Grey:
+        spec = self.manifest.input
+        if spec.contrast == "local":
+            return normalise_locally(image, TILE_PX // spec.binning)
+        return np.asarray(image, np.uint8)
+
+    def _from_shortlists(self, images: Sequence[Pixels]) -> dict[int, Detections]:
+        """Return, by index, the candidates of those images that a shortlist holds in full.
+
+        TensorRT takes no 16-bit input, and a shortlist has no map of clusters.
+        """
+        spec, thresholds = self.manifest.input, self.manifest.thresholds
+        fits = self._backend.has_shortlist and all(image.dtype == np.uint8 for image in images)
+        if not fits or "cluster_cells" in thresholds:
+            return {}
+        if (outputs := self._backend.run_shortlist(_stacked(images)[:, None])) is None:
+            return {}
+        lists = (read_shortlist(output, images[0].shape, spec) for output in outputs)
+        decoded = enumerate(decode_shortlist(each, thresholds) for each in lists)
+        return {index: found for index, found in decoded if found is not None}
+
     def _run(self, images: Grey, factor: float) -> list[Detections]:
         outputs = self._backend.run(images[:, None])
         if self.manifest.decoder == "points":
             return [decode_points(maps, self.manifest.thresholds) for maps in outputs]
         size_px, head_px = (images.shape[1], images.shape[2]), self.head_length_px * factor
         return [find_boxes(output, size_px, self.manifest, head_px) for output in outputs]
+
+
+def _stacked(images: Sequence[Pixels]) -> Grey:
+    return np.asarray(np.stack(images) if len(images) > 1 else images[0][None], np.uint8)
 
 
 def _restored(

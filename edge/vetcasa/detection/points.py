@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vetcasa.core.records import CellClass, Detections
+from vetcasa.inference.shortlist import STRIDE_PX as STRIDE_PX
 from vetcasa_native.detection.peaks import boxes_at, find_peaks
 
-STRIDE_PX = 8
 SCORES, OFFSETS, SIZES, PINHEADS, CLUMPED, COVERED = (
     slice(0, 4),  # logits, for the four quarters of a place, row by row
     slice(4, 12),  # x for each quarter, then y, in quarters
@@ -45,11 +45,7 @@ def decode_points(maps: Maps, thresholds: dict[str, float]) -> Detections:
     pinheads = find_peaks(
         maps[PINHEADS], maps[:0], STRIDE_PX, VOTE_FLOOR, PINHEAD_RADIUS_PX, thresholds["pinhead"]
     )
-    points = np.concatenate([heads, pinheads])
-    classes = np.zeros(len(points), np.uint8)
-    classes[len(heads) :] = CellClass.PINHEAD.value
-    xywh = boxes_at(points, maps[SIZES], STRIDE_PX)
-    found = Detections(xywh, points[:, 2].copy(), classes, np.ones(len(points), np.float32))
+    found = as_detections(heads, pinheads, maps[SIZES])
     if "cluster_cells" not in thresholds:
         return found
     clusters, clumped = find_clusters(maps, thresholds["cluster_cells"])
@@ -57,6 +53,17 @@ def decode_points(maps: Maps, thresholds: dict[str, float]) -> Detections:
         return found
     columns, rows = (found.xywh[:, :2].T / STRIDE_PX).astype(np.intp)
     return join_detections(found[~clumped[rows, columns]], clusters)
+
+
+def as_detections(
+    heads: NDArray[np.float32], pinheads: NDArray[np.float32], log_sizes: Maps
+) -> Detections:
+    """Return rows of x, y and score as detections, each with the size at its place."""
+    points = np.concatenate([heads, pinheads])
+    classes = np.zeros(len(points), np.uint8)
+    classes[len(heads) :] = CellClass.PINHEAD.value
+    xywh = boxes_at(points, log_sizes, STRIDE_PX)
+    return Detections(xywh, points[:, 2].copy(), classes, np.ones(len(points), np.float32))
 
 
 def find_clusters(maps: Maps, least_cells: float) -> tuple[Detections, Mask]:

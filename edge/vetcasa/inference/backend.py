@@ -33,10 +33,16 @@ class Backend(ABC):
     variant: VariantName
     batch: int = 1
     """The number of images a call at which it is fastest."""
+    has_shortlist: bool = False
+    """Whether `run_shortlist` is worth calling."""
 
     @abstractmethod
     def run(self, images: Images) -> Outputs:
         """Run any number of images whose size suits the manifest's `input`."""
+
+    def run_shortlist(self, images: Images) -> Outputs | None:
+        """Run the shortlist graph on resized frames, or return None if none takes their size."""
+        return None
 
     @abstractmethod
     def close(self) -> None:

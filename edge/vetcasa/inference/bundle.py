@@ -18,6 +18,7 @@ DEFAULT_BUNDLE = BUILT_IN_FOLDER / "default"
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.safetensors"
 REFERENCE_FILE = "reference.npz"
+SHORTLIST_REFERENCE_FILE = "shortlist.npz"
 INNER_ROLES = ("follower", "verifier")
 """A detector's other networks. Each is a bundle of its own, in a folder of that name."""
 RESTORE = "copy the bundle again, or export it anew"
@@ -25,6 +26,10 @@ RESTORE = "copy the bundle again, or export it anew"
 
 def onnx_file(variant: VariantName) -> str:
     return "model.onnx" if variant == "fp32" else f"model.{variant}.onnx"
+
+
+def shortlist_file(variant: VariantName) -> str:
+    return onnx_file(variant).replace("model", "shortlist")
 
 
 def checksum(content: bytes) -> str:
@@ -71,6 +76,18 @@ class Bundle:
 
     def onnx(self, variant: VariantName = "fp32") -> bytes:
         return self.read(onnx_file(variant))
+
+    def has_shortlist(self, variant: VariantName) -> bool:
+        """Tell whether a variant also comes as a shortlist graph; see `inference.shortlist`."""
+        return shortlist_file(variant) in self.manifest.checksums
+
+    def shortlist(self, variant: VariantName) -> bytes:
+        return self.read(shortlist_file(variant))
+
+    def shortlist_reference(self) -> tuple[Images, Outputs]:
+        """Typical inputs of the shortlist graph, and its outputs for them in FP32."""
+        with np.load(io.BytesIO(self.read(SHORTLIST_REFERENCE_FILE)), allow_pickle=False) as file:
+            return file["frames"], file["outputs"]
 
     def reference_frames(self) -> Images:
         """Typical inputs, on which a back end's output is compared with the ONNX model's."""

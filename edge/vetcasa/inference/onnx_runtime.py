@@ -90,6 +90,7 @@ class CudaBackend(OnnxRuntimeBackend):
     batch = 8
     # The default search times cuDNN's algorithms at each start, so its pick can vary.
     _provider = (CUDA_PROVIDER, {"cudnn_conv_algo_search": "HEURISTIC"})
+    _shortlist: Backend | None = None
 
     def __init__(self, model: bytes, variant: VariantName) -> None:
         import_onnxruntime().preload_dlls()  # CUDA and cuDNN, where pip installed them
@@ -101,3 +102,15 @@ class CudaBackend(OnnxRuntimeBackend):
                 "could not start CUDA",
                 "install the CUDA and cuDNN that it needs, or use --backend cpu",
             )
+
+    def add_shortlist(self, shortlist: Backend) -> None:
+        """Take over a back end that runs this network's shortlist graph."""
+        self._shortlist, self.has_shortlist = shortlist, True
+
+    def run_shortlist(self, images: Images) -> Outputs | None:
+        return self._shortlist.run(images) if self._shortlist else None
+
+    def close(self) -> None:
+        super().close()
+        if self._shortlist:
+            self._shortlist.close()

@@ -1,11 +1,12 @@
 """Which back end runs a bundle, and why the others cannot."""
 
 import ctypes
+import logging
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from vetcasa.core.errors import InputError
-from vetcasa.inference.agreement import check_against_onnx
+from vetcasa.inference.agreement import check_against_onnx, check_shortlist
 from vetcasa.inference.backend import Backend, BackendError
 from vetcasa.inference.bundle import Bundle
 from vetcasa.inference.cpu_precision import choose_cpu_variant
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
 BACKENDS = ("auto", *BY_PREFERENCE)
 
+log = logging.getLogger(__name__)
+
 
 def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> Backend:
     """Open a back end by name. `threads` is the number of CPU threads inside each call."""
@@ -33,11 +36,22 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
 
         return TensorRTBackend(bundle, *start_tensorrt())
     if name == "cuda":
-        opened = CudaBackend(bundle.onnx("fp32"), "fp32")
-        check_against_onnx(bundle, opened)
-        return opened
+        return _open_cuda(bundle)
     variant = choose_cpu_variant(bundle)
     return OnnxRuntimeBackend(bundle.onnx(variant), variant, threads=threads)
+
+
+def _open_cuda(bundle: Bundle) -> Backend:
+    opened = CudaBackend(bundle.onnx("fp32"), "fp32")
+    check_against_onnx(bundle, opened)
+    if bundle.has_shortlist("fp32"):
+        shortlist = CudaBackend(bundle.shortlist("fp32"), "fp32")
+        try:
+            check_shortlist(bundle, shortlist)
+            opened.add_shortlist(shortlist)
+        except BackendError as error:
+            log.warning("No shortlist: %s", error.cause)
+    return opened
 
 
 def choose_backend(requested: str) -> str:

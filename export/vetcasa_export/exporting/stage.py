@@ -23,6 +23,7 @@ from vetcasa_export.exporting.gate import (
     scenes,
 )
 from vetcasa_export.exporting.recovery import prune_and_recover, share_of_macs
+from vetcasa_export.exporting.shortlisting import shortlist_files
 from vetcasa_export.exporting.table import markdown_table
 from vetcasa_export.exporting.variants import (
     Variant,
@@ -100,7 +101,9 @@ def export_bundle(
         rows += [(role, variant) for role, variants in made.items() for variant in variants]
         table = markdown_table(rows)
         inner = {
-            role: _publish(part, made[role], Path(scratch) / role) if role in made else part
+            role: _publish(part, made[role], Path(scratch) / role, is_follower=role == "follower")
+            if role in made
+            else part
             for role, part in bundle.inner.items()
         }
         exported = _publish(bundle, made["detector"], out, inner, table)
@@ -176,9 +179,13 @@ def _publish(
     out: Path,
     inner: Mapping[str, Bundle] = {},
     table: str = "",
+    *,
+    is_follower: bool = False,
 ) -> Bundle:
     kept = {variant.name: variant.model for variant in variants if not variant.refusal}
     files = {onnx_file(name): model for name, model in kept.items()}
+    if is_follower:
+        files |= shortlist_files(bundle, kept)
     for name in sorted({WEIGHTS_FILE, REFERENCE_FILE} & bundle.manifest.checksums.keys()):
         files[name] = bundle.read(name)
     times = {v.name: v.cpu_ms for v in variants if v.cpu_ms is not None and not v.refusal}

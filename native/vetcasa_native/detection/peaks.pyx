@@ -9,7 +9,13 @@ from libc.string cimport memcpy, memset
 
 cdef struct Vote:
     float share, x, y
-    int next_peak  # in its bucket, once it has founded one
+    int next_peak  # in its bucket, once it has founded one; before that, a listed vote's slot
+
+
+cdef struct Grid:
+    Py_ssize_t parts, rows, columns
+    int split  # a place has split x split parts
+    float stride
 
 
 cdef enum:
@@ -17,14 +23,18 @@ cdef enum:
     DIGITS = 1 << DIGIT_BITS
 
 
-cdef inline uint32_t _digit(const Vote* vote, int shift) noexcept nogil:
+cdef inline uint32_t _digit(const Vote* vote, int shift, bint by_slot) noexcept nogil:
+    if by_slot:
+        return vote.next_peak >> shift & (DIGITS - 1)
     cdef uint32_t bits
     memcpy(&bits, &vote.share, sizeof(bits))  # positive floats sort as their bits do
     return (0x3F800000u - bits) >> shift & (DIGITS - 1)
 
 
-cdef void _sort_into(Vote* votes, Py_ssize_t count, Vote* target) noexcept nogil:
-    """Put the strongest first, by radix, and equals in their order. `votes` is spoilt.
+cdef inline void _sort_into(
+    Vote* votes, Py_ssize_t count, Vote* target, bint by_slot
+) noexcept nogil:
+    """Put the strongest or the lowest slot first, and equals in their order. `votes` is spoilt.
 
     Three digits reach from a share of 1 down to 0.00002.
     """
@@ -35,40 +45,68 @@ cdef void _sort_into(Vote* votes, Py_ssize_t count, Vote* target) noexcept nogil
         shift = rank * DIGIT_BITS
         memset(starts, 0, sizeof(starts))
         for i in range(count):
-            starts[_digit(&votes[i], shift) + 1] += 1
+            starts[_digit(&votes[i], shift, by_slot) + 1] += 1
         for i in range(DIGITS):
             starts[i + 1] += starts[i]
         for i in range(count):
-            target[starts[_digit(&votes[i], shift)]] = votes[i]
-            starts[_digit(&votes[i], shift)] += 1
+            target[starts[_digit(&votes[i], shift, by_slot)]] = votes[i]
+            starts[_digit(&votes[i], shift, by_slot)] += 1
         votes, target = target, votes
+
+
+cdef inline bint _cast(
+    Grid grid, int part, int row, int column, float logit, float dx, float dy, Vote* vote
+) noexcept nogil:
+    """Write a vote, and tell whether it points into the picture."""
+    cdef int split = grid.split
+    cdef float x = column * split + part % split + 0.5, y = row * split + part // split + 0.5
+    cdef float pitch = grid.stride / split
+    x, y = x + dx, y + dy
+    vote.share, vote.x, vote.y = 1 / (1 + expf(-logit)), x * pitch, y * pitch
+    return 0 <= x < grid.columns * split and 0 <= y < grid.rows * split
 
 
 cdef Py_ssize_t _collect(
     const float[:, :, ::1] logits,
     const float[:, :, ::1] offsets,
-    float stride,
-    float floor,
+    Grid grid,
+    float floor_logit,
     Vote* votes,
 ) noexcept nogil:
-    cdef Py_ssize_t part, row, column, count = 0, parts = logits.shape[0]
-    cdef int split = <int>sqrt(parts)
+    cdef Py_ssize_t part, row, column, count = 0
     cdef const float* line
-    cdef float pitch = stride / split, x, y, floor_logit = logf(floor / (1 - floor))
-    for part in range(parts):
-        for row in range(logits.shape[1]):
+    cdef float dx = 0, dy = 0
+    for part in range(grid.parts):
+        for row in range(grid.rows):
             line = &logits[part, row, 0]
-            for column in range(logits.shape[2]):
+            for column in range(grid.columns):
                 if not line[column] > floor_logit:
                     continue
-                x, y = column * split + part % split + 0.5, row * split + part // split + 0.5
                 if offsets.shape[0]:
-                    x += offsets[part, row, column]
-                    y += offsets[parts + part, row, column]
-                if 0 <= x < logits.shape[2] * split and 0 <= y < logits.shape[1] * split:
-                    votes[count].share = 1 / (1 + expf(-line[column]))
-                    votes[count].x, votes[count].y = x * pitch, y * pitch
-                    count += 1
+                    dx, dy = offsets[part, row, column], offsets[grid.parts + part, row, column]
+                count += _cast(grid, part, row, column, line[column], dx, dy, &votes[count])
+    return count
+
+
+cdef Py_ssize_t _collect_listed(
+    const float[:, :, ::1] listed, int first_part, Grid grid, float floor_logit, Vote* votes
+) noexcept nogil:
+    cdef Py_ssize_t group, rank, count = 0
+    cdef int slot, columns = grid.columns, places = grid.rows * columns
+    cdef float logit, dx, dy
+    for group in range(listed.shape[1]):
+        for rank in range(listed.shape[2]):
+            logit = listed[1, group, rank]
+            if logit <= floor_logit:
+                break
+            if not 0 <= listed[0, group, rank] - first_part * places < grid.parts * places:
+                continue
+            slot = votes[count].next_peak = <int>listed[0, group, rank] - first_part * places
+            dx, dy = listed[2, group, rank], listed[3, group, rank]
+            count += logit > floor_logit and _cast(
+                grid, slot // places, slot % places // columns, slot % columns, logit, dx, dy,
+                &votes[count],
+            )
     return count
 
 
@@ -105,6 +143,37 @@ cdef Py_ssize_t _merge(
     return peaks
 
 
+cdef Grid _grid(Py_ssize_t parts, Py_ssize_t rows, Py_ssize_t columns, float stride) noexcept:
+    return Grid(parts, rows, columns, <int>sqrt(parts), stride)
+
+
+cdef float[:, ::1] _room(Py_ssize_t most_votes):
+    """Memory for the votes, and as much again to sort them into."""
+    return np.empty((2 * most_votes + 1, sizeof(Vote) // 4), np.float32)
+
+
+cdef inline float _logit(float share) noexcept nogil:
+    return logf(share / (1 - share))
+
+
+cdef _peaks(Vote* votes, Vote* spare, Py_ssize_t count, Grid grid, float radius, float threshold):
+    cdef Py_ssize_t i, kept = 0
+    cdef float side = max(radius, grid.stride), total
+    cdef int[:, ::1] buckets = np.empty((grid.rows + 3, grid.columns + 3), np.intc)
+    buckets[:, :] = -1
+    peaks = np.empty((count, 3), np.float32)
+    cdef float[:, ::1] sums = peaks
+    with nogil:
+        _sort_into(votes, count, spare, False)
+        for i in range(_merge(spare, count, radius, side, buckets, sums)):
+            total = sums[i, 2]
+            if total >= threshold:
+                sums[kept, 0], sums[kept, 1] = sums[i, 0] / total, sums[i, 1] / total
+                sums[kept, 2] = min(total, 1)
+                kept += 1
+    return peaks[:kept].copy()
+
+
 def find_peaks(
     const float[:, :, ::1] logits,
     const float[:, :, ::1] offsets,
@@ -113,25 +182,40 @@ def find_peaks(
     float radius,
     float threshold,
 ):
-    cdef Py_ssize_t places = logits.shape[0] * logits.shape[1] * logits.shape[2]
-    cdef Py_ssize_t count, i, kept = 0
-    cdef float side = max(radius, stride), total
-    cdef float[:, ::1] storage = np.empty((2 * places + 1, sizeof(Vote) // 4), np.float32)
-    cdef Vote* votes = <Vote*>&storage[0, 0]
-    cdef int[:, ::1] buckets = np.empty((logits.shape[1] + 3, logits.shape[2] + 3), np.intc)
-    buckets[:, :] = -1
-    peaks = np.empty((places, 3), np.float32)
-    cdef float[:, ::1] sums = peaks
+    """Return rows of x, y and score, from whole maps."""
+    cdef Grid grid = _grid(logits.shape[0], logits.shape[1], logits.shape[2], stride)
+    cdef float[:, ::1] room = _room(grid.parts * grid.rows * grid.columns)
+    cdef Vote* votes = <Vote*>&room[0, 0]
+    cdef Py_ssize_t count
     with nogil:
-        count = _collect(logits, offsets, stride, floor, votes)
-        _sort_into(votes, count, votes + count)
-        for i in range(_merge(votes + count, count, radius, side, buckets, sums)):
-            total = sums[i, 2]
-            if total >= threshold:
-                sums[kept, 0], sums[kept, 1] = sums[i, 0] / total, sums[i, 1] / total
-                sums[kept, 2] = min(total, 1)
-                kept += 1
-    return peaks[:kept].copy()
+        count = _collect(logits, offsets, grid, _logit(floor), votes)
+    return _peaks(votes, votes + count, count, grid, radius, threshold)
+
+
+def find_listed_peaks(
+    const float[:, :, ::1] listed,
+    int first_part,
+    tuple shape,
+    float stride,
+    float floor,
+    float radius,
+    float threshold,
+):
+    """Return what `find_peaks` would for the maps of that shape, which start at `first_part`.
+
+    `listed` has the slots, logits, x offsets and y offsets of groups of votes, strongest first.
+    """
+    if listed.shape[0] != 4:
+        raise ValueError("a listed vote has four values")
+    cdef Grid grid = _grid(shape[0], shape[1], shape[2], stride)
+    cdef float[:, ::1] room = _room(listed.shape[1] * listed.shape[2])
+    cdef Vote* votes = <Vote*>&room[0, 0]
+    cdef Py_ssize_t count
+    with nogil:
+        count = _collect_listed(listed, first_part, grid, _logit(floor), votes)
+        # Equal votes are common in FP16, and no result may depend on how a GPU orders them.
+        _sort_into(votes, count, votes + count, True)
+    return _peaks(votes + count, votes, count, grid, radius, threshold)
 
 
 def boxes_at(const float[:, ::1] points, const float[:, :, ::1] log_sizes, float stride):

@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from vetcasa.core.errors import InputError
 from vetcasa.core.files import replacing
 from vetcasa.core.machine import cache_folder
-from vetcasa.inference.agreement import check_against_onnx
+from vetcasa.inference.agreement import check_against_onnx, check_shortlist
 from vetcasa.inference.backend import BackendError, tiled, time_per_image_ms
-from vetcasa.inference.bundle import Bundle, checksum, onnx_file
+from vetcasa.inference.bundle import Bundle, checksum, onnx_file, shortlist_file
 from vetcasa.inference.engines.build import Shapes, TensorRT
 from vetcasa.inference.engines.cuda import Gpu
 from vetcasa.inference.engines.errors import CudaError, UnexplainedError
@@ -44,11 +45,20 @@ class Choice(Record):
     trials: tuple[Trial, ...]
 
 
+class Purpose(NamedTuple):
+    """Which of a variant's engines."""
+
+    shapes: Shapes
+    is_shortlist: bool = False
+
+
 class EngineCache:
     def __init__(self, bundle: Bundle, trt: TensorRT, gpu: Gpu) -> None:
         self._bundle, self._trt, self._gpu = bundle, trt, gpu
         self._variants = [name for name in GPU_VARIANTS if name in bundle.manifest.variants]
-        models = [bundle.manifest.checksums[onnx_file(name)] for name in self._variants]
+        files = [*map(onnx_file, self._variants)]
+        files += map(shortlist_file, filter(bundle.has_shortlist, self._variants))
+        models = [bundle.manifest.checksums[name] for name in files]
         key = "\n".join([str(BUILD_VERSION), trt.version, gpu.description, *models])
         self.folder = cache_folder() / "engines" / checksum(key.encode())[:24]
 
@@ -85,36 +95,56 @@ class EngineCache:
 
     def kept_plan(self, variant: VariantName, shapes: Shapes) -> bytes | None:
         """Return the cached plan, unless it is missing or damaged."""
-        return _read_checked(self._plan_file(variant, shapes))
+        return _read_checked(self._plan_file(variant, Purpose(shapes)))
 
     def plan(self, variant: VariantName, shapes: Shapes) -> bytes:
         """Return the cached plan, or a new one if that is missing, damaged or will not load."""
         with self._locked():
-            return self._loadable_plan(variant, shapes) or self._build(variant, shapes)
+            return self._plan(variant, Purpose(shapes))
 
-    def standard_plans(self, variant: VariantName) -> dict[Shapes, bytes]:
-        """Return a plan for each standard size. A small board may have to do without the larger."""
+    def standard_plans(self, variant: VariantName) -> dict[Purpose, bytes]:
+        """Return the plans of each standard size. A small board may have to do without some."""
         smallest, *larger = Shapes.standard(self._bundle.manifest.input)
-        plans = {smallest: self.plan(variant, smallest)}
+        plans = {Purpose(smallest): self.plan(variant, smallest)}
         for shapes in larger:
             try:
-                plans[shapes] = self.plan(variant, shapes)
+                plans[Purpose(shapes)] = self.plan(variant, shapes)
             except (BackendError, CudaError) as error:
                 log.warning("No engine for %d pixels a side: %s", shapes.largest[-1], error.cause)
+        for shapes, _ in list(plans) if self._bundle.has_shortlist(variant) else ():
+            purpose = Purpose(shapes, is_shortlist=True)
+            try:
+                plans[purpose] = self._shortlist_plan(variant, purpose)
+            except (BackendError, CudaError) as error:
+                side = shapes.largest[-1]
+                log.warning("No shortlist from %d pixels a side: %s", side, error.cause)
+                break
         return plans
 
-    def _loadable_plan(self, variant: VariantName, shapes: Shapes) -> bytes | None:
-        if plan := self.kept_plan(variant, shapes):
+    def _shortlist_plan(self, variant: VariantName, purpose: Purpose) -> bytes:
+        """Whole maps can always stand in, so a refusal is recorded and costs no second build."""
+        refusal = self._plan_file(variant, purpose).with_suffix(".refused")
+        with self._locked():
+            if refusal.exists():
+                raise BackendError("TensorRT", refusal.read_text("utf-8", "replace"))
+            try:
+                return self._plan(variant, purpose)
+            except BackendError as fault:
+                refusal.write_text(f"{fault.cause}; vetcasa engine --rebuild tries again", "utf-8")
+                raise
+
+    def _plan(self, variant: VariantName, purpose: Purpose) -> bytes:
+        if plan := _read_checked(self._plan_file(variant, purpose)):
             self._gpu.bind()
             with suppress(CudaError):
                 self._trt.load(plan)
                 return plan
-        return None
+        return self._build(variant, purpose)
 
     def _try(self, variant: VariantName, failures: int) -> Trial:
         shapes = Shapes.covering(self._bundle.manifest.input)
         try:
-            plan = self._loadable_plan(variant, shapes) or self._build(variant, shapes)
+            plan = self._plan(variant, Purpose(shapes))
             with EngineRunner(self._trt, self._gpu, plan, variant, shapes) as runner:
                 error = check_against_onnx(self._bundle, runner)
                 images = tiled(self._bundle.reference_frames(), shapes.usual)
@@ -125,24 +155,28 @@ class EngineCache:
             return Trial(variant=variant, refusal=fault.cause)
         return Trial(variant=variant, ms_per_image=ms_per_image, error=error)
 
-    def _build(self, variant: VariantName, shapes: Shapes) -> bytes:
+    def _build(self, variant: VariantName, purpose: Purpose) -> bytes:
         """Build a plan. Only one that agrees with the ONNX model reaches the cache."""
-        name, (_, _, rows, columns) = self._bundle.manifest.name, shapes.largest
-        engine = f"the {variant} engine of {name} for up to {columns} x {rows} pixels"
+        bundle, (shapes, is_shortlist) = self._bundle, purpose
+        name, (_, _, rows, columns) = bundle.manifest.name, shapes.largest
+        kind = "shortlist engine" if is_shortlist else "engine"
+        engine = f"the {variant} {kind} of {name} for up to {columns} x {rows} pixels"
         log.warning("Building %s, once; it may take minutes.", engine)
         timings_file = self.folder / "timings.cache"
         timings = bytearray(_read_checked(timings_file) or b"")
         self._gpu.bind()
-        plan = self._trt.build(self._bundle.onnx(variant), shapes, timings)
+        model = bundle.shortlist(variant) if is_shortlist else bundle.onnx(variant)
+        plan = self._trt.build(model, shapes, timings)
         with EngineRunner(self._trt, self._gpu, plan, variant, shapes) as runner:
-            check_against_onnx(self._bundle, runner)
-        _write_checked(self._plan_file(variant, shapes), plan)
+            (check_shortlist if is_shortlist else check_against_onnx)(bundle, runner)
+        _write_checked(self._plan_file(variant, purpose), plan)
         _write_checked(timings_file, bytes(timings))
         return plan
 
-    def _plan_file(self, variant: VariantName, shapes: Shapes) -> Path:
-        _, _, rows, columns = shapes.largest
-        return self.folder / f"{variant}-{columns}x{rows}.plan"
+    def _plan_file(self, variant: VariantName, purpose: Purpose) -> Path:
+        _, _, rows, columns = purpose.shapes.largest
+        kind = "-shortlist" if purpose.is_shortlist else ""
+        return self.folder / f"{variant}{kind}-{columns}x{rows}.plan"
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

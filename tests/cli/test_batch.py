@@ -94,6 +94,14 @@ def test_only_what_has_changed_is_done_again(day):
     assert redone(day, species=profile) == "ab"
 
 
+def test_a_change_of_precision_is_done_again(day, monkeypatch):
+    def redone_in(variant):
+        monkeypatch.setattr("vetcasa.pipeline.networks.choose_cpu_variant", lambda _: variant)
+        return redone(day, backend="cpu")
+
+    assert [*map(redone_in, ["fp32", "fp32", "int8-cpu"])] == ["ab", "", "ab"]
+
+
 def test_a_sample_that_has_gone_bad_loses_its_result(day, tmp_path):
     redone(day)
     (day / "a.avi").write_bytes(b"")

@@ -19,6 +19,7 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.version import VERSION
 from vetcasa.inference import load_bundle
 from vetcasa.inference.selection import choose_backend
+from vetcasa.pipeline.networks import choose_variants
 from vetcasa.pipeline.workers import usable_cores
 from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import is_output
@@ -81,7 +82,9 @@ def batch(
     settings.checked()
     create_tracker(tracker, fps=50, um_per_px=1)  # a wrong name is refused only once
     model, backend = None if model is None else os.fspath(model), choose_backend(backend)
-    method = [VERSION, load_bundle(model).fingerprint, backend, tracker.strip().lower()]
+    bundle = load_bundle(model)
+    method = [VERSION, bundle.fingerprint, backend, tracker.strip().lower()]
+    method += choose_variants(bundle, backend)
     logo = None if logo is None else os.fspath(logo)
     method += [lab_name, "" if logo is None else read_logo(logo).hex()]  # they head each report
 

@@ -106,6 +106,15 @@ def test_a_variable_rate_keeps_its_times(tmp_path, name):
     assert open_clip(path).fps == pytest.approx(29_000 / (stamps[-1] - stamps[0]), rel=0.02)
 
 
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
+    for name in ("clip.avi", "clip.mp4"):
+        path = write_video(tmp_path / name, PICTURES, 50, "mpeg4", tags={"title": "Stier M?ller"})
+        content = path.read_bytes()
+        assert content.count(b"M?ller") == 1
+        path.write_bytes(content.replace(b"M?ller", "Müller".encode("latin-1")))
+        assert len(read(path)) == len(PICTURES)
+
+
 def test_a_fine_clock_is_not_taken_for_the_rate(tmp_path):
     path = write_video(
         tmp_path / "a.avi", PICTURES, 600, "mjpeg", "yuvj420p", stamps=range(0, 720, 24)

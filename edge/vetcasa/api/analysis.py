@@ -1,12 +1,13 @@
 """From recordings of a sample to its result."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from vetcasa.api.paths import AnyPath, Inputs, as_paths
 from vetcasa.api.result import Result
 from vetcasa.api.sample import finish_sample, measure_whole, new_sample, with_stated
-from vetcasa.capture import open_clip
+from vetcasa.capture import deinterlaced, open_clip
 from vetcasa.capture.inputs import join_parts
 from vetcasa.capture.scales import choose_scales
 from vetcasa.core.errors import InputError
@@ -66,10 +67,16 @@ def analyze(
     clips = [open_clip(path, fps=fps) for path in paths]
     scales = choose_scales(paths, um_per_px, force=force_scale)
     albums = [None if out is None else Album() for _ in clips]
-    opening = nullcontext(model) if isinstance(model, Networks) else open_networks(model, backend)
-    with opening as networks, aside(cores or usable_cores()) as later:
+    with aside(cores or usable_cores()) as later, ExitStack() as stack:
+        # These go first, since opening the networks leaves the interpreter and a core free.
+        splits = [later(partial(deinterlaced, clip)) for clip in clips]
         if out is not None:
             later(load_typesetter)
+        networks = (
+            model
+            if isinstance(model, Networks)
+            else stack.enter_context(open_networks(model, backend))
+        )
         observers = {
             scale: Observer(
                 networks,
@@ -83,8 +90,8 @@ def analyze(
             for scale in dict.fromkeys(scales)
         }
         observations = [
-            observe_clip(observers[scale], clip, progress, album=album)
-            for clip, scale, album in zip(clips, scales, albums, strict=True)
+            observe_clip(observers[scale], clip, progress, album=album, split=split())
+            for clip, split, scale, album in zip(clips, splits, scales, albums, strict=True)
         ]
         method = method_of(networks, tracker)
     overlay_frames = [replay(clip, progress) for clip in clips] if overlay else None

@@ -25,8 +25,10 @@ def observe_clip(
     progress: Progress | None = None,
     objects: ObjectLog | None = None,
     album: Album | None = None,
+    split: Clip | None = None,
 ) -> Observation:
-    split = capture.deinterlaced(clip)
+    """Track one clip. `split` is what `capture.deinterlaced` returns, if the caller has it."""
+    split = split or capture.deinterlaced(clip)
 
     def report(done: int) -> None:
         if progress:

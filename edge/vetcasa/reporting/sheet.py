@@ -8,7 +8,7 @@ from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import Flowable, Image, Spacer
+from reportlab.platypus import Flowable, Spacer
 
 from vetcasa.core.quantities import QUANTITIES
 from vetcasa.release.record import Record
@@ -18,6 +18,7 @@ from vetcasa.reporting.typesetting import (
     GREY,
     REGULAR,
     RULE,
+    Jpeg,
     fit,
     page,
     printable,
@@ -72,8 +73,8 @@ def _heading(record: Record, lab_name: str, logo: bytes | None) -> Flowable:
     cells: list[object] = [text(lab_name, 16, bold=True), right]
     widths = [0.6 * WIDTH, 0.4 * WIDTH]
     if logo:
-        image = Image(io.BytesIO(logo), *LOGO_SIZE, "proportional")
-        width = image.wrap(*LOGO_SIZE)[0] + 3 * mm
+        image = Jpeg(logo, *LOGO_SIZE)
+        width = image.width + 3 * mm
         cells, widths = [image, *cells], [width, widths[0] - width, widths[1]]
     heading = table([cells], widths, ("VALIGN", (0, 0), (-1, 0), "MIDDLE"), *rule)
     heading.spaceAfter = 4
@@ -175,7 +176,7 @@ def _fields(record: Record) -> list[Flowable]:
 
 def _picture(jpeg: bytes | None) -> Iterator[Flowable]:
     if jpeg:
-        yield Image(io.BytesIO(jpeg), PICTURE_WIDTH, PICTURE_HEIGHT, "proportional", hAlign="LEFT")
+        yield Jpeg(jpeg, PICTURE_WIDTH, PICTURE_HEIGHT)
         yield Spacer(0, 3)
 
 

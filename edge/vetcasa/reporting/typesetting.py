@@ -1,6 +1,7 @@
 """Text and tables for PDF pages, in a font that is installed with the package."""
 
 import functools
+import hashlib
 import io
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from reportlab import rl_config
 from reportlab.lib import colors
 from reportlab.lib.styles import ParagraphStyle
@@ -82,6 +84,30 @@ def table(rows: Sequence[list[Any]], widths_pt: Sequence[float], *style: Any) ->
         ("BOTTOMPADDING", *everywhere, 1),
     ]
     return Table(rows, widths_pt, style=[*plain, *style], hAlign="LEFT")
+
+
+class Jpeg(Flowable):
+    """A JPEG, as large as fits in a box.
+
+    ReportLab's `Image` decodes every pixel, only to name the picture. Its canvas embeds anything
+    that has `jpeg_fh` as it is, and tells two of them apart by their `str`.
+    """
+
+    def __init__(self, content: bytes, width_pt: float, height_pt: float) -> None:
+        super().__init__()
+        self._content = content
+        width_px, height_px = Image.open(self.jpeg_fh()).size  # reads only the header
+        scale = min(width_pt / width_px, height_pt / height_px)
+        self.width, self.height = scale * width_px, scale * height_px
+
+    def jpeg_fh(self) -> io.BytesIO:
+        return io.BytesIO(self._content)
+
+    def __str__(self) -> str:
+        return hashlib.sha256(self._content).hexdigest()
+
+    def draw(self) -> None:
+        self.canv.drawImage(self, 0, 0, self.width, self.height)
 
 
 def fit(canvas: Canvas, content: Sequence[Flowable], box_pt: Sequence[float]) -> None:

@@ -7,10 +7,11 @@ import pytest
 
 from tests.inference import lane_checks
 from vetcasa.inference import load_bundle, open_backend
-from vetcasa.inference.agreement import TOLERANCE, check_against_onnx, output_error
+from vetcasa.inference.agreement import TOLERANCE, check_against_onnx, output_error, shortlist_error
 from vetcasa.inference.backend import tiled
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
 from vetcasa.inference.selection import obstacle
+from vetcasa.inference.shortlist import read_shortlist
 
 pytestmark = pytest.mark.gpu
 
@@ -63,12 +64,17 @@ def test_any_batch_and_frame_size_agrees_with_onnx(bundle, backend, shape):
     assert output_error(backend.run(images), expected) <= allowed
 
 
-def test_the_shortlist_passed_its_check_and_repeats(bundle, backend):
+def test_the_shortlist_agrees_with_onnx_and_repeats(bundle, backend):
     assert backend.has_shortlist == bundle.has_shortlist(backend.variant)
     if backend.has_shortlist:
         images = images_for(bundle, 3, 237, 315)
         first, *later = (backend.run_shortlist(images) for _ in range(3))
         assert first is not None and all(np.array_equal(first, each) for each in later)
+        expected = OnnxRuntimeBackend(bundle.shortlist("fp32"), "fp32").run(images)
+        allowed = TOLERANCE + 2 * bundle.manifest.variant_errors.get(backend.variant, 0)
+        for pair in zip(first, expected, strict=True):
+            lists = (read_shortlist(each, (237, 315), bundle.manifest.input) for each in pair)
+            assert shortlist_error(*lists) <= allowed
 
 
 def test_threads_and_repeats_get_identical_results(bundle, backend):

@@ -36,10 +36,10 @@ def follower():
 
 @pytest.fixture
 def times_ms(monkeypatch):
-    """Set times instead of measured ones, and engines for frames of up to 512 pixels a side."""
+    """Set times instead of measured ones, and engines for frames of up to 1024 pixels a side."""
     times = {"fp32": 1.0, "fp16": 2.0, "int8-gpu": 2.0}
     monkeypatch.setattr(cache, "time_per_image_ms", lambda runner, _: times[runner.variant])
-    monkeypatch.setattr(build, "_SIDE_PX", 128)
+    monkeypatch.setattr(build, "_SIDE_PX", 256)
     return times
 
 
@@ -166,6 +166,16 @@ def test_the_check_sees_a_fault_in_any_part(follower, part):
         check_shortlist(follower, Spoilt())
 
 
+def test_the_check_sees_a_fault_that_only_several_groups_show(follower):
+    graph = onnx.load_from_string(follower.shortlist("fp32"))
+    *_, ranking = (node for node in graph.graph.node if node.op_type == "TopK")
+    (spreading,) = (node for node in graph.graph.node if ranking.output[1] in node.input)
+    spreading.op_type = "Identity"
+    del spreading.input[1]
+    with pytest.raises(BackendError, match="from the ONNX"):
+        check_shortlist(follower, as_deployed(graph, "fp32"))
+
+
 @pytest.mark.parametrize("variant", ["fp32", "fp16"])
 def test_an_engine_finds_what_the_host_finds(follower, machine, times_ms, variant):
     times_ms[variant] = 0.1
@@ -199,28 +209,36 @@ def test_what_the_graph_cannot_take_gets_whole_maps(follower, machine, times_ms)
         assert found_by(follower, backend, [frame().astype(np.uint16) << 8])[1] == 1
         assert found_by(follower, backend, [frame()[:9]])[1] == 1
         assert found_by(replace(follower, manifest=edited), backend, [frame()])[1] == 1
-        backend.cache.plan("fp32", build.Shapes.covering(follower.manifest.input, 50, 300))
-        assert found_by(follower, backend, [frame(size_px=(600, 100))])[1] == 1
+        backend.cache.plan("fp32", build.Shapes.covering(follower.manifest.input, 50, 600))
+        assert found_by(follower, backend, [frame(size_px=(1200, 100))])[1] == 1
     assert not shortlisting.shortlist_files(replace(follower, manifest=edited), {})
 
 
-@pytest.mark.parametrize("fault", ["parse", "build"])
-def test_a_refused_shortlist_leaves_whole_maps_until_a_rebuild(
-    follower, machine, times_ms, fault, caplog
-):
-    machine.faults[follower.shortlist("fp32")] = fault
+def uses_shortlist(follower):
+    with open_backend(follower) as backend:
+        return found_by(follower, backend, [frame()])[1] == 0
+
+
+def test_a_refused_shortlist_leaves_whole_maps_until_a_rebuild(follower, machine, times_ms, caplog):
+    machine.faults[follower.shortlist("fp32")] = "parse"
     for _ in range(2):
         caplog.clear()
-        with open_backend(follower) as backend:
-            assert found_by(follower, backend, [frame()])[1] == 1
-        assert "No shortlist" in caplog.text
+        assert not uses_shortlist(follower) and "No shortlist" in caplog.text
         machine.faults.clear()
     assert "Building" not in caplog.text
     assert main(["engine", "--model", str(follower.path), "--rebuild"]) == 0
     machine.builds.clear()
-    with open_backend(follower) as backend:
-        assert found_by(follower, backend, [frame()])[1] == 0
-    assert not machine.builds
+    assert uses_shortlist(follower) and not machine.builds
+
+
+@pytest.mark.parametrize("failures", [cache.ATTEMPTS - 1, cache.ATTEMPTS])
+def test_a_shortlist_that_ran_out_of_memory_is_tried_again(follower, machine, times_ms, failures):
+    machine.faults[follower.shortlist("fp32")] = "build"
+    assert not any(uses_shortlist(follower) for _ in range(failures))
+    machine.faults.clear()
+    assert uses_shortlist(follower) == (failures < cache.ATTEMPTS)
+    assert main(["engine", "--model", str(follower.path)]) == 0
+    assert uses_shortlist(follower)
 
 
 def test_an_engine_whose_shortlist_is_wrong_is_not_used(follower, machine, times_ms, tmp_path):
@@ -230,11 +248,22 @@ def test_an_engine_whose_shortlist_is_wrong_is_not_used(follower, machine, times
         assert (backend.variant, backend.has_shortlist) == ("fp32", False)
 
 
-def test_cuda_uses_the_shortlist_and_the_cpu_does_not(follower, monkeypatch):
+@pytest.fixture
+def cuda_on_cpu(monkeypatch):
     monkeypatch.setattr(selection, "obstacle", lambda name: None)
     monkeypatch.setattr(onnx_runtime, "CUDA_PROVIDER", "CPUExecutionProvider")
     monkeypatch.setattr(CudaBackend, "_provider", OnnxRuntimeBackend._provider)
-    monkeypatch.setenv("VETCASA_CPU_PRECISION", "fixed")
+
+
+@pytest.mark.parametrize("wrong", ["model.onnx", "reference.npz"])
+def test_cuda_does_without_a_shortlist_that_fails(follower, cuda_on_cpu, tmp_path, wrong):
+    files = {name: follower.read(name) for name in follower.manifest.checksums}
+    files["shortlist.onnx"] = files[wrong]
+    with open_backend(publish(follower.manifest, files, tmp_path / "wrong"), "cuda") as backend:
+        assert not backend.has_shortlist
+
+
+def test_cuda_uses_the_shortlist_and_the_cpu_does_not(follower, cuda_on_cpu):
     with open_backend(follower, "cuda") as cuda, open_backend(follower, "cpu") as cpu:
         (ours,), on_cuda = found_by(follower, cuda, [frame()])
         (theirs,), on_cpu = found_by(follower, cpu, [frame()])

@@ -36,7 +36,7 @@ def build_engines(
             else:
                 speed = f"{trial.ms_per_image:.3g} ms an image"
                 yield f"  {trial.variant:<9}{speed}, {trial.error:.2%} from the FP32 ONNX output"
-        cache.standard_plans(choice.variant)
+        cache.standard_plans(choice.variant, retry=True)
         spec = part.manifest.input
         if size_px and not (spec.crop_px or is_tiled(part.manifest)):
             rows, columns = (-(-side // spec.binning) for side in size_px[::-1])

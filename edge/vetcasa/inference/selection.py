@@ -10,6 +10,7 @@ from vetcasa.inference.agreement import check_against_onnx, check_shortlist
 from vetcasa.inference.backend import Backend, BackendError
 from vetcasa.inference.bundle import Bundle
 from vetcasa.inference.cpu_precision import choose_cpu_variant
+from vetcasa.inference.manifest import VariantName
 from vetcasa.inference.onnx_runtime import (
     CUDA_PROVIDER,
     CudaBackend,
@@ -45,13 +46,23 @@ def _open_cuda(bundle: Bundle) -> Backend:
     opened = CudaBackend(bundle.onnx("fp32"), "fp32")
     check_against_onnx(bundle, opened)
     if bundle.has_shortlist("fp32"):
-        shortlist = CudaBackend(bundle.shortlist("fp32"), "fp32")
+        model = bundle.shortlist("fp32")
         try:
+            shortlist = CudaBackend(model, "fp32")
             check_shortlist(bundle, shortlist)
             opened.add_shortlist(shortlist)
-        except BackendError as error:
-            log.warning("No shortlist: %s", error.cause)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            log.warning("No shortlist: %s", error)
     return opened
+
+
+def choose_variant(bundle: Bundle, backend: str) -> VariantName:
+    """Return the variant that a back end would run, without opening it. It is not `auto`."""
+    if backend == "tensorrt":
+        from vetcasa.inference.engines.cache import EngineCache
+
+        return EngineCache(bundle, *start_tensorrt()).choice().variant
+    return "fp32" if backend == "cuda" else choose_cpu_variant(bundle)
 
 
 def choose_backend(requested: str) -> str:

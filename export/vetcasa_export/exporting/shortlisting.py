@@ -8,7 +8,8 @@ import onnx
 
 from vetcasa.detection.points import OFFSETS, PINHEADS, SCORES, SIZES
 from vetcasa.imaging import TILE_PX
-from vetcasa.inference import Bundle
+from vetcasa.inference import Bundle, Images
+from vetcasa.inference.backend import tiled
 from vetcasa.inference.bundle import SHORTLIST_REFERENCE_FILE, shortlist_file
 from vetcasa.inference.manifest import GPU_VARIANTS, VariantName
 from vetcasa.inference.onnx_runtime import OnnxRuntimeBackend
@@ -18,6 +19,8 @@ from vetcasa_export.exporting.normalising import normalised
 
 GROUP_VOTES = 8 * KEPT_VOTES
 """More would copy less, but send thinner fields back for their whole maps."""
+MOSAIC_PX = 256
+"""The side of a reference frame before binning."""
 NO_VOTE = -1e4
 """The logit of the slots that only fill the last groups up."""
 
@@ -37,10 +40,18 @@ def shortlist_files(follower: Bundle, models: Mapping[VariantName, bytes]) -> di
         for name, model in models.items()
         if name in GPU_VARIANTS
     }
-    frames, archive = follower.reference_frames()[..., 3:, 5:], io.BytesIO()  # these need padding
+    frames, archive = _reference_frames(follower), io.BytesIO()
     with OnnxRuntimeBackend(files[shortlist_file("fp32")], "fp32") as backend:
         np.savez_compressed(archive, frames=frames, outputs=backend.run(frames))
     return files | {SHORTLIST_REFERENCE_FILE: archive.getvalue()}
+
+
+def _reference_frames(follower: Bundle) -> Images:
+    """Return two mosaics that need padding, and whose votes part fill a third group."""
+    side = MOSAIC_PX // follower.manifest.input.binning
+    a, b, c, d = tiled(follower.reference_frames(), (4, 1, side // 2, side // 2))
+    mosaics = np.block([[a, b], [c, d]]), np.block([[d, c], [b, a]])
+    return np.stack(mosaics)[..., 3:, 5:].copy()
 
 
 def with_shortlist(network: bytes, tile_px: int) -> bytes:

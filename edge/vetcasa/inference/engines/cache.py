@@ -39,6 +39,15 @@ class Trial(Record):
     unexplained: int = 0
     """How many tries in a row ended in a fault that may have been a shortage of memory."""
 
+    @classmethod
+    def failed(cls, variant: VariantName, fault: BackendError, last: "Trial | None") -> "Trial":
+        tries = 1 + (last.unexplained if last else 0) if isinstance(fault, UnexplainedError) else 0
+        return cls(variant=variant, refusal=fault.cause, unexplained=tries)
+
+    def is_due(self, retry: bool) -> bool:
+        """Tell whether to try it again."""
+        return self.unexplained > 0 and (retry or self.unexplained < ATTEMPTS)
+
 
 class Choice(Record):
     variant: VariantName
@@ -78,10 +87,8 @@ class EngineCache:
                 known = {t.variant: t for t in Choice.model_validate_json(file.read_bytes()).trials}
             trials = []
             for variant in self._variants:
-                trial = known.get(variant)
-                failures = trial.unexplained if trial else 0
-                is_due = failures and (retry or failures < ATTEMPTS)
-                trials.append(trial if trial and not is_due else self._try(variant, failures))
+                last = known.get(variant)
+                trials.append(last if last and not last.is_due(retry) else self._try(variant, last))
             times = {t.variant: t.ms_per_image for t in trials if t.ms_per_image is not None}
             if not times:
                 raise BackendError(
@@ -102,8 +109,11 @@ class EngineCache:
         with self._locked():
             return self._plan(variant, Purpose(shapes))
 
-    def standard_plans(self, variant: VariantName) -> dict[Purpose, bytes]:
-        """Return the plans of each standard size. A small board may have to do without some."""
+    def standard_plans(self, variant: VariantName, *, retry: bool = False) -> dict[Purpose, bytes]:
+        """Return the plans of each standard size. A small board may have to do without some.
+
+        A shortlist that failed is tried again as a variant is in `choice`.
+        """
         smallest, *larger = Shapes.standard(self._bundle.manifest.input)
         plans = {Purpose(smallest): self.plan(variant, smallest)}
         for shapes in larger:
@@ -114,24 +124,28 @@ class EngineCache:
         for shapes, _ in list(plans) if self._bundle.has_shortlist(variant) else ():
             purpose = Purpose(shapes, is_shortlist=True)
             try:
-                plans[purpose] = self._shortlist_plan(variant, purpose)
+                plans[purpose] = self._shortlist_plan(variant, purpose, retry)
             except (BackendError, CudaError) as error:
                 side = shapes.largest[-1]
                 log.warning("No shortlist from %d pixels a side: %s", side, error.cause)
                 break
         return plans
 
-    def _shortlist_plan(self, variant: VariantName, purpose: Purpose) -> bytes:
-        """Whole maps can always stand in, so a refusal is recorded and costs no second build."""
-        refusal = self._plan_file(variant, purpose).with_suffix(".refused")
+    def _shortlist_plan(self, variant: VariantName, purpose: Purpose, retry: bool) -> bytes:
+        """Whole maps can always stand in, so a failure is recorded and need not delay a start."""
+        record, last = self._plan_file(variant, purpose).with_suffix(".refused"), None
         with self._locked():
-            if refusal.exists():
-                raise BackendError("TensorRT", refusal.read_text("utf-8", "replace"))
+            with suppress(OSError, ValidationError):
+                last = Trial.model_validate_json(record.read_bytes())
+            if last and last.refusal and not last.is_due(retry):
+                raise BackendError("TensorRT", last.refusal)
             try:
-                return self._plan(variant, purpose)
+                plan = self._plan(variant, purpose)
             except BackendError as fault:
-                refusal.write_text(f"{fault.cause}; vetcasa engine --rebuild tries again", "utf-8")
+                record.write_text(Trial.failed(variant, fault, last).model_dump_json(), "utf-8")
                 raise
+            record.unlink(missing_ok=True)
+            return plan
 
     def _plan(self, variant: VariantName, purpose: Purpose) -> bytes:
         if plan := _read_checked(self._plan_file(variant, purpose)):
@@ -141,7 +155,7 @@ class EngineCache:
                 return plan
         return self._build(variant, purpose)
 
-    def _try(self, variant: VariantName, failures: int) -> Trial:
+    def _try(self, variant: VariantName, last: Trial | None) -> Trial:
         shapes = Shapes.covering(self._bundle.manifest.input)
         try:
             plan = self._plan(variant, Purpose(shapes))
@@ -149,10 +163,8 @@ class EngineCache:
                 error = check_against_onnx(self._bundle, runner)
                 images = tiled(self._bundle.reference_frames(), shapes.usual)
                 ms_per_image = time_per_image_ms(runner, images)
-        except UnexplainedError as fault:
-            return Trial(variant=variant, refusal=fault.cause, unexplained=failures + 1)
         except BackendError as fault:
-            return Trial(variant=variant, refusal=fault.cause)
+            return Trial.failed(variant, fault, last)
         return Trial(variant=variant, ms_per_image=ms_per_image, error=error)
 
     def _build(self, variant: VariantName, purpose: Purpose) -> bytes:

@@ -8,6 +8,7 @@ import cv2
 from pydantic import Field
 
 from vetcasa.core.records import Pixels
+from vetcasa.imaging import halved
 
 MEDIA_TYPE = "application/octet-stream"
 QUALITY = 80
@@ -21,7 +22,7 @@ def packet(pixels: Pixels, width_px: int, facts: dict[str, object], *, raw: bool
     The picture is halved while that leaves `width_px`. Other factors cost more than they save.
     """
     while pixels.shape[1] >= 2 * width_px and pixels.shape[0] > 1:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        pixels = halved(pixels)
     told = json.dumps(facts | {"height": pixels.shape[0], "width": pixels.shape[1]}).encode()
     if not raw:
         pixels = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]

@@ -96,7 +96,7 @@ def test_only_what_has_changed_is_done_again(day):
 
 def test_a_change_of_precision_is_done_again(day, monkeypatch):
     def redone_in(variant):
-        monkeypatch.setattr("vetcasa.pipeline.networks.choose_cpu_variant", lambda _: variant)
+        monkeypatch.setattr("vetcasa.inference.selection.choose_cpu_variant", lambda _: variant)
         return redone(day, backend="cpu")
 
     assert [*map(redone_in, ["fp32", "fp32", "int8-cpu"])] == ["ab", "", "ab"]

@@ -18,8 +18,7 @@ from vetcasa.api.paths import AnyPath
 from vetcasa.core.errors import InputError
 from vetcasa.core.version import VERSION
 from vetcasa.inference import load_bundle
-from vetcasa.inference.selection import choose_backend
-from vetcasa.pipeline.networks import choose_variants
+from vetcasa.inference.selection import choose_backend, choose_variant
 from vetcasa.pipeline.workers import usable_cores
 from vetcasa.reporting.batch_table import BatchRow
 from vetcasa.reporting.folder import is_output
@@ -84,7 +83,7 @@ def batch(
     model, backend = None if model is None else os.fspath(model), choose_backend(backend)
     bundle = load_bundle(model)
     method = [VERSION, bundle.fingerprint, backend, tracker.strip().lower()]
-    method += choose_variants(bundle, backend)
+    method += [choose_variant(part, backend) for part in bundle.networks.values()]
     logo = None if logo is None else os.fspath(logo)
     method += [lab_name, "" if logo is None else read_logo(logo).hex()]  # they head each report
 

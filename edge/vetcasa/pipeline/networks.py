@@ -9,7 +9,6 @@ from vetcasa.core.errors import InputError
 from vetcasa.core.results import Method, ModelInfo
 from vetcasa.detection import Detector
 from vetcasa.inference import Backend, Bundle, load_bundle, open_backend
-from vetcasa.inference.cpu_precision import choose_cpu_variant
 from vetcasa.morphology.forms.model import FormModels
 
 
@@ -51,15 +50,6 @@ def open_networks(
         opened = {role: stack.enter_context(open_backend(part, backend)) for role, part in parts}
         forms = stack.enter_context(closing(FormModels(opened["detector"].name)))
         yield Networks(bundle, **opened, forms=forms)
-
-
-def choose_variants(bundle: Bundle, backend: str) -> list[str]:
-    """Return the variant in which this machine runs each network. `backend` is not `auto`."""
-    parts = bundle.networks.values()
-    if backend == "cpu":  # which can tell without loading them
-        return [choose_cpu_variant(part) for part in parts]
-    with ExitStack() as stack:
-        return [stack.enter_context(open_backend(part, backend)).variant for part in parts]
 
 
 def method_of(networks: Networks, tracker: str) -> Method:

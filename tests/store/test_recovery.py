@@ -423,3 +423,16 @@ def test_verify_tells_of_footage_that_was_deleted_by_hand(data, capfd):
     shutil.rmtree(data / "footage")
     said = subprocess.check_output([PROGRAM, *samples(data, "verify")], text=True)
     assert "the footage of 1 sample has been deleted" in said
+
+
+@pytest.mark.parametrize("cut", [0, 1])
+def test_one_whole_copy_is_enough_to_learn_the_analyzers_name(data, tmp_path, cut):
+    copies = [tmp_path / "disk", tmp_path / "stick"]
+    with delivering(data, folder=copies[0]) as store:
+        made = add(store)
+    shutil.copytree(*copies, ignore=shutil.ignore_patterns("backups"))
+    shutil.rmtree(copies[0] / "backups", ignore_errors=True)
+    (damaged,) = copies[cut].glob("*/*.json")
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    assert recover(tmp_path / "new", results=copies).results == 1
+    assert everything(tmp_path / "new") == [made]

@@ -187,10 +187,13 @@ def _only_analyzer(folder: Path, folders: Sequence[Path]) -> str | None:
 
 
 def _analyzers(folders: Sequence[Path]) -> set[str]:
-    """One file is read for each name that result files begin with."""
-    files = (file for folder in folders for file in list_delivered(folder))
-    examples = {file.path.name.partition("_")[0]: file for file in files}
-    return {record.analyzer for file in examples.values() if (record := file.read())}
+    """Return their names, from one whole file for each name that result files begin with."""
+    names: dict[str, str] = {}
+    for file in (file for folder in folders for file in list_delivered(folder)):
+        prefix = file.path.name.partition("_")[0]
+        if prefix not in names and (record := file.read()):
+            names[prefix] = record.analyzer
+    return set(names.values())
 
 
 def _automatic(folder: Path, folders: Sequence[Path], name: str | None) -> list[Path]:

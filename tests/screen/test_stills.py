@@ -120,8 +120,11 @@ def test_a_tablet_gets_the_same_picture_as_a_jpeg(browser, at_rest):
             assert ("raw=true" in asked.value.url) == (host == "127.0.0.1")
             until(lambda: page.evaluate("document.querySelector('canvas')?.frames"))
             means.append(page.evaluate(MEAN_LEVEL))
-    slide = cv2.imread(str(at_rest.folder / "slide" / "0.png"), cv2.IMREAD_GRAYSCALE)
-    assert means == pytest.approx([slide.mean()] * 2, abs=1.5)
+    smears = [
+        cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in at_rest.folder.glob("slide/*")
+    ]
+    for mean in means:  # either smear may be under the camera
+        assert min(abs(mean - smear.mean()) for smear in smears) <= 1.5
 
 
 @pytest.mark.slow

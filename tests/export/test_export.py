@@ -108,7 +108,10 @@ def test_export_ships_what_its_table_keeps_and_refuses_a_harmful_pruning(
         assert part.manifest.variants == kept and kept[:2] == ("fp32", "fp16")
         assert part.manifest.variant_errors.keys() == set(kept)
         assert 0 < part.manifest.variant_errors["fp16"] < TOLERANCE / 2
-        assert len(list(part.path.glob("*.onnx"))) == len(kept)
+        assert len(list(part.path.glob("model*.onnx"))) == len(kept)
+        listed = {name for name in kept if role == "follower" and name != "int8-cpu"}
+        assert set(filter(part.has_shortlist, kept)) == listed
+        assert len(list(part.path.glob("*.onnx"))) == len(kept) + len(listed)
         assert part.manifest.cpu_variant in kept
         assert part.onnx() == source.networks[role].onnx()
 

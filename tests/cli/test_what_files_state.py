@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import vetcasa
-from tests.capture.footage import write_ome_parts
+from tests.capture.footage import write_ome_parts, write_video
 from tests.station.benches import analyzer
 from tests.waiting import until
 from vetcasa.api.morphology import assay
@@ -57,6 +57,16 @@ def test_analyze_uses_a_stated_scale_and_refuses_another(tmp_path, pictures, pla
         vetcasa.analyze(wrong, species="bull", um_per_px=1)
     forced = vetcasa.analyze(wrong, species="bull", um_per_px=1, force_scale=True)
     assert values(forced) == values(plain)
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".mp4"])
+@pytest.mark.parametrize(("fps", "warns"), [(None, False), (49, False), (25, True), (60, True)])
+def test_a_rate_that_contradicts_the_file_is_named(tmp_path, pictures, suffix, fps, warns):
+    path = tmp_path / f"a{suffix}"
+    calibrated(path, pictures, 1) if suffix == ".tif" else write_video(path, list(pictures), 50)
+    result = vetcasa.analyze(path, species="bull", um_per_px=1, fps=fps)
+    said = [each.message for each in result.warnings if each.code == "rate_replaced"]
+    assert len(said) == warns and all(f"50 frames a second, and {fps} was" in one for one in said)
 
 
 def test_each_field_is_measured_at_its_own_scale(tmp_path, pictures):

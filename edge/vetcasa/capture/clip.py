@@ -11,6 +11,7 @@ Frames = Generator[Frame, None, None]
 
 # Outside this range a file's rate is more often a playback speed or a clock than the camera's.
 BELIEVABLE_FPS = (10.0, 500.0)
+SAME_RATE_TOLERANCE = 0.05
 SQUARE_TOLERANCE = 0.01
 
 
@@ -23,6 +24,8 @@ class Clip:
     """What the file declares: good for a progress line, not for a result."""
     frames: Callable[[], Frames]
     """Each call streams every frame from the start, as uint8, repeats included."""
+    replaced_fps: float | None = None
+    """The file's own rate, where it was believable and the caller gave another."""
 
 
 class MissingRateError(InputError):
@@ -35,9 +38,20 @@ def choose_fps(path: Path, given: float | None, recorded: float | None) -> float
     remedy = "give the camera's rate with --fps"
     if recorded is None:
         raise MissingRateError(path, "records no frame rate", remedy)
-    if not BELIEVABLE_FPS[0] <= round(recorded, 1) <= BELIEVABLE_FPS[1]:
+    if not _is_believable(recorded):
         raise MissingRateError(path, f"claims an unlikely {recorded:g} frames a second", remedy)
     return recorded
+
+
+def replaced_fps(chosen: float, recorded: float | None) -> float | None:
+    """Return the recorded rate, if it is believable and the chosen one contradicts it."""
+    if recorded and _is_believable(recorded) and abs(chosen / recorded - 1) > SAME_RATE_TOLERANCE:
+        return recorded
+    return None
+
+
+def _is_believable(fps: float) -> bool:
+    return BELIEVABLE_FPS[0] <= round(fps, 1) <= BELIEVABLE_FPS[1]
 
 
 def check_square_pixels(path: Path, width_over_height: float) -> None:

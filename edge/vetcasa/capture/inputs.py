@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vetcasa.capture import images
-from vetcasa.capture.clip import Clip, Frames, choose_fps
+from vetcasa.capture.clip import Clip, Frames, choose_fps, replaced_fps
 from vetcasa.capture.folders import TIFF_SUFFIXES, list_frames, list_images
 from vetcasa.capture.grey import eight_bit_mapping
 from vetcasa.capture.timestamps import Timing
@@ -127,14 +127,15 @@ def _clip(
     fps: float | None,
 ) -> Clip:
     """`numbers` count frame periods, for a recording that states no times."""
-    chosen = choose_fps(path, fps, timing.fps if timing else None)
+    recorded = timing.fps if timing else None
+    chosen = choose_fps(path, fps, recorded)
     periods = timing.periods if timing else numbers
 
     def frames() -> Frames:
         for index, pixels in enumerate(pictures()):
             yield Frame(index, float(periods[index]) / chosen, pixels)
 
-    return Clip(path, chosen, len(numbers), frames)
+    return Clip(path, chosen, len(numbers), frames, replaced_fps(chosen, recorded))
 
 
 def _read_series(paths: Sequence[Path]) -> Iterable[Pixels]:

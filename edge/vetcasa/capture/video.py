@@ -13,7 +13,14 @@ from av.container import InputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 
-from vetcasa.capture.clip import Clip, Frames, check_square_pixels, choose_fps, cut_off
+from vetcasa.capture.clip import (
+    Clip,
+    Frames,
+    check_square_pixels,
+    choose_fps,
+    cut_off,
+    replaced_fps,
+)
 from vetcasa.capture.containers import is_whole
 from vetcasa.capture.grey import eight_bit_mapping, luma
 from vetcasa.capture.grid import Floats
@@ -83,7 +90,8 @@ def open_video(path: Path, fps: float | None) -> Clip:
         frame_count = stream.frames if is_ser else round(duration_s * (stamps.fps or 0))
     chosen = choose_fps(path, fps, recorded)
     check_frame_count(path, frame_count)
-    return Clip(path, chosen, frame_count or None, lambda: _read(path, stamps, chosen))
+    replaced = replaced_fps(chosen, recorded)
+    return Clip(path, chosen, frame_count or None, lambda: _read(path, stamps, chosen), replaced)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ class Code(str, Enum):
     TOO_SHORT = "too_short"
     SHORT_TRACKS = "short_tracks"
     LOW_FRAME_RATE = "low_frame_rate"
+    RATE_REPLACED = "rate_replaced"
     INTERLACED = "interlaced"
     NOISY_POSITIONS = "noisy_positions"
     DRIFTING = "drifting"

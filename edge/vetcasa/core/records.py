@@ -173,6 +173,8 @@ class Observation:
     """From the pixels. It serves the measuring alone, and the store does not keep it."""
     typical_frame: Frame | None = None
     """Of middling sharpness among those used, cut to the counted area. It is never kept."""
+    replaced_fps: float | None = None
+    """The file's own rate, where the user gave one that contradicts it."""
 
     @property
     def is_filmed(self) -> bool:

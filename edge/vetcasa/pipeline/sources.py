@@ -43,7 +43,7 @@ def observe_clip(
             objects=objects,
             album=album,
         )
-    return replace(observation, deinterlaced=split is not clip)
+    return replace(observation, deinterlaced=split is not clip, replaced_fps=clip.replaced_fps)
 
 
 def replay(clip: Clip, progress: Progress | None = None) -> Iterator[Frame]:

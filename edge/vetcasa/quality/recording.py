@@ -45,6 +45,14 @@ _LEFT_OUT = {
 
 
 def check_recording(observation: Observation, motility: Motility) -> Iterator[Notice]:
+    if recorded := observation.replaced_fps:
+        given = observation.fps / observation.moments_per_frame
+        yield Notice(
+            Code.RATE_REPLACED,
+            f"The file states {recorded:.4g} frames a second, and {given:.4g} was given. "
+            "Speeds and progressive motility rest on the given rate. Leave it out, unless the file "
+            "is wrong.",
+        )
     if observation.deinterlaced:
         yield Notice(
             Code.INTERLACED,

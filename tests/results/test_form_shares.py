@@ -26,9 +26,11 @@ def field_of(static=None, progressive=None):
     return JudgedField(1, np.arange(len(forms)), forms, np.ones(len(forms)), 1.0 * cells, {})
 
 
-def shares_of(field, protocol=BOAR, is_moving=True):
+def shares_of(field, protocol=BOAR, is_moving=True, between_fields=None):
     percent = 100 * field.cells[2].sum() / field.cells.sum() if is_moving else None
-    motility = SimpleNamespace(total_motility_pct=percent, progressive_motility_pct=percent)
+    names = "total_motility_pct", "progressive_motility_pct"
+    intervals = dict.fromkeys(names, between_fields)
+    motility = SimpleNamespace(**dict.fromkeys(names, percent), intervals_95=intervals)
     return form_shares([field], protocol, motility)
 
 
@@ -37,6 +39,15 @@ def answered(field, say):
         page = {question.track: say(question) for question in next_questions([field], 1)}
         field = replace(field, answers=field.answers | page)
     return shares_of(field)
+
+
+def test_sound_swimmers_are_no_surer_than_the_motility():
+    field = field_of({"normal": 200}, {"normal": 100, "bent_tail": 100})
+    alone = shares_of(field)
+    assert shares_of(field, between_fields=(49, 51)) == alone
+    wide = shares_of(field, between_fields=(10, 90))
+    assert wide.intervals_95[MOTILE_SOUND] == wide.intervals_95[PROGRESSIVE_SOUND] == (5, 45)
+    assert wide.intervals_95[SOUND_TAILS] == alone.intervals_95[SOUND_TAILS]
 
 
 def test_unclear_cells_are_taken_to_be_like_those_that_move_as_they_do():

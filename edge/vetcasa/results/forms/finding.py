@@ -1,12 +1,12 @@
 """A sample's droplets and tail defects, and whether they may be reported yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from vetcasa.core.forms import FIELD_FORMS, GROUP_PARTS, PLUMP_HEAD_UM
-from vetcasa.core.notices import Code, Notice
+from vetcasa.core.notices import PROGRESSIVE_MOTILITY, TOTAL_MOTILITY, Code, Notice
 from vetcasa.core.quantities import (
     DEFECT_SHARES,
     FORM_VALUES,
@@ -107,6 +107,8 @@ def form_shares(fields: Sequence[JudgedField], protocol: Protocol, motility: Val
     if wanted <= 0 and straddled(intervals, protocol.limits):
         wanted = PAGE - asked % PAGE
     wanted = min(max(wanted, 0), MOST_ANSWERS - asked, sum(len(f.tracks) for f in fields) - asked)
+    # Last, since no answer about a tail would narrow this part.
+    intervals |= _widened_by_motility(intervals, percent(shares), motility)
     return FormShares(
         origin="proposed" if wanted > 0 else "confirmed",
         shares_pct=percent(shares),
@@ -116,6 +118,21 @@ def form_shares(fields: Sequence[JudgedField], protocol: Protocol, motility: Val
         answers=asked,
         answers_wanted=max(wanted, 0),
     )
+
+
+def _widened_by_motility(
+    intervals: Mapping[str, tuple[float, float]],
+    shares_pct: Mapping[str, float | None],
+    motility: Values,
+) -> dict[str, tuple[float, float]]:
+    """Return the sound swimmers' intervals, as wide as their part of the motility's or wider."""
+    widened = {}
+    for name, moving in ((MOTILE_SOUND, TOTAL_MOTILITY), (PROGRESSIVE_SOUND, PROGRESSIVE_MOTILITY)):
+        part, whole = shares_pct[name], getattr(motility, moving)
+        if part and whole and (between_fields := motility.intervals_95.get(moving)):
+            bounds = [*intervals[name], *(rounded(end * part / whole) for end in between_fields)]
+            widened[name] = min(bounds), max(bounds)
+    return widened
 
 
 def _why_withheld(cells: Floats, answers: Floats) -> str | None:

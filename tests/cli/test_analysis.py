@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 import tifffile
+from pypdf import PdfReader
 
 import vetcasa
 from tests.capture.footage import weave, write_folder, write_video
@@ -48,6 +49,18 @@ def names(folder):
 def read_rows(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def test_the_pdf_shows_a_field_whose_motility_counts(video, tmp_path):
+    other = simulate_field("bull", cells=20, size_px=(256, 256), fps=50, duration_s=0.2, seed=5)
+    brief = write_video(tmp_path / "brief.mp4", [frame.pixels for frame in other.frames()], 50)
+
+    def picture(*videos):
+        analyze(tmp_path / "out", *videos, *BULL)
+        (image,) = PdfReader(tmp_path / "out" / "result.pdf").pages[0].images
+        return image.data
+
+    assert picture(brief, video) == picture(video) != picture(brief)
 
 
 def test_the_program_analyses_a_sample(field, video, tmp_path):

@@ -131,6 +131,12 @@ class SampleResult(Values):
     implausible_m_per_ml: float | None = None
     """The count that is withheld, kept so that it can be checked again with other details."""
 
+    @property
+    def fields_to_show(self) -> list[int]:
+        """The fields' numbers, beginning with those whose motility counts."""
+        ranked = sorted(self.fields, key=lambda each: each.total_motility_pct is None)
+        return [each.field for each in ranked]
+
     def to_json(self) -> str:
         content = {"schema_version": SCHEMA_VERSION, **asdict(self)}
         return json.dumps(content, indent=2, allow_nan=False) + "\n"

@@ -73,11 +73,11 @@ def _kept_letterhead(store: Store) -> Letterhead:
 
 
 def record_picture(store: Store, record: Record) -> bytes | None:
-    """Return a JPEG of the first field that counts and still has its footage."""
+    """Return a JPEG of the first field to show that still has its footage."""
     from vetcasa.reporting.drawing import field_picture
 
-    for entry in record.counted_fields:
+    marks = {entry.number: entry.marks for entry in record.fields}
+    for number in record.result.fields_to_show if record.result else ():
         with suppress(InputError):
-            field = store.field(record, entry.number)
-            return field_picture(without_false_tracks(field, entry.marks))
+            return field_picture(without_false_tracks(store.field(record, number), marks[number]))
     return None

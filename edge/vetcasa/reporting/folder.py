@@ -92,9 +92,9 @@ def write_results(
         with replacing(out / PAGE) as scratch:
             scratch.write_bytes(papers.page(counted, out / CELLS))
     if papers and filmed:
-        picture = (out / f"field-{filmed[0][0]}.tracks.jpg").read_bytes()
+        shown = min(filmed, key=lambda each: result.fields_to_show.index(each[0]))[1]
         with replacing(out / PDF) as scratch:
-            scratch.write_bytes(papers.pdf(picture))
+            scratch.write_bytes(papers.pdf(shown))
     with replacing(out / RESULT) as scratch:
         scratch.write_text(result.to_json(), encoding="utf-8")
 

@@ -25,10 +25,11 @@ class Papers:
     sights: Sequence[Sights]
     """For each input, or none at all."""
 
-    def pdf(self, picture: bytes) -> bytes:
+    def pdf(self, shown: MeasuredField) -> bytes:
+        from vetcasa.reporting.drawing import field_picture
         from vetcasa.reporting.sheet import sample_pdf  # the typesetter is slow to import
 
-        head = self.letterhead
+        head, picture = self.letterhead, field_picture(shown)
         return sample_pdf(self.record, lab_name=head.lab_name, logo=head.logo, picture=picture)
 
     def page(self, fields: Mapping[int, MeasuredField], cells: Path) -> bytes:

@@ -19,8 +19,8 @@ def test_doctor_says_what_will_run_and_runs_it(capsys):
     output = capsys.readouterr().out
     assert re.search(r"Back end tensorrt +not available: \w", output)
     assert re.search(r"Will run on +cpu, the first available", output)
-    assert re.search(r"Detector +default, \S+: ran on its reference frames", output)
-    assert re.search(r"Follower +\S+, \S+: ran on its reference frames", output)
+    assert re.search(r"Detector +default, \S+: passed on its reference frames", output)
+    assert re.search(r"Follower +\S+, \S+: passed on its reference frames", output)
 
 
 def test_doctor_fails_on_a_missing_gpu_or_a_damaged_model(tmp_path, capsys):

@@ -191,7 +191,7 @@ def test_the_engine_and_doctor_commands(small_bundle, machine, times_ms, capsys)
     assert main(["engine", *model, "--rebuild", "--size", "64", "64"]) == 0
     assert main(["doctor", *model]) == 0
     output = capsys.readouterr().out
-    assert "tensorrt, the first available" in output and "points, fp16: ran on its" in output
+    assert "tensorrt, the first available" in output and "points, fp16: passed on its" in output
 
     machine.faults[small_bundle.onnx("fp16")] = "scores"
     assert main(["doctor", *model]) == 1

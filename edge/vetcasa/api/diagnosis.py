@@ -99,5 +99,5 @@ def _inference(model: Path | None, backend: str) -> Iterator[Finding]:
     for role, part in bundle.networks.items():
         with open_backend(part, name) as opened:
             error = check_against_onnx(part, opened)
-            text = f"{part.manifest.name}, {opened.variant}: ran on its reference frames"
+            text = f"{part.manifest.name}, {opened.variant}: passed on its reference frames"
         yield Finding(role.capitalize(), f"{text}, {error:.2%} from the FP32 ONNX output")

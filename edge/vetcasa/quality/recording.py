@@ -50,8 +50,8 @@ def check_recording(observation: Observation, motility: Motility) -> Iterator[No
         yield Notice(
             Code.RATE_REPLACED,
             f"The file states {recorded:.4g} frames a second, and {given:.4g} was given. "
-            "Speeds and progressive motility rest on the given rate. Leave it out, unless the file "
-            "is wrong.",
+            "Speeds and progressive motility rest on the given rate. If the file is right, submit "
+            "it again with no rate.",
         )
     if observation.deinterlaced:
         yield Notice(

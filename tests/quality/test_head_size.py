@@ -90,7 +90,7 @@ def test_the_length_does_not_depend_on_polarity_depth_or_direction():
     pixels, centres_px = simulated("bull", 0.8)
     plain = measure_head_px(pixels, centres_px, 12)
     assert measure_head_px(255 - pixels, centres_px, 12) == pytest.approx(plain, rel=0.02)
-    assert measure_head_px(pixels * np.uint16(16), centres_px, 12) == pytest.approx(plain)
+    assert measure_head_px(16 * pixels.astype(np.uint16), centres_px, 12) == pytest.approx(plain)
     assert measure_head_px(pixels.T, centres_px[:, ::-1], 12) == pytest.approx(plain, rel=0.02)
 
 

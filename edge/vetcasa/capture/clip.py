@@ -11,7 +11,7 @@ Frames = Generator[Frame, None, None]
 
 # Outside this range a file's rate is more often a playback speed or a clock than the camera's.
 BELIEVABLE_FPS = (10.0, 500.0)
-SAME_RATE_TOLERANCE = 0.05
+GIVEN_RATE_TOLERANCE = 0.05
 SQUARE_TOLERANCE = 0.01
 
 
@@ -45,7 +45,7 @@ def choose_fps(path: Path, given: float | None, recorded: float | None) -> float
 
 def replaced_fps(chosen: float, recorded: float | None) -> float | None:
     """Return the recorded rate, if it is believable and the chosen one contradicts it."""
-    if recorded and _is_believable(recorded) and abs(chosen / recorded - 1) > SAME_RATE_TOLERANCE:
+    if recorded and _is_believable(recorded) and abs(chosen / recorded - 1) > GIVEN_RATE_TOLERANCE:
         return recorded
     return None
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 BY_PREFERENCE = ("tensorrt", "cuda", "cpu")
 BACKENDS = ("auto", *BY_PREFERENCE)
+CUDA_VARIANT: VariantName = "fp32"
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +44,12 @@ def open_backend(bundle: Bundle, backend: str = "auto", *, threads: int = 1) -> 
 
 
 def _open_cuda(bundle: Bundle) -> Backend:
-    opened = CudaBackend(bundle.onnx("fp32"), "fp32")
+    opened = CudaBackend(bundle.onnx(CUDA_VARIANT), CUDA_VARIANT)
     check_against_onnx(bundle, opened)
-    if bundle.has_shortlist("fp32"):
-        model = bundle.shortlist("fp32")
+    if bundle.has_shortlist(CUDA_VARIANT):
+        model = bundle.shortlist(CUDA_VARIANT)
         try:
-            shortlist = CudaBackend(model, "fp32")
+            shortlist = CudaBackend(model, CUDA_VARIANT)
             check_shortlist(bundle, shortlist)
             opened.add_shortlist(shortlist)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -62,7 +63,7 @@ def choose_variant(bundle: Bundle, backend: str) -> VariantName:
         from vetcasa.inference.engines.cache import EngineCache
 
         return EngineCache(bundle, *start_tensorrt()).choice().variant
-    return "fp32" if backend == "cuda" else choose_cpu_variant(bundle)
+    return CUDA_VARIANT if backend == "cuda" else choose_cpu_variant(bundle)
 
 
 def choose_backend(requested: str) -> str:
